@@ -1,0 +1,3 @@
+"""Fast scikit-learn classifiers for many classes and labels."""
+
+__version__ = "0.1.0"

@@ -1,0 +1,1 @@
+"""Compiled loops. They release the GIL and trust their callers to validate."""

@@ -1,0 +1,1 @@
+"""Optimisers: arrays in, arrays out. They know nothing of scikit-learn."""
