@@ -1,4 +1,5 @@
 import os
+import runpy
 from pathlib import Path
 
 import pytest
@@ -17,3 +18,10 @@ def data_home():
     if not folder or not (Path(folder) / "cooking").is_dir():
         pytest.skip("SKLMULTI_DATA does not name a folder with the real data sets")
     return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def load(data_home):
+    """A function from a data set's name to (X, Y, X_test, Y_test)."""
+    protocol = Path(__file__).parents[1] / "examples" / "benchmarks" / "protocol.py"
+    return runpy.run_path(str(protocol))["load"]

@@ -1,0 +1,109 @@
+# cython: language_level=3, boundscheck=False, wraparound=False, initializedcheck=False
+"""Select each row's k best labels: higher score first, then lower index."""
+
+import numpy as np
+
+
+cdef struct Heap:  # of the best labels so far, with the worst of them at the root
+    double* scores
+    Py_ssize_t* labels
+    Py_ssize_t size
+    Py_ssize_t capacity
+
+
+cdef inline bint beats(
+    double score, Py_ssize_t label, Heap* heap, Py_ssize_t at
+) noexcept nogil:
+    return score > heap.scores[at] or (
+        score == heap.scores[at] and label < heap.labels[at]
+    )
+
+
+cdef inline void sink(
+    Heap* heap, Py_ssize_t at, double score, Py_ssize_t label
+) noexcept nogil:
+    """Put an entry in the hole `at`, and let it sink to its place."""
+    cdef Py_ssize_t child = 2 * at + 1
+    while child < heap.size:
+        if child + 1 < heap.size:
+            child += beats(heap.scores[child], heap.labels[child], heap, child + 1)
+        if not beats(score, label, heap, child):
+            break
+        heap.scores[at], heap.labels[at] = heap.scores[child], heap.labels[child]
+        at, child = child, 2 * child + 1
+    heap.scores[at], heap.labels[at] = score, label
+
+
+cdef inline bint offer(Heap* heap, double score, Py_ssize_t label) noexcept nogil:
+    """Keep the label if it is among the best so far, and say whether it was."""
+    cdef Py_ssize_t at
+    if heap.size == heap.capacity:
+        if not beats(score, label, heap, 0):
+            return False
+        sink(heap, 0, score, label)
+        return True
+    heap.scores[heap.size], heap.labels[heap.size] = score, label
+    heap.size += 1
+    if heap.size == heap.capacity:
+        for at in range(heap.size // 2 - 1, -1, -1):
+            sink(heap, at, heap.scores[at], heap.labels[at])
+    return True
+
+
+cdef void sort_best_first(Heap* heap) noexcept nogil:
+    cdef double score
+    cdef Py_ssize_t label
+    while heap.size > 1:
+        heap.size -= 1
+        score, label = heap.scores[heap.size], heap.labels[heap.size]
+        heap.scores[heap.size], heap.labels[heap.size] = heap.scores[0], heap.labels[0]
+        sink(heap, 0, score, label)
+
+
+def top_of_dense(const double[:, :] scores, Py_ssize_t k):
+    """Return the indices and scores of each row's best `k`, 1 <= k <= n_labels."""
+    top = np.empty((scores.shape[0], k), np.intp), np.empty((scores.shape[0], k))
+    cdef Py_ssize_t[:, ::1] top_labels = top[0]
+    cdef double[:, ::1] top_scores = top[1]
+    cdef Py_ssize_t i, label
+    cdef Heap heap
+    with nogil:
+        for i in range(scores.shape[0]):
+            heap = Heap(&top_scores[i, 0], &top_labels[i, 0], 0, k)
+            for label in range(scores.shape[1]):
+                offer(&heap, scores[i, label], label)
+            sort_best_first(&heap)
+    return top
+
+
+def top_of_listed(
+    const double[::1] scores,
+    const int[::1] labels,
+    const Py_ssize_t[::1] indptr,
+    const double[::1] rest,
+    const Py_ssize_t[::1] rest_order,
+    Py_ssize_t k,
+):
+    """The same for CSR scores, where a label that a row does not list has `rest`.
+
+    `rest_order` sorts `rest` best first, so a row costs its listed labels plus k.
+    """
+    cdef Py_ssize_t n_rows = indptr.shape[0] - 1
+    top = np.empty((n_rows, k), np.intp), np.empty((n_rows, k))
+    cdef Py_ssize_t[:, ::1] top_labels = top[0]
+    cdef double[:, ::1] top_scores = top[1]
+    cdef int[::1] listed_by = np.zeros(rest.shape[0], np.intc)  # last row, plus one
+    cdef Py_ssize_t i, p, label
+    cdef Heap heap
+    with nogil:
+        for i in range(n_rows):
+            heap = Heap(&top_scores[i, 0], &top_labels[i, 0], 0, k)
+            for p in range(indptr[i], indptr[i + 1]):
+                listed_by[labels[p]] = <int> i + 1
+                offer(&heap, scores[p], labels[p])
+            for p in range(rest.shape[0]):
+                label = rest_order[p]
+                if listed_by[label] != i + 1 and not offer(&heap, rest[label], label):
+                    break
+            sort_best_first(&heap)
+    return top

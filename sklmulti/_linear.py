@@ -1,0 +1,81 @@
+"""What the linear estimators share: coefficients, margins and convergence."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from sklearn.exceptions import ConvergenceWarning
+
+from ._base import Floats
+from ._links import CERTAIN
+from ._multilabel import MultilabelClassifier
+from ._params import BOOLEAN, POSITIVE, integer
+
+SOLVER_RULES = {
+    "fit_intercept": BOOLEAN,
+    "tol": POSITIVE,
+    "max_iter": integer(1, 2**31 - 1),
+}
+
+
+class LinearClassifier(MultilabelClassifier):
+    """A classifier whose scores are `X @ coef_.T + intercept_`.
+
+    For a binary target `coef_` has one row, that of the second class.
+    """
+
+    _rules = MultilabelClassifier._rules | SOLVER_RULES
+
+    fit_intercept: bool
+    tol: float
+    max_iter: int
+    coef_: Any
+    intercept_: Floats
+
+    def decision_function(self, X: Any) -> Floats:
+        """Return the margin of each class or label.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_samples, n_features)
+            Rows to classify.
+
+        Returns
+        -------
+        scores : ndarray of shape (n_samples, n_labels) or (n_samples,)
+            For a binary 1-D target, the margin of the second class.
+        """
+        return self._margins(X)
+
+    def _fitted_columns(self, Y: sparse.csr_array) -> sparse.csr_array:
+        """Return the columns of Y that have a row in `coef_`."""
+        return Y[:, [1]] if self._binary else Y
+
+    def _constant_intercepts(self) -> Floats:
+        """Per row of `coef_`: ±CERTAIN if its label never varies, otherwise 0."""
+        intercept = CERTAIN * (self._always.astype(np.float64) - self._absent)
+        return intercept[1:] if self._binary else intercept
+
+    def _products(self, X: Any) -> Floats:
+        return X @ self.coef_.T
+
+    def _scores(self, X: Any) -> Floats:
+        scores = self._products(X)
+        scores += self.intercept_
+        return np.hstack([-scores, scores]) if self._binary else scores
+
+
+def warn_unless_converged(
+    estimator: Any, converged: NDArray[np.bool_], unit: str = "labels"
+) -> None:
+    """Give one warning for all the labels that stopped short of `tol`."""
+    if not converged.all():
+        warnings.warn(
+            f"{type(estimator).__name__} stopped short of tol={estimator.tol} on "
+            f"{np.count_nonzero(~converged)} of {len(converged)} {unit}. Raise "
+            f"max_iter (now {estimator.max_iter}), tol or alpha, or scale the features.",
+            ConvergenceWarning,
+            stacklevel=5,
+        )
