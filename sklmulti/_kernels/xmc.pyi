@@ -1,0 +1,13 @@
+import numpy as np
+from numpy.typing import NDArray
+
+class Rows:
+    def __init__(self, n_features: int, n_labels: int) -> None: ...
+    def __len__(self) -> int: ...
+    def add(self, line: str) -> None: ...
+    def arrays(
+        self,
+    ) -> tuple[
+        tuple[NDArray[np.float64], NDArray[np.int32], NDArray[np.int64]],
+        tuple[NDArray[np.int32], NDArray[np.int64]],
+    ]: ...

@@ -1,0 +1,222 @@
+"""Read and write the format of the Extreme Classification Repository."""
+
+import re
+import reprlib
+from itertools import chain
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from sklearn.utils import Bunch, check_array
+
+from .._kernels.xmc import Rows
+from .._params import NONE, integer
+from ._files import (
+    FilePath,
+    NumberedLines,
+    line_error,
+    numbered_lines,
+    open_text,
+)
+
+_MAX_SIZE = 2**31 - 1
+_HEADER = re.compile(r"\s*(\d+)\s+(\d+)\s+(\d+)\s*", re.ASCII)
+
+
+class _Shape(NamedTuple):
+    n_rows: int | None
+    n_features: int | None
+    n_labels: int | None
+
+
+def load_xmc(
+    path: FilePath, *, n_features: int | None = None, n_labels: int | None = None
+) -> Bunch:
+    """Read a file in the Extreme Classification or LIBSVM multilabel format.
+
+    A row such as ``0,2 0:1 3:0.5`` lists its labels, then its features as
+    ``index:value``; indices start at 0. An optional first line gives the numbers of
+    rows, features and labels. See :ref:`file_formats`.
+
+    Parameters
+    ----------
+    path : str or path-like
+        A UTF-8 file, gzipped if its name ends in ``.gz``.
+    n_features : int, default=None
+        The number of columns of `data`, to line a test file up with its training
+        file. By default the header's, or else one more than the largest index.
+    n_labels : int, default=None
+        The same for `target`.
+
+    Returns
+    -------
+    dataset : :class:`~sklearn.utils.Bunch`
+        With these attributes:
+
+        data : CSR matrix of shape (n_samples, n_features)
+            The features, as float64.
+        target : CSR matrix of shape (n_samples, n_labels)
+            1 where a row has a label.
+        target_names : range
+            The labels' indices, since the format has no names.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from tempfile import TemporaryDirectory
+    >>> from sklmulti.datasets import load_xmc
+    >>> with TemporaryDirectory() as folder:
+    ...     path = Path(folder, "train.txt")
+    ...     _ = path.write_text("2 3 4\\n0,3 1:0.5\\n2 0:1 2:4\\n")
+    ...     train = load_xmc(path)
+    >>> train.data.toarray().tolist()
+    [[0.0, 0.5, 0.0], [1.0, 0.0, 4.0]]
+    >>> train.target.toarray().tolist()
+    [[1, 0, 0, 1], [0, 0, 1, 0]]
+    """
+    with numbered_lines(path) as lines:
+        header, lines = _split_header(path, _without_comments(lines))
+        n_features, feature_bound = _width("n_features", n_features, header.n_features)
+        n_labels, label_bound = _width("n_labels", n_labels, header.n_labels)
+        rows = Rows(feature_bound, label_bound)
+        n_written = 0
+        for number, line in lines:
+            try:
+                rows.add(line)
+            except ValueError as error:
+                raise line_error(path, number, error) from None
+            if line != "\n":
+                n_written = len(rows)
+
+    (values, features, feature_ends), (labels, label_ends) = rows.arrays()
+    filled = np.flatnonzero(np.diff(feature_ends + label_ends))
+    kept = np.append(0, 1 + _choose_rows(path, filled, n_written, header.n_rows))
+    X = _to_csr(values, features, feature_ends[kept], n_features)
+    Y = _to_csr(np.ones_like(labels), labels, label_ends[kept], n_labels)
+    Y.data[:] = 1  # a repeated label was summed
+    return Bunch(data=X, target=Y, target_names=range(Y.shape[1]))
+
+
+def _without_comments(lines: NumberedLines) -> NumberedLines:
+    for number, line in lines:
+        content, comment, _ = line.partition("#")
+        if not comment or content.strip():
+            yield number, content
+
+
+def _split_header(path: FilePath, lines: NumberedLines) -> tuple[_Shape, NumberedLines]:
+    """Return what the header promises, if there is one, and the lines of the rows."""
+    for number, line in lines:
+        if header := _HEADER.fullmatch(line):
+            if any(float(size) > _MAX_SIZE for size in header.groups()):
+                problem = (
+                    f"the header claims {reprlib.repr(line.strip())} rows, features "
+                    f"and labels; each can be at most {_MAX_SIZE}"
+                )
+                raise line_error(path, number, problem)
+            return _Shape(*(int(float(size)) for size in header.groups())), lines
+        if line.strip():
+            return _Shape(None, None, None), chain([(number, line)], lines)
+    raise ValueError(f"{path} has no rows.")
+
+
+def _width(name: str, asked: int | None, stated: int | None) -> tuple[int | None, int]:
+    """Return the number of columns, if it is known yet, and the bound on indices."""
+    (NONE | integer(1, _MAX_SIZE)).check(name, asked)
+    if stated is None:
+        return asked, asked or _MAX_SIZE
+    if asked is not None and asked < stated:
+        raise ValueError(
+            f"{name}={asked} is less than the {stated} in the file's header. Leave it "
+            "out, and slice the result to drop columns."
+        )
+    return asked or stated, stated
+
+
+def _choose_rows(
+    path: FilePath, filled: NDArray[np.intp], n_written: int, n_rows: int | None
+) -> NDArray[np.intp]:
+    """Return which lines are rows: blank ones are only if the header counts them.
+
+    The empty lines at the end, past `n_written`, never are: they would hide that a
+    file was cut short.
+    """
+    if n_rows is None or n_rows == len(filled):
+        return filled
+    if filled.max(initial=-1) < n_rows <= n_written:
+        return np.arange(n_rows)
+    found = len(filled) if len(filled) > n_rows else n_written
+    raise ValueError(
+        f"{path}: the header promises {n_rows} rows and the file has {found}. Get the "
+        "whole file, or correct its header."
+    )
+
+
+def _to_csr(
+    values: NDArray[Any], indices: NDArray[Any], ends: NDArray[Any], width: int | None
+) -> sparse.csr_matrix:
+    if width is None:
+        width = int(indices.max(initial=-1)) + 1
+    matrix = sparse.csr_matrix((values, indices, ends), shape=(len(ends) - 1, width))
+    matrix.sum_duplicates()
+    matrix.eliminate_zeros()
+    return matrix
+
+
+def dump_xmc(X: Any, Y: Any, path: FilePath) -> None:
+    """Write a data set in the Extreme Classification format, with a header.
+
+    :func:`load_xmc` reads back exactly the same values and shapes.
+
+    Parameters
+    ----------
+    X : array-like or sparse matrix of shape (n_samples, n_features)
+        Finite features.
+    Y : array-like or sparse matrix of shape (n_samples, n_labels)
+        1 where a row has a label, and 0 elsewhere.
+    path : str or path-like
+        The file to write, gzipped if its name ends in ``.gz``.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from tempfile import TemporaryDirectory
+    >>> from sklmulti.datasets import dump_xmc
+    >>> with TemporaryDirectory() as folder:
+    ...     path = Path(folder, "train.txt")
+    ...     dump_xmc([[0, 0.5, 0], [1, 0, 4]], [[1, 1], [0, 1]], path)
+    ...     print(path.read_text())
+    2 3 2
+    0,1 1:0.5
+    1 0:1 2:4
+    """
+    X, Y = _canonical(X, "X"), _canonical(Y, "Y")
+    if X.shape[0] != Y.shape[0]:
+        raise ValueError(
+            f"X has {X.shape[0]} rows and Y has {Y.shape[0]}; they must be the same."
+        )
+    if (Y.data != 1).any():
+        raise ValueError(f"Y must hold only 0 and 1; got {Y.data[Y.data != 1][0]:g}.")
+    with open_text(path, "wt", "utf-8") as file:
+        file.write(f"{X.shape[0]} {X.shape[1]} {Y.shape[1]}\n")
+        file.writelines(_format_row(X, Y, row) for row in range(X.shape[0]))
+
+
+def _canonical(matrix: Any, name: str) -> sparse.csr_matrix:
+    """Return a CSR copy with sorted indices, and no repeats or stored zeros."""
+    matrix = check_array(matrix, accept_sparse="csr", dtype=np.float64, input_name=name)
+    matrix = sparse.csr_matrix(matrix, copy=True)
+    matrix.check_format()
+    matrix.sum_duplicates()
+    matrix.eliminate_zeros()
+    return matrix
+
+
+def _format_row(X: sparse.csr_matrix, Y: sparse.csr_matrix, row: int) -> str:
+    labels = ",".join(map(str, Y.indices[Y.indptr[row] : Y.indptr[row + 1]].tolist()))
+    span = slice(X.indptr[row], X.indptr[row + 1])
+    pairs = zip(X.indices[span].tolist(), X.data[span].tolist(), strict=True)
+    features = "".join(f" {i}:{value!r}".removesuffix(".0") for i, value in pairs)
+    # Editors and other readers drop a blank line, so an empty row spells out a zero.
+    return (labels + features or " 0:0") + "\n"
