@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Sequence
 from numbers import Integral
 from typing import Any, NamedTuple
+from unicodedata import normalize
 from xml.etree import ElementTree
 
 import numpy as np
@@ -114,7 +115,7 @@ def _find_labels(file: ArffFile, labels: Any) -> list[int]:
     if isinstance(labels, str | os.PathLike):
         return sorted(_positions(file, _names_in_xml(labels)))
     if not isinstance(labels, Integral):
-        return _positions(file, list(labels))
+        return _positions(file, [normalize("NFC", name) for name in labels])
     count, positions = int(labels), list(range(len(file.attributes)))
     if not 0 < abs(count) <= len(positions):
         raise ValueError(
@@ -142,7 +143,7 @@ def _positions(file: ArffFile, names: list[str]) -> list[int]:
     position = {attribute.name: i for i, attribute in enumerate(file.attributes)}
     for name, count in Counter(names).items():
         if name not in position:
-            raise ValueError(f"labels names {name!r}, not an attribute of {file.path}.")
+            raise ValueError(f"{file.path} has no attribute {name!r}. Check labels.")
         if count > 1:
             raise ValueError(f"labels names {name!r} {count} times; name it once.")
     return [position[name] for name in names]
@@ -178,7 +179,7 @@ class _Table:
         if self.are_labels and None in truths:
             raise ValueError(
                 f"{self.file.path}: label {name!r} has the values {values[:5]}, not 0 "
-                "and 1, no and yes, or false and true. Check labels=."
+                "and 1, no and yes, or false and true. Check labels."
             )
         if self.are_labels or sorted(values) == ["0", "1"]:
             self.names.append(name)

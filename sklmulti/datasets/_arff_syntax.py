@@ -6,7 +6,7 @@ import reprlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain, groupby
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ._files import FilePath, NumberedLines, line_error
 
@@ -83,7 +83,8 @@ class ArffFile:
 
     def _declare(self, line: str) -> None:
         # liac-arff sees only checked, plainly spelled declarations. It would refuse
-        # tabs, truncate integers, and take exponential time over a malformed list.
+        # tabs, truncate integers, and take exponential time over a list of values that
+        # is malformed or has commas in quotes.
         if not (match := _ATTRIBUTE.fullmatch(line)):
             raise self.error(
                 "expected '@attribute name numeric' or '@attribute name {a,b}' (string "
@@ -92,18 +93,20 @@ class ArffFile:
         name, values = match["name"], None
         if name[0] in "'\"":
             name = re.sub(r"""\\([\\'"%])""", r"\1", name[1:-1])
-        declaration = f"@attribute {len(self.attributes)} {match['values'] or 'real'}"
+        kind = re.sub(_QUOTED, _escape_commas, match["values"] or "numeric")
+        declaration = f"@attribute {len(self.attributes)} {kind}"
         if match["values"]:
             with self._explaining_errors():
-                [(_, values)] = self._decode([declaration], [], 0)["attributes"]
+                header = self._decode([declaration], [], self._arff.DENSE)
+            [(_, values)] = header["attributes"]
             if None in values or len(set(values)) < len(values):
-                raise self.error(f"{name!r} lists a value twice, or lists '?'")
+                raise self.error(f"{name!r} must list each value once, and not '?'")
         self._declarations.append(declaration)
         self.attributes.append(Attribute(name, values))
 
     def _decode(
         self, declarations: list[str], rows: Iterable[str], layout: int
-    ) -> dict:
+    ) -> dict[str, Any]:
         lines = chain(["@relation r"], declarations, ["@data"], rows)
         return self._arff.load(lines, encode_nominal=True, return_type=layout)
 
@@ -116,14 +119,19 @@ class ArffFile:
         except UnicodeDecodeError:
             raise
         except (arff.ArffException, csv.Error, ValueError) as error:
-            problem = {
-                arff.BadNominalValue: "a value is not in its attribute's list",
-                arff.BadNumericalValue: "a numeric attribute's value is not a number",
-                arff.BadDataFormat: (
-                    f"the row does not fit the {len(self.attributes)} attributes"
-                ),
-            }.get(type(error), "values must be separated by commas, and quotes closed")
-            raise self.error(f"{problem}; got {_shown(self._line)}") from None
+            if isinstance(error, arff.BadNominalValue):
+                problem = error.message.removesuffix(", at line %d.")
+            elif isinstance(error, arff.BadNumericalValue):
+                problem = error.__context__
+            elif isinstance(error, arff.BadDataFormat):
+                problem = f"the row does not fit the {len(self.attributes)} attributes"
+            else:
+                problem = "expected values as in a,'b c',3 or {0 a,2 3}"
+            raise self.error(f"{problem}; the line is {_shown(self._line)}") from None
+
+
+def _escape_commas(quoted: re.Match[str]) -> str:
+    return quoted[0].replace(",", r"\054")
 
 
 def _shown(line: str) -> str:

@@ -6,6 +6,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO, Literal
+from unicodedata import normalize
 
 from .._params import Rule
 
@@ -25,10 +26,10 @@ def open_text(path: FilePath, mode: Literal["rt", "wt"], encoding: str) -> IO[st
 
 @contextmanager
 def numbered_lines(path: FilePath) -> Iterator[NumberedLines]:
-    """Give the lines of a UTF-8 file, numbered from 1."""
+    """Give the lines of a UTF-8 file, numbered from 1, with accents composed."""
     try:
         with open_text(path, "rt", "utf-8-sig") as file:
-            yield enumerate(file, start=1)
+            yield enumerate((normalize("NFC", line) for line in file), start=1)
     except UnicodeDecodeError as error:
         raise ValueError(
             f"{path} is not UTF-8 text (byte {error.object[error.start]:#04x}: "

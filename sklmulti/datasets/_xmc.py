@@ -12,6 +12,7 @@ from sklearn.utils import Bunch, check_array
 
 from .._kernels.xmc import Rows
 from .._params import NONE, integer
+from .._validation import canonical_csr
 from ._files import (
     FilePath,
     NumberedLines,
@@ -203,17 +204,14 @@ def dump_xmc(X: Any, Y: Any, path: FilePath) -> None:
         file.writelines(_format_row(X, Y, row) for row in range(X.shape[0]))
 
 
-def _canonical(matrix: Any, name: str) -> sparse.csr_matrix:
-    """Return a CSR copy with sorted indices, and no repeats or stored zeros."""
-    matrix = check_array(matrix, accept_sparse="csr", dtype=np.float64, input_name=name)
-    matrix = sparse.csr_matrix(matrix, copy=True)
-    matrix.check_format()
-    matrix.sum_duplicates()
-    matrix.eliminate_zeros()
-    return matrix
+def _canonical(matrix: Any, name: str) -> sparse.csr_array:
+    if sparse.issparse(matrix) and matrix.ndim == 2:
+        matrix = canonical_csr(matrix, name)  # before anything trusts its indices
+    matrix = check_array(matrix, accept_sparse=True, dtype=np.float64, input_name=name)
+    return canonical_csr(sparse.csr_array(matrix), name)
 
 
-def _format_row(X: sparse.csr_matrix, Y: sparse.csr_matrix, row: int) -> str:
+def _format_row(X: sparse.csr_array, Y: sparse.csr_array, row: int) -> str:
     labels = ",".join(map(str, Y.indices[Y.indptr[row] : Y.indptr[row + 1]].tolist()))
     span = slice(X.indptr[row], X.indptr[row + 1])
     pairs = zip(X.indices[span].tolist(), X.data[span].tolist(), strict=True)
