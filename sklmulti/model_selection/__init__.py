@@ -1,0 +1,5 @@
+"""Stratified folds for multilabel targets, and threshold tuning."""
+
+from ._split import MultilabelStratifiedKFold
+
+__all__ = ["MultilabelStratifiedKFold"]
