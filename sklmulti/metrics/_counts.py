@@ -1,0 +1,45 @@
+"""Count true, predicted and rightly predicted labels."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
+
+from .._base import Floats
+
+
+def ratio(numerator: ArrayLike, denominator: ArrayLike) -> Floats:
+    """Divide by non-negative numbers, with 0 where there is nothing to divide by."""
+    return np.divide(numerator, np.where(np.equal(denominator, 0), np.inf, denominator))
+
+
+class Counts(NamedTuple):
+    """Three counts, each in all, per label or per row."""
+
+    true: Any
+    predicted: Any
+    right: Any
+
+    def f1(self) -> Floats:
+        return ratio(2 * self.right, self.true + self.predicted)
+
+    def pooled(self, which: Any = slice(None)) -> "Counts":
+        return Counts(*(count[which].sum() for count in self))
+
+
+def overlap(
+    true: sparse.csr_array, predicted: sparse.csr_array
+) -> list[sparse.csr_array]:
+    """Return two indicators, widened to the same columns, and their intersection."""
+    if true.shape[0] != predicted.shape[0]:
+        raise ValueError(
+            "The true and predicted labels have inconsistent numbers of samples: "
+            f"{true.shape[0]} and {predicted.shape[0]}."
+        )
+    shape = true.shape[0], max(true.shape[1], predicted.shape[1])
+    true, predicted = (
+        sparse.csr_array((Y.data, Y.indices, Y.indptr), shape)
+        for Y in (true, predicted)
+    )
+    return [true, predicted, true.multiply(predicted)]

@@ -1,0 +1,95 @@
+"""Match each row's ranked labels with its true ones."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy import sparse
+
+from .._base import Floats
+from .._params import NONE, integer
+from .._rows import entry_rows
+from .._targets import align_target, encode_target
+from .._validation import check_sample_weight
+
+
+class Hits(NamedTuple):
+    """A ranking beside the truth."""
+
+    Y: sparse.csr_array  # labels that the model does not know have the last columns
+    top: NDArray[np.int64]  # (n_samples, k) columns of Y
+    found: NDArray[np.bool_]  # whether each of those is true
+    weight: Floats
+    n_known: int | None  # the model's labels, if the arguments tell their number
+
+
+def find_hits(
+    Y_true: Any,
+    top_indices: ArrayLike,
+    k: int | None,
+    labels: ArrayLike | None,
+    sample_weight: ArrayLike | None,
+) -> Hits:
+    """Check the arguments that all ranking metrics share, and look up the hits."""
+    top = np.asarray(top_indices)
+    if top.ndim != 2 or top.size == 0:
+        raise ValueError(
+            f"top_indices must have shape (n_samples, k); got shape {top.shape}."
+        )
+    if not (NONE | integer(1, top.shape[1])).accepts(k):
+        raise ValueError(
+            "k must be None or an integer from 1 to the columns of top_indices, "
+            f"{top.shape[1]}; got {k!r}."
+        )
+    Y, top, n_known = _common_columns(Y_true, top[:, :k], labels)
+    if Y.shape[0] != len(top):
+        raise ValueError(
+            "Y_true and top_indices have inconsistent numbers of samples: "
+            f"{Y.shape[0]} and {len(top)}."
+        )
+    if (repeats := (np.diff(np.sort(top), axis=1) == 0).any(axis=1)).any():
+        raise ValueError(f"Row {repeats.argmax()} of top_indices repeats a label.")
+    # Canonical CSR lists its cells in increasing order. The last entry stops searches.
+    cells = np.append(entry_rows(Y) * Y.shape[1] + Y.indices, np.iinfo(np.int64).max)
+    ranked = np.arange(len(top))[:, None] * Y.shape[1] + top
+    found = cells[np.searchsorted(cells, ranked)] == ranked
+    return Hits(Y, top, found, check_sample_weight(sample_weight, len(top)), n_known)
+
+
+def _common_columns(
+    Y_true: Any, top: NDArray[Any], labels: ArrayLike | None
+) -> tuple[sparse.csr_array, NDArray[np.int64], int | None]:
+    """Return the truth and the ranking in the same columns."""
+    if top.dtype.kind not in "iuUO":
+        raise ValueError(
+            f"top_indices must hold integers or names; got dtype {top.dtype}. Pass the "
+            "first result of predict_top_k, not scores."
+        )
+    target = encode_target(Y_true)
+    by_name = top.dtype.kind in "UO"
+    if labels is not None:
+        names = np.asarray(labels)
+    elif target.kind not in ("classes", "tags"):
+        names = target.labels
+    elif by_name or target.labels.dtype.kind in "biuf":
+        # The ranking speaks of the tags themselves, whether or not a row has them.
+        names = np.union1d(target.labels, top)
+        Y = align_target(Y_true, names, target.kind)
+        return Y, np.searchsorted(names, top).astype(np.int64), None
+    else:
+        raise ValueError(
+            "Y_true holds names and top_indices holds positions: pass "
+            "labels=model.labels_, or call predict_top_k with names=True."
+        )
+    if by_name:
+        column_of = {name: j for j, name in enumerate(names.tolist())}
+        try:
+            top = np.array([[column_of[name] for name in row] for row in top.tolist()])
+        except KeyError as error:
+            raise ValueError(f"top_indices holds the unknown label {error}.") from None
+    if (outside := (top < 0) | (top >= len(names))).any():
+        raise ValueError(
+            f"top_indices must be from 0 to {len(names) - 1}, as there are "
+            f"{len(names)} labels; got {top[outside][0]}."
+        )
+    return align_target(Y_true, names, target.kind), top.astype(np.int64), len(names)

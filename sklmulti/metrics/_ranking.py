@@ -1,0 +1,366 @@
+"""Metrics of each row's best k labels."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._base import Floats
+from .._label_weights import propensity_factors
+from .._params import POSITIVE, real
+from .._rows import entry_rows
+from .._targets import encode_target
+from .._top_k import _boost
+from .._validation import check_sample_weight
+from ._counts import ratio
+from ._hits import Hits, find_hits
+
+
+def inverse_propensity(
+    Y_train: Any,
+    a: float = 0.55,
+    b: float = 1.5,
+    *,
+    sample_weight: ArrayLike | None = None,
+) -> Floats:
+    """Return a weight per label that grows with its rarity.
+
+    For a label on `N_l` of `N` rows it is (Jain, Prabhu and Varma, KDD 2016)::
+
+        1 + max(ln N - 1, 0) * (b + 1)**a * (N_l + b)**-a
+
+    Parameters
+    ----------
+    Y_train : array-like, sparse matrix, or sequence of sets or lists
+        The training labels, never those being scored.
+    a : float, default=0.55
+        How steeply the weight falls with the count.
+    b : float, default=1.5
+        Added to each count.
+    sample_weight : array-like of shape (n_samples,), default=None
+        Weights of the rows.
+
+    Returns
+    -------
+    factors : ndarray of shape (n_labels,)
+        At least 1. Tags and classes are in sorted order, as in `labels_`.
+
+    Examples
+    --------
+    >>> from sklmulti.metrics import inverse_propensity
+    >>> inverse_propensity([[1, 1]] + [[0, 1]] * 49).round(2).tolist()
+    [3.91, 1.55]
+    """
+    real(0).check("a", a)
+    POSITIVE.check("b", b)
+    Y = encode_target(Y_train).indicator
+    weight = check_sample_weight(sample_weight, Y.shape[0])
+    return propensity_factors(Y.T @ weight, weight.sum(), a, b)
+
+
+def precision_at_k(
+    Y_true: Any,
+    top_indices: ArrayLike,
+    k: int | None = None,
+    *,
+    labels: ArrayLike | None = None,
+    sample_weight: ArrayLike | None = None,
+) -> float:
+    """Return the share of the top `k` labels that are true, averaged over rows.
+
+    It divides by `k` also in a row with fewer true labels, or none.
+
+    Parameters
+    ----------
+    Y_true : array-like, sparse matrix, or sequence of sets or lists
+        An indicator matrix, each row's tags, or one class per row.
+    top_indices : array-like of shape (n_samples, n_ranked)
+        Each row's labels, best first, from :func:`sklmulti.predict_top_k`.
+    k : int, default=None
+        How many of them count; by default all.
+    labels : array-like of shape (n_labels,), default=None
+        The tag or class that each index stands for: the model's `labels_`. Without it,
+        a ranking for tags or classes must come from `names=True`.
+    sample_weight : array-like of shape (n_samples,), default=None
+        Weights of the rows.
+
+    Returns
+    -------
+    score : float
+        Between 0 and 1.
+
+    Examples
+    --------
+    >>> from sklmulti.metrics import precision_at_k
+    >>> Y_true, top = [[1, 0, 1], [0, 1, 0]], [[0, 1], [2, 1]]
+    >>> precision_at_k(Y_true, top, k=2)
+    0.5
+    """
+    hits = find_hits(Y_true, top_indices, k, labels, sample_weight)
+    return float(np.average(hits.found.mean(axis=1), weights=hits.weight))
+
+
+def recall_at_k(
+    Y_true: Any,
+    top_indices: ArrayLike,
+    k: int | None = None,
+    *,
+    labels: ArrayLike | None = None,
+    sample_weight: ArrayLike | None = None,
+) -> float:
+    """Return the share of the true labels that are in the top `k`, averaged over rows.
+
+    A row with no label scores 0.
+
+    Parameters
+    ----------
+    Y_true : array-like, sparse matrix, or sequence of sets or lists
+        An indicator matrix, each row's tags, or one class per row.
+    top_indices : array-like of shape (n_samples, n_ranked)
+        Each row's labels, best first, from :func:`sklmulti.predict_top_k`.
+    k : int, default=None
+        How many of them count; by default all.
+    labels : array-like of shape (n_labels,), default=None
+        The tag or class that each index stands for: the model's `labels_`. Without it,
+        a ranking for tags or classes must come from `names=True`.
+    sample_weight : array-like of shape (n_samples,), default=None
+        Weights of the rows.
+
+    Returns
+    -------
+    score : float
+        Between 0 and 1.
+
+    Examples
+    --------
+    >>> from sklmulti.metrics import recall_at_k
+    >>> Y_true, top = [[1, 0, 1], [0, 1, 0]], [[0, 1], [2, 1]]
+    >>> recall_at_k(Y_true, top, k=2)
+    0.75
+    """
+    hits = find_hits(Y_true, top_indices, k, labels, sample_weight)
+    recall = ratio(hits.found.sum(axis=1), np.diff(hits.Y.indptr))
+    return float(np.average(recall, weights=hits.weight))
+
+
+def ndcg_at_k(
+    Y_true: Any,
+    top_indices: ArrayLike,
+    k: int | None = None,
+    *,
+    labels: ArrayLike | None = None,
+    sample_weight: ArrayLike | None = None,
+) -> float:
+    """Return the normalised discounted cumulative gain, averaged over rows.
+
+    A true label at rank `r` gains `1 / log2(r + 1)`, and a row's gain is divided by the
+    most that it could be. A row with no label scores 0.
+
+    Parameters
+    ----------
+    Y_true : array-like, sparse matrix, or sequence of sets or lists
+        An indicator matrix, each row's tags, or one class per row.
+    top_indices : array-like of shape (n_samples, n_ranked)
+        Each row's labels, best first, from :func:`sklmulti.predict_top_k`.
+    k : int, default=None
+        How many of them count; by default all.
+    labels : array-like of shape (n_labels,), default=None
+        The tag or class that each index stands for: the model's `labels_`. Without it,
+        a ranking for tags or classes must come from `names=True`.
+    sample_weight : array-like of shape (n_samples,), default=None
+        Weights of the rows.
+
+    Returns
+    -------
+    score : float
+        Between 0 and 1.
+
+    Examples
+    --------
+    >>> from sklmulti.metrics import ndcg_at_k
+    >>> Y_true, top = [[1, 0, 1], [0, 1, 0]], [[0, 1], [2, 1]]
+    >>> round(ndcg_at_k(Y_true, top, k=2), 3)
+    0.622
+    """
+    hits = find_hits(Y_true, top_indices, k, labels, sample_weight)
+    discounts, ideal = _discounts(hits)
+    return float(np.average(ratio(hits.found @ discounts, ideal), weights=hits.weight))
+
+
+def psprecision_at_k(
+    Y_true: Any,
+    top_indices: ArrayLike,
+    k: int | None = None,
+    *,
+    inverse_propensity: ArrayLike,
+    labels: ArrayLike | None = None,
+    sample_weight: ArrayLike | None = None,
+) -> float:
+    """Return the propensity-scored precision, which rewards rare labels.
+
+    A true label in the top `k` gains its inverse propensity. The gain of all rows is
+    divided by that of the best ranking: a ratio of sums.
+
+    Parameters
+    ----------
+    Y_true : array-like, sparse matrix, or sequence of sets or lists
+        An indicator matrix, each row's tags, or one class per row.
+    top_indices : array-like of shape (n_samples, n_ranked)
+        Each row's labels, best first, from :func:`sklmulti.predict_top_k`.
+    k : int, default=None
+        How many of them count; by default all.
+    inverse_propensity : array-like of shape (n_labels,)
+        From :func:`inverse_propensity` on the training labels. Tags or classes also
+        need `labels`; one that is not among those counts as the rarest that is.
+    labels : array-like of shape (n_labels,), default=None
+        The tag or class that each index stands for: the model's `labels_`. Without it,
+        a ranking for tags or classes must come from `names=True`.
+    sample_weight : array-like of shape (n_samples,), default=None
+        Weights of the rows.
+
+    Returns
+    -------
+    score : float
+        Between 0 and 1.
+
+    Examples
+    --------
+    >>> from sklmulti.metrics import psprecision_at_k
+    >>> Y_true, top = [[1, 0, 1], [0, 1, 0]], [[0, 1], [2, 1]]
+    >>> psprecision_at_k(Y_true, top, k=2, inverse_propensity=[1, 2, 5])
+    0.375
+    """
+    hits = find_hits(Y_true, top_indices, k, labels, sample_weight)
+    discounts = np.ones(hits.top.shape[1])
+    return _share_of_best(hits, inverse_propensity, discounts, hits.weight)
+
+
+def psndcg_at_k(
+    Y_true: Any,
+    top_indices: ArrayLike,
+    k: int | None = None,
+    *,
+    inverse_propensity: ArrayLike,
+    labels: ArrayLike | None = None,
+    sample_weight: ArrayLike | None = None,
+) -> float:
+    """Return the propensity-scored nDCG, which rewards rare labels ranked early.
+
+    As :func:`psprecision_at_k`, with the gain at rank `r` divided by `log2(r + 1)`, and
+    each row divided by its ideal unweighted DCG.
+
+    Parameters
+    ----------
+    Y_true : array-like, sparse matrix, or sequence of sets or lists
+        An indicator matrix, each row's tags, or one class per row.
+    top_indices : array-like of shape (n_samples, n_ranked)
+        Each row's labels, best first, from :func:`sklmulti.predict_top_k`.
+    k : int, default=None
+        How many of them count; by default all.
+    inverse_propensity : array-like of shape (n_labels,)
+        From :func:`inverse_propensity` on the training labels. Tags or classes also
+        need `labels`; one that is not among those counts as the rarest that is.
+    labels : array-like of shape (n_labels,), default=None
+        The tag or class that each index stands for: the model's `labels_`. Without it,
+        a ranking for tags or classes must come from `names=True`.
+    sample_weight : array-like of shape (n_samples,), default=None
+        Weights of the rows.
+
+    Returns
+    -------
+    score : float
+        Between 0 and 1.
+
+    Examples
+    --------
+    >>> from sklmulti.metrics import psndcg_at_k
+    >>> Y_true, top = [[1, 0, 1], [0, 1, 0]], [[0, 1], [2, 1]]
+    >>> round(psndcg_at_k(Y_true, top, k=2, inverse_propensity=[1, 2, 5]), 3)
+    0.344
+    """
+    hits = find_hits(Y_true, top_indices, k, labels, sample_weight)
+    discounts, ideal = _discounts(hits)
+    weight = ratio(hits.weight, ideal)
+    return _share_of_best(hits, inverse_propensity, discounts, weight)
+
+
+def coverage_at_k(
+    Y_true: Any,
+    top_indices: ArrayLike,
+    k: int | None = None,
+    *,
+    labels: ArrayLike | None = None,
+    sample_weight: ArrayLike | None = None,
+) -> float:
+    """Return the share of the labels in `Y_true` that some row's top `k` gets right.
+
+    Of the weights, it only matters which are 0.
+
+    Parameters
+    ----------
+    Y_true : array-like, sparse matrix, or sequence of sets or lists
+        An indicator matrix, each row's tags, or one class per row.
+    top_indices : array-like of shape (n_samples, n_ranked)
+        Each row's labels, best first, from :func:`sklmulti.predict_top_k`.
+    k : int, default=None
+        How many of them count; by default all.
+    labels : array-like of shape (n_labels,), default=None
+        The tag or class that each index stands for: the model's `labels_`. Without it,
+        a ranking for tags or classes must come from `names=True`.
+    sample_weight : array-like of shape (n_samples,), default=None
+        Weights of the rows.
+
+    Returns
+    -------
+    score : float
+        Between 0 and 1.
+
+    Examples
+    --------
+    >>> from sklmulti.metrics import coverage_at_k
+    >>> Y_true, top = [[1, 0, 1], [0, 1, 0]], [[0, 1], [2, 1]]
+    >>> round(coverage_at_k(Y_true, top, k=2), 3)
+    0.667
+    """
+    hits = find_hits(Y_true, top_indices, k, labels, sample_weight)
+    covered = np.unique(hits.top[hits.found & (hits.weight[:, None] > 0)])
+    return float(ratio(len(covered), np.count_nonzero(hits.Y.T @ hits.weight)))
+
+
+def _discounts(hits: Hits) -> tuple[Floats, Floats]:
+    """Return the discount of each rank, and the ideal DCG of each row."""
+    k = hits.top.shape[1]
+    discounts = 1 / np.log2(np.arange(2, k + 2))
+    ideal = np.concatenate([[0.0], np.cumsum(discounts)])
+    return discounts, ideal[np.minimum(np.diff(hits.Y.indptr), k)]
+
+
+def _share_of_best(
+    hits: Hits, factors: ArrayLike, discounts: Floats, weight: Floats
+) -> float:
+    """Divide the ranking's gain by that of ranking true labels rarest first."""
+    gains = _label_gains(hits, factors)
+    reached = weight @ ((hits.found * gains[hits.top]) @ discounts)
+    rows, true_gains = entry_rows(hits.Y), gains[hits.Y.indices]
+    true_gains = true_gains[np.lexsort((-true_gains, rows))]
+    rank = np.arange(len(rows)) - hits.Y.indptr[rows]
+    kept = rank < len(discounts)
+    best = (weight[rows] * true_gains)[kept] @ discounts[rank[kept]]
+    return min(float(ratio(reached, best)), 1.0)  # the two sums round differently
+
+
+def _label_gains(hits: Hits, factors: ArrayLike) -> Floats:
+    if hits.n_known is None:
+        raise ValueError(
+            "With tags or classes, pass labels=model.labels_ to say which label each "
+            "value of inverse_propensity belongs to."
+        )
+    gains = check_inverse_propensity(factors, hits.n_known)
+    return np.append(gains, np.full(hits.Y.shape[1] - len(gains), gains.max()))
+
+
+def check_inverse_propensity(factors: ArrayLike, n_labels: int) -> Floats:
+    """Return one finite, positive factor per label."""
+    checked = _boost(1.0, np.asarray(factors), n_labels)
+    assert checked is not None
+    return checked
