@@ -1,0 +1,48 @@
+import numpy as np
+from numpy.typing import NDArray
+
+_Lanes = NDArray[np.float64]
+
+WIDTH: int
+
+def zeros(*shape: int) -> _Lanes: ...
+def evaluate(
+    scores: _Lanes,
+    direction: _Lanes,
+    step: _Lanes,
+    cost: _Lanes,
+    moved: _Lanes,
+    residual: _Lanes,
+    curvature: _Lanes,
+) -> _Lanes: ...
+
+class SparseProducts:
+    def __init__(
+        self,
+        data: NDArray[np.float64],
+        indices: NDArray[np.int32],
+        indptr: NDArray[np.intp],
+        n_columns: int,
+    ) -> None: ...
+    def scores(self, coef: _Lanes, intercept: _Lanes, out: _Lanes) -> None: ...
+    def hessian(
+        self, curvature: _Lanes, coef: _Lanes, intercept: _Lanes, out: _Lanes
+    ) -> None: ...
+    def moments(self, residual: _Lanes, curvature: _Lanes, out: _Lanes) -> None: ...
+
+class NewtonSystem:
+    direction: _Lanes
+    solution: _Lanes
+    def __init__(
+        self, size: int, alpha: float, damping: float, resolution: float
+    ) -> None: ...
+    def start(
+        self,
+        coef: _Lanes,
+        moments: _Lanes,
+        sum_residual: _Lanes,
+        inverse_curvature: _Lanes,
+    ) -> _Lanes: ...
+    def advance(self, product: _Lanes, norm: _Lanes, active: _Lanes) -> _Lanes: ...
+    def overlaps(self, coef: _Lanes) -> _Lanes: ...
+    def move(self, coef: _Lanes, step: _Lanes) -> None: ...

@@ -1,0 +1,46 @@
+"""Minimise convex functions along a line, by their derivatives alone."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .centring import Floats
+
+# A step is good once Newton's method would change it by less than this share.
+ACCURACY = 0.1
+# No trial is further than this factor from the last, so flat ends do no harm.
+GROWTH = 4.0
+MAX_TRIALS = 60
+
+
+class LineSearch:
+    """Newton's method inside a shrinking bracket, on several lines at once.
+
+    Iterate to get steps to try, and `report` on each; the last is the result. Values
+    of the function are not used, as their differences drown in rounding near the
+    optimum. A line that is not `active` keeps a step of 0.
+    """
+
+    def __init__(self, active: NDArray[np.bool_]) -> None:
+        self.active, self.step = active.copy(), 1.0 * active
+        self.low, self.high = np.zeros(len(active)), np.full(len(active), np.inf)
+
+    def __iter__(self) -> Iterator[Floats]:
+        for _ in range(MAX_TRIALS):
+            yield self.step
+            if not self.active.any():
+                return
+
+    def report(self, slope: Floats, bend: Floats) -> None:
+        """Take the first and second derivatives at the last step."""
+        step = self.step
+        self.low = np.where(slope < 0, step, self.low)
+        self.high = np.where(slope < 0, self.high, step)
+        with np.errstate(all="ignore"):
+            newton = step - slope / bend
+        self.active &= np.abs(slope) > ACCURACY * step * bend
+        newton = np.minimum(np.maximum(newton, step / GROWTH), step * GROWTH)
+        inside = (self.low < newton) & (newton < self.high)
+        trial = np.where(inside, newton, (self.low + self.high) / 2)
+        self.step = np.where(self.active, trial, step)
