@@ -10,16 +10,16 @@ def deal_rows(
     const Py_ssize_t[::1] counts,
     const Py_ssize_t[::1] sizes,
 ):
-    """Return the fold of each CSR row. `sizes` are positive, and sum to the rows.
+    """Return the fold of each CSR row. `sizes` must sum to the number of rows.
 
-    In turn, each row joins the fold with room that holds least of its labels for its
-    size. A label has the more say, the fewer of its `counts` rows are left to place.
+    In turn, each row joins the fold that holds least of its labels for the room that
+    it has left. A label has the more say, the fewer of its `counts` rows remain.
     """
     cdef Py_ssize_t n_rows = indptr.shape[0] - 1, n_folds = sizes.shape[0]
     result = np.empty(n_rows, np.intp)
     cdef Py_ssize_t[::1] fold_of = result
     cdef Py_ssize_t[::1] left = np.array(counts)
-    cdef Py_ssize_t[::1] filled = np.zeros(n_folds, np.intp)
+    cdef Py_ssize_t[::1] room = np.array(sizes)
     # Starting from a half rounds each share to the nearest row (Sainte-Laguë).
     cdef double[:, ::1] held = np.full((counts.shape[0], n_folds), 0.5)
     cdef double[::1] crowding = np.empty(n_folds)
@@ -27,7 +27,7 @@ def deal_rows(
     cdef double say
     with nogil:
         for i in range(n_rows):
-            crowding[:] = 0.0
+            crowding[:] = 0.0 if indptr[i + 1] > indptr[i] else 1.0
             for p in range(indptr[i], indptr[i + 1]):
                 say = 1.0 / left[labels[p]]
                 say *= say
@@ -35,15 +35,12 @@ def deal_rows(
                     crowding[fold] += say * held[labels[p], fold]
             best = -1
             for fold in range(n_folds):
-                if filled[fold] == sizes[fold]:
-                    continue
-                crowding[fold] /= sizes[fold]
-                if best < 0 or crowding[fold] < crowding[best] or (
-                    crowding[fold] == crowding[best] and filled[fold] < filled[best]
-                ):
-                    best = fold
+                if room[fold] > 0:
+                    crowding[fold] /= room[fold]
+                    if best < 0 or crowding[fold] < crowding[best]:
+                        best = fold
             fold_of[i] = best
-            filled[best] += 1
+            room[best] -= 1
             for p in range(indptr[i], indptr[i + 1]):
                 held[labels[p], best] += 1.0
                 left[labels[p]] -= 1

@@ -1,5 +1,5 @@
 """Stratified folds for multilabel targets, and threshold tuning."""
 
-from ._split import MultilabelStratifiedKFold
+from ._split import MultilabelStratifiedKFold, MultilabelStratifiedShuffleSplit
 
-__all__ = ["MultilabelStratifiedKFold"]
+__all__ = ["MultilabelStratifiedKFold", "MultilabelStratifiedShuffleSplit"]

@@ -1,38 +1,194 @@
 """Splitters that spread every label over the folds."""
 
+import math
+import warnings
+from collections.abc import Iterator
+from numbers import Integral
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
 from sklearn.model_selection import BaseCrossValidator
 from sklearn.utils import check_random_state
 
-from .._kernels.stratify import deal_rows
+from .._params import BOOLEAN, NONE, RANDOM_STATE, integer, real
 from .._public import exported_from
+from .._rows import count_rows
 from .._targets import encode_target
+from ._stratify import stratify
+
+Split = tuple[NDArray[np.intp], NDArray[np.intp]]
+
+
+class _StratifiedSplitter(BaseCrossValidator):
+    n_splits: int
+
+    def _splits(self, Y: sparse.csr_array) -> Iterator[Split]:
+        raise NotImplementedError
+
+    def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[Split]:
+        """Generate the training and test rows of each split.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix
+            Only its number of rows is used.
+        y : array-like, sparse matrix, or sequence of sets or lists
+            An indicator matrix, each row's tags, or one class per row.
+        groups : None
+            Not supported; anything else gives a warning, as in scikit-learn.
+
+        Returns
+        -------
+        splits : iterator of (train, test)
+            Arrays of row indices, in increasing order.
+        """
+        if groups is not None:
+            message = f"The groups parameter is ignored by {type(self).__name__}."
+            warnings.warn(message, stacklevel=2)
+        Y = encode_target(y).indicator
+        if X is not None and count_rows(X) != Y.shape[0]:
+            raise ValueError(
+                f"X and y have inconsistent numbers of samples: {count_rows(X)} and "
+                f"{Y.shape[0]}."
+            )
+        return self._splits(Y)
+
+    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
+        """Return the number of splits.
+
+        Parameters
+        ----------
+        X, y, groups : object
+            Not needed.
+
+        Returns
+        -------
+        n_splits : int
+            As given to the constructor.
+        """
+        return self.n_splits
 
 
 @exported_from("sklmulti.model_selection")
-class MultilabelStratifiedKFold(BaseCrossValidator):
-    """K folds of equal size, with each label spread evenly over them."""
+class MultilabelStratifiedKFold(_StratifiedSplitter):
+    """K folds of equal size, with each label spread evenly over them.
 
-    def __init__(self, n_splits=5, *, shuffle=False, random_state=None):
-        self.n_splits = n_splits
-        self.shuffle = shuffle
-        self.random_state = random_state
+    This is iterative stratification: rows are placed rarest label first, each in the
+    fold that most lacks its labels. The time grows with the positives of `y`, not with
+    rows times labels. The order of the labels, and labels on no row, change nothing.
 
-    def get_n_splits(self, X=None, y=None, groups=None):
-        return self.n_splits
+    Parameters
+    ----------
+    n_splits : int, default=5
+        The number of folds, at least 2. Their sizes differ by at most one row.
+    shuffle : bool, default=False
+        Place equally urgent rows in a random order, not in the order given.
+    random_state : int, RandomState instance or None, default=None
+        Seeds `shuffle`.
 
-    def split(self, X, y, groups=None):
-        Y = encode_target(y).indicator
-        n = Y.shape[0]
-        rows = np.arange(n)
+    Examples
+    --------
+    >>> from sklmulti.model_selection import MultilabelStratifiedKFold
+    >>> tags = [{"a"}, {"a", "b"}, {"c"}, {"b", "c"}]
+    >>> [test.tolist() for _, test in MultilabelStratifiedKFold(2).split(tags, tags)]
+    [[0, 3], [1, 2]]
+    """
+
+    def __init__(
+        self, n_splits: int = 5, *, shuffle: bool = False, random_state: Any = None
+    ) -> None:
+        integer(2).check("n_splits", n_splits)
+        BOOLEAN.check("shuffle", shuffle)
+        RANDOM_STATE.check("random_state", random_state)
+        if random_state is not None and not shuffle:
+            raise ValueError(
+                f"random_state={random_state!r} has no effect unless shuffle=True."
+            )
+        self.n_splits, self.shuffle, self.random_state = n_splits, shuffle, random_state
+
+    def _splits(self, Y: sparse.csr_array) -> Iterator[Split]:
+        rows = np.arange(Y.shape[0])
+        if self.n_splits > len(rows):
+            raise ValueError(
+                f"n_splits={self.n_splits} needs as many rows; got "
+                f"n_samples={len(rows)}."
+            )
+        sizes = np.bincount(rows % self.n_splits)
         if self.shuffle:
             check_random_state(self.random_state).shuffle(rows)
-        Y = Y[rows]
-        counts = np.bincount(Y.indices, minlength=Y.shape[1])
-        sizes = np.bincount(np.arange(n) % self.n_splits)
-        folds = np.empty(n, np.intp)
-        folds[rows] = deal_rows(
-            Y.indices.astype(np.intp), Y.indptr.astype(np.intp), counts, sizes
-        )
+        folds = stratify(Y, sizes, rows)
         for fold in range(self.n_splits):
             yield np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
+
+
+@exported_from("sklmulti.model_selection")
+class MultilabelStratifiedShuffleSplit(_StratifiedSplitter):
+    """Random splits, with each label divided in proportion to the parts' sizes.
+
+    The method is that of :class:`MultilabelStratifiedKFold`. A label's share is rounded
+    to the nearest row, so one with very few rows stays in the larger part.
+
+    Parameters
+    ----------
+    n_splits : int, default=10
+        The number of independent splits.
+    test_size : float, int or None, default=None
+        A share or a number of rows. By default what `train_size` leaves, or 0.1.
+    train_size : float, int or None, default=None
+        A share or a number of rows. By default what `test_size` leaves.
+    random_state : int, RandomState instance or None, default=None
+        Seeds the splits.
+
+    Examples
+    --------
+    >>> from sklmulti.model_selection import MultilabelStratifiedShuffleSplit
+    >>> tags = [{"a"}] * 8 + [{"a", "b"}] * 4
+    >>> splitter = MultilabelStratifiedShuffleSplit(1, test_size=0.25, random_state=0)
+    >>> train, test = next(splitter.split(tags, tags))
+    >>> [sorted(tags[i]) for i in test]
+    [['a'], ['a'], ['a', 'b']]
+    """
+
+    def __init__(
+        self,
+        n_splits: int = 10,
+        *,
+        test_size: float | None = None,
+        train_size: float | None = None,
+        random_state: Any = None,
+    ) -> None:
+        integer(1).check("n_splits", n_splits)
+        size = NONE | integer(1) | real(0, 1, strict=True)
+        size.check("test_size", test_size)
+        size.check("train_size", train_size)
+        RANDOM_STATE.check("random_state", random_state)
+        self.n_splits, self.random_state = n_splits, random_state
+        self.test_size, self.train_size = test_size, train_size
+
+    def _sizes(self, n_samples: int) -> NDArray[np.intp]:
+        """Count the training, the test and any unused rows, as `ShuffleSplit` does."""
+        train, test = self.train_size, self.test_size
+        if train is None and test is None:
+            test = 0.1
+        if not (train is None or isinstance(train, Integral)):
+            train = math.floor(train * n_samples)
+        if not (test is None or isinstance(test, Integral)):
+            test = math.ceil(test * n_samples)
+        rest = n_samples - (train or 0) - (test or 0)
+        sizes = [rest if size is None else size for size in (train, test)]
+        if min(sizes) < 1 or rest < 0:
+            raise ValueError(
+                f"train_size={self.train_size} and test_size={self.test_size} must "
+                f"each give at least one row, and together at most n_samples="
+                f"{n_samples}; they give {sizes[0]} and {sizes[1]}."
+            )
+        return np.trim_zeros(np.array([*sizes, n_samples - sum(sizes)], np.intp))
+
+    def _splits(self, Y: sparse.csr_array) -> Iterator[Split]:
+        sizes = self._sizes(Y.shape[0])
+        rng = check_random_state(self.random_state)
+        for _ in range(self.n_splits):
+            parts = stratify(Y, sizes, rng.permutation(Y.shape[0]))
+            yield np.flatnonzero(parts == 0), np.flatnonzero(parts == 1)
