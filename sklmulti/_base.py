@@ -42,6 +42,8 @@ class BaseClassifier(ClassifierMixin, BaseEstimator):
     _rules: dict[str, Rule] = {"n_jobs": N_JOBS, "verbose": VERBOSE}
     # How joblib should run batches of prediction.
     _prefer = "threads"
+    # A model of one fold leaves warnings to the fit on all rows, so there is one.
+    _is_fold = False
 
     n_jobs: int | None
     verbose: int
@@ -210,7 +212,7 @@ class BaseClassifier(ClassifierMixin, BaseEstimator):
         return sparse.csr_array(sparse.vstack(parts, format="csr"))
 
     def _decide(self, X: Any) -> sparse.csr_array:
-        best = self._scores(X).argmax(axis=1)
+        best = self._top_k(X, 1)[0].ravel()
         arrays = np.ones(len(best), np.int8), best, np.arange(len(best) + 1)
         return sparse.csr_array(arrays, shape=(len(best), len(self.labels_)))
 
@@ -218,7 +220,10 @@ class BaseClassifier(ClassifierMixin, BaseEstimator):
         return self.classes_[Y.indices]
 
     def _proba(self, X: Any) -> Floats:
-        proba = self._raw_proba(X)
+        return self._finish(self._raw_proba(X))
+
+    def _finish(self, proba: Floats) -> Floats:
+        """Normalise and clip probabilities, which this may overwrite."""
         if self._exclusive:
             proba[:, self._absent] = 0.0
             proba = np.maximum(proba, LOWEST)

@@ -71,11 +71,12 @@ def warn_unless_converged(
     estimator: Any, converged: NDArray[np.bool_], unit: str = "labels"
 ) -> None:
     """Give one warning for all the labels that stopped short of `tol`."""
-    if not converged.all():
+    if not (converged.all() or estimator._is_fold):
         warnings.warn(
             f"{type(estimator).__name__} stopped short of tol={estimator.tol} on "
             f"{np.count_nonzero(~converged)} of {len(converged)} {unit}. Raise "
-            f"max_iter (now {estimator.max_iter}), tol or alpha, or scale the features.",
+            f"max_iter (now {estimator.max_iter}), tol or alpha, or scale the "
+            "features.",
             ConvergenceWarning,
             stacklevel=5,
         )

@@ -1,6 +1,6 @@
 """From scores to labels: the rule that the multilabel estimators share."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import Any, TypeVar
 
@@ -11,7 +11,7 @@ from sklearn.base import clone
 from sklearn.utils import Tags
 
 from ._base import BaseClassifier, Floats
-from ._folds import Fold, make_folds
+from ._folds import make_folds
 from ._links import HIGHEST, NEVER
 from ._params import CV, NONE, integer, one_of, real, sequence_of
 from ._rows import take_rows
@@ -46,12 +46,8 @@ class MultilabelClassifier(BaseClassifier):
     def _fit(self, X: Any, target: Target, weight: Floats | None) -> None:
         rule = self._decision_rule(target)
         training = self._prepare(X, target, weight)
-        if isinstance(rule, str):
-            tuner = ThresholdTuner(self._n_thresholds, rule)
-            folds = make_folds(self.cv, X, target, weight)
-            for model, test in self._fold_models(X, target, weight, folds):
-                model._feed(tuner, X, target, weight, test)
-            rule = tuner.thresholds()
+        models = self._fold_models(X, target, weight)
+        rule = self._tuned(rule, models, X, target, weight)
         self._fit_model(*training)
         self._set_thresholds(rule)
 
@@ -83,25 +79,44 @@ class MultilabelClassifier(BaseClassifier):
         """One per label; in a binary target, for the second class alone."""
         return 1 if self._exclusive else len(self.labels_)
 
+    def _fold_copy(self: Self) -> Self:
+        """Return an unfitted copy, to be fitted on validated rows of one fold."""
+        params = self.get_params(deep=False) | {"cv": 2}  # a generator does not copy
+        model = clone(type(self)(**params))
+        model._is_fold = True
+        if hasattr(self, "n_features_in_"):
+            model.n_features_in_ = self.n_features_in_
+        return model
+
     def _fold_models(
-        self: Self, X: Any, target: Target, weight: Floats | None, folds: list[Fold]
+        self: Self, X: Any, target: Target, weight: Floats | None
     ) -> Iterator[tuple[Self, NDArray[np.intp]]]:
         """Yield a model of each fold's training rows, and the fold's test rows."""
-        for train, test in folds:
-            model = clone(self)
+        for train, test in make_folds(self.cv, X, target, weight):
+            model = self._fold_copy()
             model._fit_model(*model._prepare(*select(X, target, weight, train)))
             yield model, test
 
-    def _feed(
-        self,
-        tuner: ThresholdTuner,
+    def _tuned(
+        self: Self,
+        rule: Any,
+        models: Iterable[tuple[Self, NDArray[np.intp]]],
         X: Any,
         target: Target,
         weight: Floats | None,
-        rows: NDArray[np.intp],
+    ) -> float | Floats | None:
+        """Turn a goal into thresholds, on each model's test rows; pass others on."""
+        if not isinstance(rule, str):
+            return rule
+        tuner = ThresholdTuner(self._n_thresholds, rule)
+        for model, test in models:
+            model._feed(tuner, *select(X, target, weight, test))
+        return tuner.thresholds()
+
+    def _feed(
+        self, tuner: ThresholdTuner, X: Any, target: Target, weight: Floats | None
     ) -> None:
-        """Show the tuner this model's probabilities on `rows`."""
-        X, target, weight = select(X, target, weight, rows)
+        """Show the tuner this model's probabilities."""
         floor = np.full(len(self.labels_), PROBA_FLOOR)
         start = 0
         for proba in self._map_rows(partial(type(self)._proba_above, cut=floor), X):

@@ -9,6 +9,8 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 from sklearn.utils.validation import check_array, validate_data
 
+from ._solvers.compressed import narrow_indices
+
 # Solvers sum squares and products of features, which must not overflow.
 LARGEST_FEATURE = 1e50
 
@@ -40,13 +42,7 @@ def canonical_csr(A: Any, name: str) -> sparse.csr_array:
     if A.format != "csr":
         A = A.tocsr()
         _check_structure(A, name)
-    index = np.int32 if max(A.nnz, *A.shape) < 2**31 else np.int64
-    arrays = (
-        np.ascontiguousarray(A.data[: A.nnz]),
-        np.ascontiguousarray(A.indices[: A.nnz], dtype=index),
-        np.ascontiguousarray(A.indptr, dtype=index),
-    )
-    A = sparse.csr_array(arrays, shape=A.shape)
+    A = narrow_indices(A)
     if not (A.has_canonical_format and A.data.all()):
         A = A.copy()
         A.sum_duplicates()

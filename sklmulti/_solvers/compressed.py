@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 
 class Compressed(NamedTuple):
@@ -23,3 +24,14 @@ def compressed(A: Any) -> Compressed:
         np.ascontiguousarray(A.indices, dtype=np.int32),
         np.ascontiguousarray(A.indptr, dtype=np.intp),
     )
+
+
+def narrow_indices(A: Any) -> sparse.csr_array:
+    """Return a CSR matrix as a contiguous CSR array, with int32 indices if they fit."""
+    index = np.int32 if max(A.nnz, *A.shape) < 2**31 else np.int64
+    arrays = (
+        np.ascontiguousarray(A.data[: A.nnz]),
+        np.ascontiguousarray(A.indices[: A.nnz], dtype=index),
+        np.ascontiguousarray(A.indptr, dtype=index),
+    )
+    return sparse.csr_array(arrays, shape=A.shape)

@@ -1,0 +1,177 @@
+"""Fit and apply one robust hinge per label; shared by the two flat estimators."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from ._base import Floats
+from ._blocks import map_blocks, single_threaded_blas, split_by_cost
+from ._label_weights import POS_WEIGHT, positive_weights
+from ._linear import LinearClassifier, warn_unless_converged
+from ._links import hinge_link
+from ._listed import Listed, ListingClassifier, best_first
+from ._params import one_of, real
+from ._solvers.compressed import narrow_indices
+from ._solvers.hinge import Settings, Solution, Weights, solve, zeroing_alpha
+from ._solvers.hinge_design import Design, make_design
+
+HINGE_RULES = {
+    "l2": real(0),
+    "loss": one_of("squared_hinge", "hinge"),
+    "pos_weight": POS_WEIGHT,
+}
+
+
+def hinge_settings(estimator: Any, alphas: Any) -> Settings:
+    """Collect an estimator's parameters for the solver."""
+    alphas = np.array(alphas, dtype=np.float64, ndmin=1)
+    if estimator.l2 == 0 and not alphas.all():
+        raise ValueError(
+            "alpha must be > 0 when l2 is 0; got 0. Without a penalty the weights of "
+            "a separable label are not determined."
+        )
+    squared = estimator.loss == "squared_hinge"
+    tol, max_iter = float(estimator.tol), int(estimator.max_iter)
+    return Settings(alphas, float(estimator.l2), squared, tol, max_iter)
+
+
+class Problem(NamedTuple):
+    """The training data as the solver reads it."""
+
+    design: Design
+    positives: sparse.csr_array  # the rows of each label
+    pos_weight: Floats
+    varying: NDArray[np.intp]  # the labels that have something to learn
+
+
+class _Index(NamedTuple):
+    """The weights arranged for prediction, and what they were arranged from."""
+
+    coef: Any
+    intercept: Floats
+    by_feature: sparse.csr_array
+    intercept_order: NDArray[np.intp]
+
+
+class BaseRobustHinge(ListingClassifier, LinearClassifier):
+    """A linear classifier with sparse weights, from the hinge solver."""
+
+    _rules = LinearClassifier._rules | HINGE_RULES
+
+    l2: float
+    loss: str
+    pos_weight: Any
+
+    def _problem(self, X: Any, Y: sparse.csr_array, weight: Floats | None) -> Problem:
+        Y = self._fitted_columns(Y)
+        weight = np.ones(Y.shape[0]) if weight is None else weight
+        pos_weight = positive_weights(self.pos_weight, Y, weight)
+        with single_threaded_blas():
+            design = make_design(X, weight, bool(self.fit_intercept))
+        varying = np.flatnonzero(self._constant_intercepts() == 0)
+        return Problem(design, Y.T.tocsr(), pos_weight, varying)
+
+    def _zeroing_alpha(self, problem: Problem) -> float:
+        design, positives, pos_weight, varying = problem
+        settings = hinge_settings(self, np.inf)
+        with single_threaded_blas():
+            return zeroing_alpha(
+                design, settings, positives[varying], pos_weight[varying]
+            )
+
+    def _solve(
+        self, problem: Problem, alphas: Any, start: Weights | None = None
+    ) -> list[Solution]:
+        """Return the models of all labels at each of `alphas`."""
+        settings = hinge_settings(self, alphas)
+        design, positives, _, varying = problem
+        cost = np.sqrt(np.diff(positives.indptr)[varying])
+        # A block has a fixed price, so a small fit gets few of them.
+        work = len(design.by_row.data) * len(varying)
+        n_blocks = int(np.clip(np.sqrt(work / 2e5), 2, 256))
+        blocks = [varying[block] for block in split_by_cost(cost, n_blocks)]
+        parts = list(
+            map_blocks(
+                _solve_block,
+                (problem, settings, start),
+                blocks,
+                n_jobs=self.n_jobs,
+                verbose=self.verbose,
+            )
+        )
+
+        intercept = self._constant_intercepts()
+        constant = np.flatnonzero(intercept)
+        trivial = Solution(
+            sparse.csr_array((len(constant), len(design.offset))),
+            intercept[constant],
+            np.zeros(len(constant), np.int32),
+            np.zeros(len(constant)),
+        )
+        order = np.argsort(np.concatenate([*blocks, constant]))
+        return [
+            _stack([*(part[a] for part in parts), trivial], order)
+            for a in range(len(settings.alphas))
+        ]
+
+    def _adopt(self, solution: Solution) -> None:
+        self.coef_, self.intercept_, self.n_iter_, self.dual_gap_ = solution
+        self._index = self._make_index()
+        warn_unless_converged(self, self.dual_gap_ <= self.tol)
+
+    def _make_index(self) -> _Index:
+        by_feature = sparse.csr_array(self.coef_.T)
+        order = best_first(self.intercept_)
+        return _Index(self.coef_, self.intercept_, by_feature, order)
+
+    def _current_index(self) -> _Index:
+        index = self._index
+        fresh = index.coef is self.coef_ and index.intercept is self.intercept_
+        return index if fresh else self._make_index()
+
+    def _batch_rows(self) -> int:
+        return int(np.clip(2**22 // len(self.labels_), 1, 2048))
+
+    def _lists(self, X: Any) -> bool:
+        return sparse.issparse(X) and not self._binary
+
+    def _listed(self, X: Any) -> Listed:
+        index = self._current_index()
+        scores = X @ index.by_feature
+        scores.data += self.intercept_[scores.indices]
+        return Listed(scores, self.intercept_, index.intercept_order)
+
+    def _products(self, X: Any) -> Floats:
+        if sparse.issparse(X):
+            return (X @ self._current_index().by_feature).toarray()
+        return super()._products(X)
+
+    def _link(self, scores: Floats) -> Floats:
+        return hinge_link(scores)
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = super().__getstate__()
+        state.pop("_index", None)  # it would double the size of a stored model
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if "coef_" in state:
+            self._index = self._make_index()
+
+
+def _solve_block(
+    shared: tuple[Problem, Settings, Weights | None], labels: NDArray[np.intp]
+) -> list[Solution]:
+    (design, positives, pos_weight, _), settings, start = shared
+    if start is not None:
+        start = Weights(start.coef[labels], start.intercept[labels])
+    return solve(design, settings, positives[labels], pos_weight[labels], start)
+
+
+def _stack(parts: list[Solution], order: NDArray[np.intp]) -> Solution:
+    coefs, *vectors = zip(*parts, strict=True)
+    coef = narrow_indices(sparse.vstack(coefs, format="csr")[order])
+    return Solution(coef, *(np.concatenate(vector)[order] for vector in vectors))

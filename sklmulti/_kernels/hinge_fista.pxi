@@ -1,0 +1,121 @@
+# Accelerated proximal gradient on the quadratic model of the objective.
+
+cdef enum:
+    MOST_GRADIENT_STEPS = 5000
+
+
+@cython.final
+cdef class Fista:
+    """Minimises g.d + d.H.d / 2 + alpha * |w + d|_1 over the working features.
+
+    H is the loss's Hessian, with the intercept eliminated, plus a diagonal `ridge`.
+    Steps are scaled by the diagonal of H, and the momentum restarts when it overshoots.
+    """
+
+    cdef Curvature curvature
+    cdef double stiffness
+    cdef double intercept_share  # inverse curvature of the intercept; 0 without one
+    cdef double lipschitz  # of the scaled H, as last estimated
+    cdef double* gradient
+    cdef double* ridge
+    cdef double* scale
+    cdef double* inverse_scale
+    # The iterate d, the extrapolated point and the trial, each with its product by H.
+    cdef double* step
+    cdef double* step_product
+    cdef double* ahead
+    cdef double* ahead_product
+    cdef double* trial
+    cdef double* trial_product
+
+    def __init__(self, Workspace space, Curvature curvature, int d):
+        self.curvature = curvature
+        self.gradient, self.ridge = space.doubles(d), space.doubles(d)
+        self.scale, self.inverse_scale = space.doubles(d), space.doubles(d)
+        self.step, self.step_product = space.doubles(d), space.doubles(d)
+        self.ahead, self.ahead_product = space.doubles(d), space.doubles(d)
+        self.trial, self.trial_product = space.doubles(d), space.doubles(d)
+
+    cdef inline double coupling(self, const double* step) noexcept nogil:
+        """Return by how much `step` lowers the best intercept."""
+        cdef Line mean = Line(self.curvature.mean, NULL, self.curvature.size, True)
+        return self.stiffness * self.intercept_share * dot(mean, step)
+
+    cdef int multiply(self, double* step, double* product) except -1 nogil:
+        cdef int s
+        cdef double coupling = self.coupling(step), stiffness = self.stiffness
+        cdef const double* mean = self.curvature.mean
+        cdef const double* ridge = self.ridge
+        self.curvature.multiply(step, product)
+        for s in range(self.curvature.size):
+            product[s] = stiffness * (product[s] - coupling * mean[s]) + ridge[s] * step[s]
+        return 0
+
+    cdef void start(self) noexcept nogil:
+        cdef int s
+        cdef double coupled, own
+        for s in range(self.curvature.size):
+            coupled = self.stiffness * self.curvature.mean[s]
+            own = self.stiffness * self.curvature.diagonal[s]
+            own = max(own - self.intercept_share * coupled * coupled, 0)
+            self.scale[s] = own + self.ridge[s]
+            self.inverse_scale[s] = 1 / self.scale[s]
+            self.step[s] = self.step_product[s] = 0
+            self.ahead[s] = self.ahead_product[s] = 0
+
+    cdef void proximal_step(self, const double* coef, double alpha) noexcept nogil:
+        cdef int s
+        cdef double rate, target, length = 1 / self.lipschitz
+        for s in range(self.curvature.size):
+            rate = length * self.inverse_scale[s]
+            target = self.ahead[s] - rate * (self.gradient[s] + self.ahead_product[s])
+            # Soft thresholding of coef + target, as a step that lands on 0 exactly.
+            self.trial[s] = clip(-coef[s], target - rate * alpha, target + rate * alpha)
+
+    cdef int solve(self, const double* coef, double alpha, double shrink) except -1 nogil:
+        """Set `step`, once the gradient mapping has fallen by the factor `shrink`."""
+        cdef int s, _, k = self.curvature.size
+        cdef double change, norm, bend, overshoot, mapping, momentum
+        cdef double age = 1, older, goal = -1
+        self.start()
+        for _ in range(MOST_GRADIENT_STEPS if k else 0):
+            self.proximal_step(coef, alpha)
+            self.multiply(self.trial, self.trial_product)
+            STAT[0] += 1
+            norm = bend = overshoot = 0
+            for s in range(k):
+                change = self.trial[s] - self.ahead[s]
+                norm += self.scale[s] * change * change
+                bend += change * (self.trial_product[s] - self.ahead_product[s])
+                overshoot -= self.scale[s] * change * (self.trial[s] - self.step[s])
+            if not norm > 0:
+                memcpy(self.step, self.trial, k * sizeof(double))
+                break
+            # A scaled H has a unit diagonal, so no eigenvalue above k.
+            if bend > P[1] * self.lipschitz * norm and self.lipschitz < k:
+                self.lipschitz = min(P[2] * bend / norm, k)
+                continue
+
+            age = 1 if overshoot > 0 else age
+            older, age = age, (1 + sqrt(1 + 4 * age * age)) / 2
+            momentum = (older - 1) / age
+            extrapolate(self.ahead, self.trial, self.step, momentum, k)
+            extrapolate(
+                self.ahead_product, self.trial_product, self.step_product, momentum, k
+            )
+            self.step, self.trial = self.trial, self.step
+            self.step_product, self.trial_product = self.trial_product, self.step_product
+            mapping = self.lipschitz * self.lipschitz * norm
+            goal = shrink * shrink * mapping if goal < 0 else goal
+            if mapping <= goal:
+                break
+            self.lipschitz = max(P[3] * self.lipschitz, 1)
+        return 0
+
+
+cdef inline void extrapolate(
+    double* out, const double* new, const double* old, double momentum, int size
+) noexcept nogil:
+    cdef int s
+    for s in range(size):
+        out[s] = new[s] + momentum * (new[s] - old[s])
