@@ -8,10 +8,6 @@ from scipy import sparse
 
 Floats = NDArray[np.float64]
 
-# A gradient g leaves a duality gap of |g|^2 / (2 alpha), which rounding alone would
-# keep open on a huge column. So there alpha is raised by this share of its curvature.
-RESOLUTION = 1e-8
-
 
 def centre(X: Any, weight: Floats, fit_intercept: bool) -> tuple[Any, Floats]:
     """Return X in float64, less the mean of each column that has no zero, and that.

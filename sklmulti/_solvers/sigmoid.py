@@ -13,16 +13,9 @@ from scipy import sparse
 from .._kernels.sigmoid import WIDTH, NewtonSystem, SparseProducts, evaluate, zeros
 from .._rows import row_batches
 from . import interrupt
-from .centring import RESOLUTION, Floats, centre
+from .centring import Floats, centre
 from .compressed import Compressed, compressed
-from .line_search import LineSearch
-
-# The share of the Hessian's diagonal in the preconditioner. Any share undoes the
-# columns' scales; a small one keeps the eigenvalues that cluster at alpha together.
-DAMPING = 0.1
-# Conjugate gradients stop when they have shrunk the remainder by this factor.
-FORCING = 0.3
-MAX_CONJUGATE_STEPS = 500
+from .newton import DAMPING, FORCING, MAX_CONJUGATE_STEPS, RESOLUTION, LineSearch
 
 
 class Problem(NamedTuple):

@@ -1,4 +1,4 @@
-"""Minimise convex functions along a line, by their derivatives alone."""
+"""What the Newton solvers of the sigmoid and the softmax have in common."""
 
 from collections.abc import Iterator
 
@@ -6,6 +6,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .centring import Floats
+
+# The share of the Hessian's diagonal in the preconditioner. Any share undoes the
+# columns' scales; a small one keeps the eigenvalues that cluster at alpha together.
+DAMPING = 0.1
+# Conjugate gradients stop when they have shrunk the remainder by this factor.
+FORCING = 0.3
+MAX_CONJUGATE_STEPS = 500
+# A gradient g leaves a duality gap of |g|^2 / (2 alpha), which rounding alone would
+# keep open on a huge column. So there alpha is raised by this share of its curvature.
+RESOLUTION = 1e-8
 
 # A step is good once Newton's method would change it by less than this share.
 ACCURACY = 0.1
