@@ -84,7 +84,7 @@ cdef class Rows:
         self.feature_ends.append(len(self.features))
 
     def arrays(self):
-        """Return the features' (data, indices, indptr), the labels' (indices, indptr)."""
+        """Return (data, indices, indptr) of features, (indices, indptr) of labels."""
         return (
             tuple(map(np.asarray, (self.values, self.features, self.feature_ends))),
             tuple(map(np.asarray, (self.labels, self.label_ends))),
@@ -104,7 +104,8 @@ cdef class Rows:
             at = stop + 1
             stop = skip_digits(at)
         raise ValueError(
-            f"labels must be indices joined by commas, as in 0,2; got {quoted(word, end)}"
+            "labels must be indices joined by commas, as in 0,2; got "
+            f"{quoted(word, end)}"
         )
 
     cdef int add_features(self, char* at, char* end) except -1:
@@ -116,7 +117,9 @@ cdef class Rows:
         cdef char* stop = at
         while at < end:
             colon = skip_digits(at)
-            value = to_real(colon + 1, &stop) if colon > at and colon[0] == c':' else NAN
+            value = NAN
+            if colon > at and colon[0] == c':':
+                value = to_real(colon + 1, &stop)
             if not (isfinite(value) and (stop == end or is_blank(stop[0]))):
                 raise ValueError(
                     "a feature must be an index, a colon and a finite number, as in "

@@ -12,7 +12,7 @@ from sklmulti.datasets import load_arff, load_fasttext, load_xmc
 
 SAMPLES = {
     load_xmc: "# résumé\n3 4 3\n0,2 1:0.25 3:2\n 0:1\n1\n",
-    load_fasttext: "__label__thé __label__绿茶 très chaud\nчай для двоих\n",
+    load_fasttext: "__label__thé __label__绿茶 très chaud\nдля двоих\n",
     load_arff: (
         "% résumé\n@relation 'r: -C 1'\n@attribute thé {0,1}\n@attribute 温度 integer\n"
         "@attribute kind {noir,'vert'}\n@data\n1,80,vert\n{1 95}\n"
