@@ -19,7 +19,7 @@ _WORDS_PER_LABEL = 12
 _WORDS_PER_TOPIC = 60
 # The shares of a row's words that come from its labels and from their topics. They
 # set how hard the problem is; the rest is background.
-_LABEL_SHARE = 0.15
+_LABEL_SHARE = 0.12
 _TOPIC_SHARE = 0.15
 _WORDS_PER_BATCH = 2**18
 
