@@ -3,21 +3,28 @@
 import threading
 import uuid
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from functools import cache
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextvars import ContextVar
+from functools import cache, partial
 from typing import Any, TypeVar
 
 import numpy as np
-from joblib import Parallel, delayed
+from joblib import Parallel, delayed, parallel_config
+from joblib.parallel import get_active_backend
 from numpy.typing import NDArray
+from sklearn import config_context, get_config
 from threadpoolctl import ThreadpoolController
 from tqdm.auto import tqdm
 
+from ._parcel import Parcel
 from ._solvers import interrupt
 
 Shared = TypeVar("Shared")
 Block = TypeVar("Block")
 Result = TypeVar("Result")
+
+# Blocks that are started inside a block join its job, so one Ctrl-C stops them all.
+_enclosing_job: ContextVar[str | None] = ContextVar("enclosing_job", default=None)
 
 
 def split_by_cost(cost: NDArray[Any], n_blocks: int = 64) -> list[NDArray[np.intp]]:
@@ -50,31 +57,119 @@ def map_blocks(
     `shared` holds all that is large, is only read, and reaches each worker once.
     It must pickle, as must `function` and the blocks. `prefer` is "threads" for
     work that releases the GIL and "processes" otherwise; `joblib.parallel_config`
-    overrides it. Under `verbose`, a block advances a progress bar by its entry in
-    `sizes`, by default its length.
+    overrides it. A lone block runs in the calling thread. Under `verbose`, a block
+    advances a progress bar by its entry in `sizes`, by default its length.
     """
-    job = uuid.uuid4().hex
-    parallel = Parallel(n_jobs=n_jobs, prefer=prefer, return_as="generator")
-    results = parallel(delayed(_run)(job, function, shared, block) for block in blocks)
+    name = uuid.uuid4().hex
+    job = _enclosing_job.get() or name
+    run = partial(_run, job, get_config(), function)
     try:
+        results = _dispatch(run, Parcel(name, shared), blocks, n_jobs, prefer)
         if not verbose:
             yield from results
             return
-        sizes = sizes or [len(block) for block in blocks]  # type: ignore[arg-type]
+        if sizes is None:
+            sizes = [len(block) for block in blocks]  # type: ignore[arg-type]
         with tqdm(total=sum(sizes), unit=unit) as bar:
             for result, size in zip(results, sizes, strict=True):
                 bar.update(size)
                 yield result
     except BaseException:
-        interrupt.cancel(job)
+        interrupt.cancel(name)
         raise
 
 
-def _run(
-    job: str, function: Callable[[Shared, Block], Result], shared: Shared, block: Block
+def _dispatch(
+    run: Callable[[Block, Any], Result],
+    parcel: Parcel,
+    blocks: Sequence[Block],
+    n_jobs: int | None,
+    prefer: str,
+) -> Iterator[Result]:
+    """Return `run(block, parcel)` for each block, lazily, from joblib's backend."""
+    backend, default_n_jobs = get_active_backend()
+    if n_jobs is None:
+        # Left to joblib, a preference for threads would drop the configured n_jobs.
+        n_jobs = default_n_jobs or backend.default_n_jobs
+    if len(blocks) < 2 or backend.effective_n_jobs(n_jobs) == 1:
+        return (run(block, parcel) for block in blocks)
+
+    argument: Any = parcel
+    if type(backend).__name__ == "DaskDistributedBackend":
+        argument = _place_on_cluster(backend.client, parcel)
+        run = partial(_run_on_cluster, run)
+    return_as = "generator" if backend.supports_return_generator else "list"
+    parallel = Parallel(n_jobs=n_jobs, prefer=prefer, return_as=return_as)
+    # A block is bound to the function because joblib scatters any sizeable argument
+    # to a single Dask worker, where it is lost if that worker dies.
+    return iter(parallel(delayed(partial(run, block))(argument) for block in blocks))
+
+
+def _place_on_cluster(client: Any, parcel: Parcel) -> Any:
+    """Return a Dask future of the parcel, which each worker fetches once.
+
+    It is the result of a task. The scheduler can run that again when the workers
+    that hold it die, whereas scattered data would be gone.
+    """
+    import dask
+
+    with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 PB"}):
+        return client.submit(_shared_data, parcel, pure=False)
+
+
+def _shared_data(parcel: Parcel) -> Parcel:
+    return parcel
+
+
+def _run_on_cluster(
+    run: Callable[[Block, Parcel], Result], block: Block, parcel: Any
 ) -> Result:
-    with interrupt.part_of(job), single_threaded_blas():
-        return function(shared, block)
+    if not isinstance(parcel, Parcel):
+        parcel = parcel.result()  # one worker was left, so joblib runs blocks itself
+    # A base estimator's own parallel calls would send X out again for every label.
+    with parallel_config(backend="sequential"):
+        return run(block, parcel)
+
+
+def _run(
+    job: str,
+    config: dict[str, Any],
+    function: Callable[[Any, Block], Result],
+    block: Block,
+    parcel: Parcel,
+) -> Result:
+    token = _enclosing_job.set(job)
+    try:
+        with interrupt.part_of(job), config_context(**config), single_threaded_blas():
+            interrupt.checkpoint()
+            return function(parcel.open(), block)
+    finally:
+        _enclosing_job.reset(token)
+        parcel.linger()
+
+
+def process_wide(
+    setting: Callable[[], AbstractContextManager[Any]],
+) -> Callable[[], AbstractContextManager[None]]:
+    """Let threads share a global setting: the first in makes it, the last undoes it."""
+    lock, stack, holders = threading.Lock(), ExitStack(), 0
+
+    @contextmanager
+    def hold() -> Iterator[None]:
+        nonlocal holders
+        with lock:
+            if holders == 0:
+                stack.enter_context(setting())
+            holders += 1
+        try:
+            yield
+        finally:
+            with lock:
+                holders -= 1
+                if holders == 0:
+                    stack.close()
+
+    return hold
 
 
 @cache
@@ -82,26 +177,7 @@ def _blas_controller() -> ThreadpoolController:
     return ThreadpoolController().select(user_api="blas")
 
 
-_blas_lock = threading.Lock()
-_blas_holders = 0
-_blas_limit: Any = None
-
-
-@contextmanager
-def single_threaded_blas() -> Iterator[None]:
-    """Keep BLAS on one thread, whose sums do not depend on the number of cores.
-
-    The limit is global to the process, so the last thread to leave lifts it.
-    """
-    global _blas_holders, _blas_limit
-    with _blas_lock:
-        if _blas_holders == 0:
-            _blas_limit = _blas_controller().limit(limits=1)
-        _blas_holders += 1
-    try:
-        yield
-    finally:
-        with _blas_lock:
-            _blas_holders -= 1
-            if _blas_holders == 0:
-                _blas_limit.restore_original_limits()
+@process_wide
+def single_threaded_blas() -> AbstractContextManager[Any]:
+    """Keep BLAS on one thread, whose sums do not depend on the number of cores."""
+    return _blas_controller().limit(limits=1)
