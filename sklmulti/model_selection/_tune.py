@@ -1,0 +1,120 @@
+"""Tune thresholds for the probabilities of any model."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
+from sklearn.utils import check_array
+
+from .._base import Floats
+from .._params import one_of
+from .._rows import row_batches
+from .._targets import align_target, encode_target
+from .._validation import canonical_csr, check_sample_weight
+from ._thresholds import GOALS, PROBA_FLOOR, ThresholdTuner
+
+
+def tune_thresholds(
+    Y_true: Any,
+    proba: Any,
+    goal: str = "auto",
+    *,
+    labels: ArrayLike | None = None,
+    sample_weight: ArrayLike | None = None,
+) -> Floats:
+    """Choose a threshold per label, so that `proba > thresholds` has a high F1.
+
+    Rare labels borrow evidence from labels of like frequency, so the thresholds do
+    better on new rows than each label's own optimum; see :doc:`/thresholds`.
+
+    Parameters
+    ----------
+    Y_true : array-like, sparse matrix, or sequence of sets or lists
+        An indicator matrix, each row's tags, or one of two classes per row.
+    proba : {array-like, sparse matrix} of shape (n_samples, n_labels)
+        Probabilities from a model that was not fitted on these rows. A sparse matrix
+        may leave out those up to 0.01. A list of one (n_samples, 2) array per label, as
+        forests give, works too. For two classes: both columns, or the second alone.
+    goal : {"auto", "f1_micro", "f1_macro", "f1_samples"}, default="auto"
+        What to maximise; "auto" is the sum of micro- and macro-F1. For two classes
+        every goal is the F1 of the second.
+    labels : array-like of shape (n_labels,), default=None
+        The tag or class of each column of `proba`; by default those of `Y_true`,
+        sorted. Other tags are left out.
+    sample_weight : array-like of shape (n_samples,), default=None
+        A weight of 2 repeats a row, and one of 0 drops it.
+
+    Returns
+    -------
+    thresholds : ndarray of shape (n_labels,), or (1,) for two classes
+        From 0.01 to 1. A label with no positive row gets one that none of its
+        probabilities exceeds.
+
+    Examples
+    --------
+    >>> from sklmulti.model_selection import tune_thresholds
+    >>> Y = [[1, 0], [1, 1], [0, 1], [0, 0]]
+    >>> proba = [[0.4, 0.05], [0.3, 0.2], [0.1, 0.3], [0.05, 0.1]]
+    >>> (proba > tune_thresholds(Y, proba, "f1_macro")).astype(int).tolist()
+    [[1, 0], [1, 1], [0, 1], [0, 0]]
+    """
+    one_of(*GOALS).check("goal", goal)
+    Y, proba = _common_shape(Y_true, _check_proba(proba), labels)
+    weight = check_sample_weight(sample_weight, Y.shape[0])
+    seen = Y.T @ weight > 0
+    tuner, lowest = ThresholdTuner(Y.shape[1], goal), np.zeros(Y.shape[1])
+    row_size = proba.size // Y.shape[0] + 1  # of a sparse matrix, the stored entries
+    for rows in row_batches(Y.shape[0], max(1, 2**20 // row_size)):
+        part = proba[rows]
+        listed = sparse.csr_array(part * (part > PROBA_FLOOR), dtype=np.float64)
+        listed.data *= np.repeat(weight[rows] > 0, np.diff(listed.indptr))
+        unseen = ~seen[listed.indices]
+        np.maximum.at(lowest, listed.indices[unseen], listed.data[unseen])
+        listed.data[unseen] = 0.0
+        listed.eliminate_zeros()
+        tuner.add(Y[rows], listed, weight[rows])
+    return np.maximum(tuner.thresholds(), lowest)
+
+
+def _check_proba(proba: Any) -> Any:
+    """Return a 2-D array or a CSR array of values from 0 to 1."""
+    if sparse.issparse(proba):
+        proba = canonical_csr(proba, "proba")
+    elif isinstance(proba, list) and proba and np.ndim(proba[0]) == 2:
+        # A label that never varied in training has only one column.
+        proba = np.column_stack([np.asarray(p)[:, 1:].sum(axis=1) for p in proba])
+    proba = check_array(proba, accept_sparse="csr", ensure_2d=False, input_name="proba")
+    for extreme in proba.min(), proba.max():
+        if not 0 <= extreme <= 1:
+            raise ValueError(
+                f"proba must hold probabilities, from 0 to 1; got {extreme}. Pass "
+                "margins through a sigmoid first."
+            )
+    if sparse.issparse(proba):
+        return sparse.csr_array(proba)
+    return proba.reshape(len(proba), -1)
+
+
+def _common_shape(
+    Y_true: Any, proba: Any, labels: ArrayLike | None
+) -> tuple[sparse.csr_array, Any]:
+    """Return the truth and the probabilities, with one column per threshold."""
+    Y, names, kind, _ = encode_target(Y_true)
+    if labels is not None:
+        names = np.asarray(labels)
+        Y = align_target(Y_true, names, kind)[:, : len(names)]
+    if kind == "classes":
+        if len(names) != 2:
+            raise ValueError(
+                f"A 1-D Y_true must have two classes; got {len(names)}. More classes "
+                "are predicted by the arg max, with no threshold."
+            )
+        Y, proba = Y[:, [1]], proba[:, [1]] if proba.shape[1] == 2 else proba
+    if proba.shape != Y.shape:
+        advice = " Name the columns with labels=." if kind == "tags" else ""
+        raise ValueError(
+            f"proba must have shape {Y.shape}, a value per row and label of Y_true; "
+            f"got {proba.shape}.{advice}"
+        )
+    return Y, proba
