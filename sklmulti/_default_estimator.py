@@ -1,0 +1,47 @@
+"""The logistic regression that `estimator=None` stands for."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LogisticRegression
+from sklearn.utils import check_array
+from sklearn.utils.class_weight import compute_sample_weight
+
+from ._warning_log import Log
+
+
+def default_estimator() -> LogisticRegression:
+    """Return a new one. The user guide gives the evidence for its settings."""
+    return LogisticRegression(C=10.0, solver="newton-cg", tol=1e-12, max_iter=1000)
+
+
+def uses_newton_cg(estimator: Any) -> bool:
+    """Whether this is the default estimator, or one with the same solver."""
+    return type(estimator) is LogisticRegression and estimator.solver == "newton-cg"
+
+
+def judge_line_searches(
+    log: Log, model: Any, X: Any, y: NDArray[np.intp], weight: Any
+) -> Log:
+    """Replace Newton-CG's warnings about its line search with a verdict on the fit.
+
+    Its `tol` bounds the raw gradient, which rounding keeps large on a large column,
+    so the search ends by failing even at the optimum. Here each entry of the gradient
+    is measured against the most that it could be.
+    """
+    others = [entry for entry in log if "line search" not in entry[0].lower()]
+    if len(others) == len(log):
+        return log
+    X = check_array(X, accept_sparse="csr")
+    weight = compute_sample_weight(model.class_weight, y) * (
+        1.0 if weight is None else weight
+    )
+    residual = model.predict_proba(X) - np.equal.outer(y, model.classes_)
+    residual = weight[:, None] * residual[:, -len(model.coef_) :]
+    gradient = X.T @ residual + model.coef_.T / model.C
+    if (np.abs(gradient).max(axis=1) <= 1e-3 * (abs(X).T @ weight)).all():
+        return others
+    message = "Newton-CG's line search failed short of the optimum. Scale the features."
+    return [*others, (message, ConvergenceWarning)]
