@@ -14,7 +14,7 @@ __all__ = ["GOALS", "PROBA_FLOOR", "ThresholdTuner"]
 GOALS = ("auto", "f1_micro", "f1_macro", "f1_samples")
 
 # doc/thresholds.rst gives the evidence for these.
-_PRIOR_POSITIVES = 30.0  # a label with so many trusts itself and its peers equally
+_PRIOR_POSITIVES = 50.0  # a label with so many trusts itself and its peers equally
 _BLUR = 0.3  # in log-odds
 _BLUR_PER_SPREAD = 0.25  # for a model whose probabilities lie close together
 
@@ -93,26 +93,26 @@ class _Peers:
         self._true, self._listed = true, listed
         self._trust = true / (true + _PRIOR_POSITIVES)
         self._kernel = np.exp(-0.5 * (_DISTANCES / blur) ** 2)
-        # Each label belongs to the two powers of 2 around its count, so that a small
+        # Each label belongs to the two powers of 3 around its count, so that a small
         # change in a count makes a small change in the result.
-        octave, part = np.divmod(np.log2(true), 1)
-        columns = (octave - octave.min()).astype(np.intp)[:, None] + [0, 1]
+        band, part = np.divmod(np.log(true) / np.log(3), 1)
+        columns = (band - band.min()).astype(np.intp)[:, None] + [0, 1]
         shares = np.column_stack([1 - part, part])
         indptr = np.arange(0, shares.size + 1, 2)
-        self._octaves = sparse.csr_array((shares.ravel(), columns.ravel(), indptr))
+        self._bands = sparse.csr_array((shares.ravel(), columns.ravel(), indptr))
 
     def shrink(self, table: sparse.csr_array) -> sparse.csr_array:
         """Move each cell towards its listed entries times the peers' rate there."""
         sums, listed = (
-            (self._octaves.T @ counts).toarray() @ self._kernel
+            (self._bands.T @ counts).toarray() @ self._kernel
             for counts in (table, self._listed)
         )
         parts = []
         for chunk in row_batches(len(self._true), 512):
-            octaves, trust = self._octaves[chunk], self._trust[chunk]
+            bands, trust = self._bands[chunk], self._trust[chunk]
             expected, own = self._listed[chunk], table[chunk]
             cells = entry_rows(expected), expected.indices
-            rate = ratio((octaves @ sums)[cells], (octaves @ listed)[cells])
+            rate = ratio((bands @ sums)[cells], (bands @ listed)[cells])
             expected.data = expected.data * rate * (1 - trust[cells[0]])
             own.data = own.data * trust[entry_rows(own)]
             parts.append(own + expected)
@@ -121,7 +121,7 @@ class _Peers:
     def shrink_total(self, counts: Floats) -> Floats:
         """Move a count per label towards its positives times the peers' rate."""
         sums, true = (
-            self._octaves @ (self._octaves.T @ part) for part in (counts, self._true)
+            self._bands @ (self._bands.T @ part) for part in (counts, self._true)
         )
         return self._trust * counts + (1 - self._trust) * self._true * sums / true
 
