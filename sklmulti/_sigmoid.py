@@ -13,7 +13,7 @@ from ._links import logistic_link
 from ._params import POSITIVE
 from ._public import exported_from
 from ._rows import row_batches
-from ._solvers.sigmoid import WIDTH, make_problem, solve
+from ._solvers.sigmoid import MOST_LANES, make_problem, solve
 from ._validation import check_memory
 
 
@@ -72,7 +72,7 @@ class SigmoidClassifier(LinearClassifier):
         # Labels of like frequency take like numbers of steps, so few wait in a block.
         labels = np.argsort(-np.diff(problem.Y.indptr), kind="stable")
         labels = labels[self.intercept_[labels] == 0]
-        size = WIDTH * int(np.clip(len(labels) // (16 * WIDTH), 1, 8))
+        size = MOST_LANES * int(np.clip(len(labels) // (16 * MOST_LANES), 1, 8))
         blocks = [labels[part] for part in row_batches(len(labels), size)]
         solutions = map_blocks(
             solve, problem, blocks, n_jobs=self.n_jobs, verbose=self.verbose

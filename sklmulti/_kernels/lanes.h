@@ -14,10 +14,12 @@
 #if defined(__x86_64__) && defined(__GLIBC__) && defined(__has_attribute)
 #if __has_attribute(target_clones) && !defined(__clang__)
 #define dispatched __attribute__((target_clones("avx512f", "avx2", "default"))) void
+#define has_avx512() __builtin_cpu_supports("avx512f")
 #endif
 #endif
 #ifndef dispatched
 #define dispatched void
+#define has_avx512() 0
 #endif
 
 /* exp(-LARGEST_DECAY) is still a normal number, with room for a small factor. */
@@ -29,11 +31,15 @@
 #pragma GCC diagnostic ignored "-Wpsabi"
 #define HELPER static inline __attribute__((always_inline))
 
-#define N_LANES 8 /* a cache line */
+/* A module may define N_LANES first. GCC moves vectors that are wider than the CPU's
+ * through memory, which is five times slower: 8 lanes need AVX-512, and 4 suit AVX2. */
+#ifndef N_LANES
+#define N_LANES 8
+#endif
 typedef double lanes __attribute__((vector_size(8 * N_LANES), aligned(8)));
 typedef uint64_t lane_bits __attribute__((vector_size(8 * N_LANES)));
 
-HELPER lanes splat(double x) { return (lanes){x, x, x, x, x, x, x, x}; }
+HELPER lanes splat(double x) { return x - (lanes){0}; }
 
 /* By masks, as GCC would compare wide vectors one lane at a time. */
 HELPER lanes by_sign(lanes x, lanes if_negative, lanes otherwise) {
@@ -59,14 +65,17 @@ HELPER lanes decay(lanes x) {
 
 #else
 
+#define HELPER static inline
+#undef N_LANES
 #define N_LANES 1
 typedef double lanes;
 
-static inline lanes splat(double x) { return x; }
-static inline lanes by_sign(lanes x, lanes if_negative, lanes otherwise) {
+HELPER lanes splat(double x) { return x; }
+HELPER lanes by_sign(lanes x, lanes if_negative, lanes otherwise) {
     return signbit(x) ? if_negative : otherwise;
 }
-static inline lanes decay(lanes x) { return exp(-fmin(x, LARGEST_DECAY)); }
+HELPER lanes decay(lanes x) { return exp(-fmin(x, LARGEST_DECAY)); }
 
 #endif
+
 #endif

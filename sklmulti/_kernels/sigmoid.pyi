@@ -4,6 +4,7 @@ from numpy.typing import NDArray
 _Lanes = NDArray[np.float64]
 
 WIDTH: int
+HAS_AVX512: bool
 
 def zeros(*shape: int) -> _Lanes: ...
 def evaluate(
@@ -34,7 +35,7 @@ class NewtonSystem:
     direction: _Lanes
     solution: _Lanes
     def __init__(
-        self, size: int, alpha: float, damping: float, resolution: float
+        self, size: int, capacity: int, alpha: float, damping: float, resolution: float
     ) -> None: ...
     def start(
         self,

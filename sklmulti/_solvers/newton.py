@@ -16,12 +16,24 @@ MAX_CONJUGATE_STEPS = 500
 # A gradient g leaves a duality gap of |g|^2 / (2 alpha), which rounding alone would
 # keep open on a huge column. So there alpha is raised by this share of its curvature.
 RESOLUTION = 1e-8
+# `tol` is relative to the objective plus this share of its value at the start. On
+# separable rows it would otherwise chase an objective that falls towards 0.
+NEGLIGIBLE = 1e-8
 
 # A step is good once Newton's method would change it by less than this share.
 ACCURACY = 0.1
 # No trial is further than this factor from the last, so flat ends do no harm.
 GROWTH = 4.0
 MAX_TRIALS = 60
+
+
+def remainders_to_keep(size: int) -> int:
+    """Return against how many of its first remainders, of `size`, to orthogonalise.
+
+    Conjugate gradients lose their orthogonality on correlated columns. That costs
+    steps, and blows rounding up until dense and sparse X give different models.
+    """
+    return min(64, 2**18 // size)
 
 
 class LineSearch:
@@ -49,7 +61,7 @@ class LineSearch:
         self.high = np.where(slope < 0, self.high, step)
         with np.errstate(all="ignore"):
             newton = step - slope / bend
-        self.active &= np.abs(slope) > ACCURACY * step * bend
+        self.active &= ~(np.abs(slope) <= ACCURACY * step * np.abs(bend))
         newton = np.minimum(np.maximum(newton, step / GROWTH), step * GROWTH)
         inside = (self.low < newton) & (newton < self.high)
         trial = np.where(inside, newton, (self.low + self.high) / 2)

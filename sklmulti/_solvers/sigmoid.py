@@ -1,4 +1,4 @@
-"""Logistic regression for many labels, by Newton's method on `WIDTH` at a time.
+"""Logistic regression for many labels, by Newton's method on several at a time.
 
 Each label has its own step lengths and stopping tests, and waits unchanged for the
 others once it has met one. So labels share the passes over X and nothing else.
@@ -10,12 +10,24 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from .._kernels.sigmoid import WIDTH, NewtonSystem, SparseProducts, evaluate, zeros
+from .._kernels import sigmoid, sigmoid_wide
 from .._rows import row_batches
 from . import interrupt
 from .centring import Floats, centre
 from .compressed import Compressed, compressed
-from .newton import DAMPING, FORCING, MAX_CONJUGATE_STEPS, RESOLUTION, LineSearch
+from .newton import (
+    DAMPING,
+    FORCING,
+    MAX_CONJUGATE_STEPS,
+    NEGLIGIBLE,
+    RESOLUTION,
+    LineSearch,
+    remainders_to_keep,
+)
+
+kernels = sigmoid_wide if sigmoid.HAS_AVX512 else sigmoid
+# Blocks of a multiple of this many labels fill the lanes of either.
+MOST_LANES = 8
 
 
 class Problem(NamedTuple):
@@ -67,7 +79,8 @@ def make_problem(
 def solve(problem: Problem, labels: NDArray[np.intp]) -> Solution:
     """Fit some labels, each of which has positive and negative rows."""
     newton = _Newton(problem)
-    parts = [newton.fit(labels[part]) for part in row_batches(len(labels), WIDTH)]
+    groups = row_batches(len(labels), kernels.WIDTH)
+    parts = [newton.fit(labels[group]) for group in groups]
     return Solution(*map(np.concatenate, zip(*parts, strict=True)))
 
 
@@ -106,23 +119,29 @@ class _Newton:
         self.problem = problem
         X, n_rows, n_features = problem.X, len(problem.weight), len(problem.offset)
         self.products = (
-            SparseProducts(*X, n_features)
+            kernels.SparseProducts(*X, n_features)
             if isinstance(X, Compressed)
             else _DenseProducts(X)
         )
-        self.system = NewtonSystem(n_features, problem.alpha, DAMPING, RESOLUTION)
-        self.cost, self.scores, self.moved = zeros(3, n_rows)
-        self.direction, self.residual, self.curvature = zeros(3, n_rows)
-        self.coef, self.product = zeros(2, n_features)
-        self.moments = zeros(n_features, 3)
+        self.system = kernels.NewtonSystem(
+            n_features,
+            remainders_to_keep(n_features * MOST_LANES),
+            problem.alpha,
+            DAMPING,
+            RESOLUTION,
+        )
+        self.cost, self.scores, self.moved = kernels.zeros(3, n_rows)
+        self.direction, self.residual, self.curvature = kernels.zeros(3, n_rows)
+        self.coef, self.product = kernels.zeros(2, n_features)
+        self.moments = kernels.zeros(n_features, 3)
 
     def fit(self, labels: NDArray[np.intp]) -> Solution:
-        """Fit at most `WIDTH` labels; spare lanes repeat some of them."""
-        problem, system = self.problem, self.system
-        intercept = self._start(np.resize(labels, WIDTH))
-        penalty, n_iter = np.zeros(WIDTH), np.zeros(WIDTH, dtype=np.intp)
-        totals = self._evaluate(np.zeros(WIDTH))
-        active = np.ones(WIDTH, dtype=bool)
+        """Fit at most one label per lane; spare lanes repeat some of them."""
+        problem, system, width = self.problem, self.system, kernels.WIDTH
+        intercept = self._start(np.resize(labels, width))
+        penalty, n_iter = np.zeros(width), np.zeros(width, dtype=np.intp)
+        totals = self._evaluate(np.zeros(width))
+        floor, active = NEGLIGIBLE * totals[0], np.ones(width, dtype=bool)
         for iteration in range(problem.max_iter + 1):
             self.scores, self.moved = self.moved, self.scores
             loss, sum_residual, sum_curvature = totals[:3]
@@ -131,8 +150,8 @@ class _Newton:
             state = system.start(self.coef, self.moments, sum_residual, inverse)
             intercept_step = -sum_residual * inverse
             gap = state[2] - sum_residual * intercept_step / 2
-            allowed = problem.tol * (loss + penalty)
-            active &= ~(gap <= allowed)
+            allowed = problem.tol * (loss + penalty + floor)
+            active &= ~(np.minimum(gap, loss + penalty) <= allowed)
             if iteration == problem.max_iter or not active.any():
                 break
             n_iter += active
@@ -155,7 +174,7 @@ class _Newton:
         """Load the labels, start from the best constant models and return those."""
         Y, weight = self.problem.Y, self.problem.weight
         self.cost[:] = -weight[:, None]
-        intercept = np.zeros(WIDTH)
+        intercept = np.zeros(len(labels))
         for lane, label in enumerate(labels):
             rows = Y.indices[Y.indptr[label] : Y.indptr[label + 1]]
             positive = weight[rows] * self.problem.pos_weight[label]
@@ -167,7 +186,7 @@ class _Newton:
 
     def _evaluate(self, step: Floats) -> Floats:
         interrupt.checkpoint()
-        return evaluate(
+        return kernels.evaluate(
             self.scores,
             self.direction,
             step,

@@ -7,7 +7,15 @@ import numpy as np
 from scipy import sparse
 
 from .centring import Floats, centre
-from .newton import DAMPING, FORCING, MAX_CONJUGATE_STEPS, RESOLUTION, LineSearch
+from .newton import (
+    DAMPING,
+    FORCING,
+    MAX_CONJUGATE_STEPS,
+    NEGLIGIBLE,
+    RESOLUTION,
+    LineSearch,
+    remainders_to_keep,
+)
 from .softmax_losses import ExclusiveLoss, MultilabelLoss
 from .softmax_objective import Objective
 
@@ -45,8 +53,10 @@ def solve(
 
     for n_iter in range(max_iter + 1):
         system = _NewtonSystem(objective, parameters, alpha, fit_intercept)
-        allowed = tol * system.value
-        converged = system.gap() <= allowed
+        if n_iter == 0:
+            floor = NEGLIGIBLE * system.value
+        allowed = tol * (system.value + floor)
+        converged = min(system.gap(), system.value) <= allowed
         if converged or n_iter == max_iter:
             break
         direction = system.solve(allowed / 2)
@@ -72,15 +82,16 @@ class _NewtonSystem:
         self, objective: Objective, at: Floats, alpha: float, fit_intercept: bool
     ) -> None:
         self.objective, self.at, self.alpha = objective, at, alpha
-        loss, gradient, first, variance = objective.expand(at)
+        loss, gradient, first, second = objective.expand(at)
         self.value = loss + alpha / 2 * _dot(at[:-1], at[:-1])
         gradient[:-1] += alpha * at[:-1]
         self.remainder = np.negative(gradient, out=gradient)
-        # 0 fixes the intercepts. The floor is for labels whose shares all round to 0 or 1.
-        self.inverse_curvature = fit_intercept / (first[-1] + 1e-16 * self.value + 1e-100)
+        # A label's shares can all round to 0 or 1.
+        curvature = first[-1] + np.finfo(float).eps * self.value + np.finfo(float).tiny
+        self.inverse_curvature = fit_intercept / curvature  # 0 fixes the intercepts
         self.mean = first[:-1] * self.inverse_curvature
-        variance -= self.mean * first[:-1]
-        np.abs(variance, out=variance)
+        variance = np.abs(second[:-1] - self.mean * first[:-1])
+        del first, second
         self.preconditioner = 1 / (alpha + DAMPING * variance)
         self.gap_weight = 0.5 / (alpha + RESOLUTION * variance)
 
@@ -107,23 +118,29 @@ class _NewtonSystem:
 
     def solve(self, enough: float) -> Floats:
         """Run conjugate gradients roughly, and no further than a gap of `enough`."""
-        solution, direction = np.zeros(self.at.shape), self._precondition()
-        norm = _dot(self.remainder, direction)
+        solution, scaled = np.zeros(self.at.shape), self._precondition()
+        direction, norm = scaled.copy(), _dot(self.remainder, scaled)
         goal = FORCING**2 * norm
+        kept: list[tuple[Floats, Floats]] = []
         for _ in range(MAX_CONJUGATE_STEPS):
             product = self.objective.hessian_times(self.at, direction)
             product[:-1] += self.alpha * direction[:-1]
             bend = _dot(direction, product)
-            if not bend > 0:  # all that is left is rounding
+            if not (bend > 0 and norm > 0):  # all that is left is rounding
                 break
+            if len(kept) < remainders_to_keep(solution.size):
+                kept.append((self.remainder / norm, scaled))
             solution += norm / bend * direction
             self.remainder -= norm / bend * product
-            product = self._precondition()
-            before, norm = norm, _dot(self.remainder, product)
+            del product, scaled
+            for earlier, scaled in kept:
+                self.remainder -= _dot(self.remainder, scaled) * earlier
+            scaled = self._precondition()
+            before, norm = norm, _dot(self.remainder, scaled)
             if norm <= goal or self.gap() <= enough:
                 break
             direction *= norm / before
-            direction += product
+            direction += scaled
         return solution
 
 

@@ -1,0 +1,1 @@
+from .sigmoid import *  # noqa: F403
