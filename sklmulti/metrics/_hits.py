@@ -32,6 +32,8 @@ def find_hits(
 ) -> Hits:
     """Check the arguments that all ranking metrics share, and look up the hits."""
     top = np.asarray(top_indices)
+    if top.dtype == object:  # of numbers or of strings
+        top = np.array(top.tolist())
     if top.ndim != 2 or top.size == 0:
         raise ValueError(
             f"top_indices must have shape (n_samples, k); got shape {top.shape}."
@@ -60,25 +62,26 @@ def _common_columns(
     Y_true: Any, top: NDArray[Any], labels: ArrayLike | None
 ) -> tuple[sparse.csr_array, NDArray[np.int64], int | None]:
     """Return the truth and the ranking in the same columns."""
-    if top.dtype.kind not in "iuUO":
+    if top.dtype.kind not in "iuU":
         raise ValueError(
             f"top_indices must hold integers or names; got dtype {top.dtype}. Pass the "
             "first result of predict_top_k, not scores."
         )
     target = encode_target(Y_true)
-    by_name = top.dtype.kind in "UO"
+    by_name = top.dtype.kind == "U"
     if labels is not None:
         names = np.asarray(labels)
     elif target.kind not in ("classes", "tags"):
         names = target.labels
-    elif by_name or target.labels.dtype.kind in "biuf":
+    elif by_name != (target.labels.dtype.kind in "biuf") or not len(target.labels):
         # The ranking speaks of the tags themselves, whether or not a row has them.
         names = np.union1d(target.labels, top)
         Y = align_target(Y_true, names, target.kind)
         return Y, np.searchsorted(names, top).astype(np.int64), None
     else:
+        true, ranked = ("numbers", "names") if by_name else ("names", "positions")
         raise ValueError(
-            "Y_true holds names and top_indices holds positions: pass "
+            f"Y_true holds {true} and top_indices holds {ranked}: pass "
             "labels=model.labels_, or call predict_top_k with names=True."
         )
     if by_name:

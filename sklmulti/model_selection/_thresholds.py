@@ -135,7 +135,7 @@ def _choose_blur(right: Floats) -> float:
     return float(np.clip(_BLUR_PER_SPREAD * spread, BIN_WIDTH / 4, _BLUR))
 
 
-def _best(merit: Floats, preferred: float) -> NDArray[np.intp]:
+def _best(merit: Floats, preferred: float | Floats) -> NDArray[np.intp]:
     """Return the best bin. Log-odds near `preferred` win ties, not rounding errors."""
     return np.argmax(merit - 1e-9 * (LOWER_EDGES - preferred) ** 2, axis=-1)
 

@@ -1,0 +1,150 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from scipy import sparse
+from sklearn import config_context
+from sklearn.datasets import make_multilabel_classification
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.exceptions import NotFittedError, UnsetMetadataPassedError
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import f1_score
+from sklearn.model_selection import GridSearchCV
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from sklmulti import SigmoidClassifier, metrics, predict_top_k
+from sklmulti.metrics import f1_scorer, inverse_propensity, top_k_scorer
+
+X, Y = make_multilabel_classification(120, n_classes=6, random_state=0)
+TRAIN, TEST = np.arange(80), np.arange(80, 120)
+WEIGHT = np.arange(120) % 3 + 0.5
+NAMES = np.array(list("fedcba"))
+METRICS = ["precision", "recall", "ndcg", "psprecision", "psndcg", "coverage"]
+AVERAGES = ["micro", "macro", "weighted", "samples"]
+
+
+def ours():
+    return SigmoidClassifier(threshold=None)
+
+
+@pytest.fixture(
+    scope="module",
+    params=[
+        ours(),
+        make_pipeline(StandardScaler(), ours()),
+        GridSearchCV(make_pipeline(StandardScaler(), ours()), {}, cv=2),
+        make_pipeline(StandardScaler(), OneVsRestClassifier(LogisticRegression())),
+        RandomForestClassifier(5, random_state=0),
+    ],
+    ids=["ours", "pipeline", "search", "one_vs_rest", "forest"],
+)
+def model(request):
+    return request.param.fit(X[TRAIN], Y[TRAIN])
+
+
+@pytest.mark.parametrize("name", METRICS)
+def test_top_k_scorer_equals_its_metric(model, name):
+    options = {"inverse_propensity": np.arange(1, 7)} if name.startswith("ps") else {}
+    scorer = pickle.loads(pickle.dumps(top_k_scorer(name, k=2, **options)))
+    top, _ = predict_top_k(model, X, 2)
+    expected = getattr(metrics, f"{name}_at_k")(Y, top, sample_weight=WEIGHT, **options)
+    assert scorer(model, X, sparse.csr_matrix(Y), sample_weight=WEIGHT) == expected
+
+
+@pytest.mark.parametrize("average", AVERAGES)
+def test_f1_scorer_equals_scikit_learn(model, average):
+    options = {"average": average, "sample_weight": WEIGHT, "zero_division": 0}
+    expected = f1_score(Y, model.predict(X), **options)
+    scorer = pickle.loads(pickle.dumps(f1_scorer(average)))
+    for y in Y, sparse.csr_array(Y), pd.DataFrame(Y, columns=NAMES):
+        assert_allclose(scorer(model, X, y, sample_weight=WEIGHT), expected)
+
+
+@pytest.mark.parametrize("classifier", [ours(), LogisticRegression(max_iter=1000)])
+@pytest.mark.parametrize("classes", [["b", "a"], [3, 100, 7]])
+def test_classes_with_one_unseen_in_training(classifier, classes):
+    y = np.array(classes)[Y.argmax(axis=1) % len(classes)]
+    classifier.fit(X[TRAIN], y[TRAIN])
+    y[-3:] = "0" if y.dtype.kind == "U" else 0
+    predicted = classifier.predict(X)
+    assert_allclose(top_k_scorer(k=1)(classifier, X, y), np.mean(predicted == y))
+    for rows in TEST, TEST[:1]:
+        for average in AVERAGES[:3]:
+            expected = f1_score(y[rows], predicted[rows], average=average)
+            assert_allclose(f1_scorer(average)(classifier, X[rows], y[rows]), expected)
+
+
+@pytest.mark.parametrize(
+    "scorer",
+    [*(top_k_scorer(name, k=2) for name in METRICS), *map(f1_scorer, AVERAGES)],
+    ids=repr,
+)
+def test_tag_unseen_in_training_scores_as_an_empty_column(scorer):
+    matrix = Y.copy()
+    matrix[TRAIN, 2] = 0
+    scores = [
+        scorer(ours().fit(X[TRAIN], y[:80]), X[TEST], y[80:])
+        for y in (matrix, [{*NAMES[row == 1]} for row in matrix])
+    ]
+    assert_allclose(*scores)
+
+
+def test_propensities_are_those_of_the_training_rows():
+    model, scorer = ours().fit(X[TRAIN], Y[TRAIN]), top_k_scorer("psprecision", k=2)
+    of_train, of_test = (
+        top_k_scorer("psprecision", k=2, inverse_propensity=inverse_propensity(Y[rows]))
+        for rows in (TRAIN, TEST)
+    )
+    arguments = model, X[TEST], Y[TEST]
+    assert scorer(*arguments) == of_train(*arguments) != of_test(*arguments)
+
+
+@pytest.mark.parametrize("routing", [False, True])
+def test_weights_reach_a_dict_of_scorers(routing):
+    tags = [{*NAMES[row == 1]} for row in Y]
+    scoring, model = {"top": top_k_scorer("psndcg", 2), "f1": f1_scorer()}, ours()
+    with config_context(enable_metadata_routing=routing):
+        if routing:
+            model.set_fit_request(sample_weight=True)
+            for scorer in scoring.values():
+                scorer.set_score_request(sample_weight=True)
+        search = GridSearchCV(
+            model, {}, scoring=scoring, refit=False, cv=[(TRAIN, TEST)]
+        )
+        search.fit(X, tags, sample_weight=WEIGHT)
+    model.fit(X[TRAIN], tags[:80], sample_weight=WEIGHT[TRAIN])
+    for name, scorer in scoring.items():
+        weighted = scorer(model, X[TEST], tags[80:], WEIGHT[TEST])
+        assert weighted != scorer(model, X[TEST], tags[80:])
+        assert search.cv_results_[f"mean_test_{name}"] == [weighted]
+
+
+def test_routing_does_not_drop_weights_silently():
+    with config_context(enable_metadata_routing=True):
+        model = ours().set_fit_request(sample_weight=True)
+        search = GridSearchCV(model, {}, scoring=f1_scorer(), cv=2)
+        with pytest.raises(UnsetMetadataPassedError):
+            search.fit(X, Y, sample_weight=WEIGHT)
+    with pytest.raises(RuntimeError, match="enable_metadata_routing"):
+        f1_scorer().set_score_request(sample_weight=True)
+
+
+def test_bad_input():
+    forest = RandomForestClassifier(2).fit(X, Y)
+    for call, message in [
+        (lambda: top_k_scorer("f1"), "metric must be one of .* got 'f1'"),
+        (lambda: top_k_scorer(k=0), "k must be .* got 0"),
+        (lambda: top_k_scorer(inverse_propensity=[1]), "got 'precision'"),
+        (lambda: f1_scorer(None), "average must be one of .* got None"),
+        (lambda: top_k_scorer("psndcg")(forest, X, Y), "needs inverse_propensity"),
+        (lambda: top_k_scorer(k=7)(forest, X, Y), "6; got 7"),
+        (lambda: f1_scorer()(forest, X, Y[1:]), "119 and 120"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            call()
+    with pytest.raises(NotFittedError):
+        f1_scorer()(ours(), X, Y)
