@@ -31,9 +31,9 @@ class Histogram:
         self._n_pending = 0
 
     def add(
-        self, labels: NDArray[np.int32], bins: NDArray[np.int32], values: Floats
+        self, labels: NDArray[np.integer], bins: NDArray[np.int32], values: Floats
     ) -> None:
-        self._pending.append((labels, bins, values))
+        self._pending.append((labels.astype(np.int32, copy=False), bins, values))
         self._n_pending += len(values)
         # Merging reads the whole table, so wait for a fair part of its size.
         if self._n_pending > max(2**18, self._table.nnz // 4):
@@ -42,7 +42,7 @@ class Histogram:
     def table(self) -> sparse.csr_array:
         if self._pending:
             labels, bins, values = map(np.concatenate, zip(*self._pending, strict=True))
-            by_bin = sparse.coo_array((values, (labels, bins)), self._table.shape)
-            self._table += by_bin.tocsr()
+            batch = sparse.coo_array((values, (labels, bins)), self._table.shape)
+            self._table += batch.tocsr()
             self._pending, self._n_pending = [], 0
         return self._table

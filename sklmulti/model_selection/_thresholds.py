@@ -6,6 +6,7 @@ from scipy import sparse, special
 
 from .._base import Floats
 from .._rows import entry_rows, row_batches
+from .._validation import canonical_csr
 from ..metrics._counts import ratio
 from ._histogram import BIN_WIDTH, LOWER_EDGES, N_BINS, PROBA_FLOOR, Histogram, bin_of
 
@@ -17,6 +18,8 @@ GOALS = ("auto", "f1_micro", "f1_macro", "f1_samples")
 _PRIOR_POSITIVES = 50.0  # a label with so many trusts itself and its peers equally
 _BLUR = 0.3  # in log-odds
 _BLUR_PER_SPREAD = 0.25  # for a model whose probabilities lie close together
+
+_DISTANCES = LOWER_EDGES[:, None] - LOWER_EDGES
 
 
 class ThresholdTuner:
@@ -50,80 +53,95 @@ class ThresholdTuner:
 
     def thresholds(self) -> Floats:
         """Return a threshold per label; the best common one if it had no positive."""
-        seen = np.flatnonzero(self._true)
-        if seen.size == 0:
-            return np.full(len(self._true), 0.5)
-        true = self._true[seen]
-        listed, right = self._listed.table()[seen], self._right.table()[seen]
+        seen = self._true > 0
+        if not seen.any():
+            return np.full(len(seen), 0.5)
+        listed, right = self._listed.table(), self._right.table()
         blur = _choose_blur(right.sum(axis=0))
         # How much of each bin counts as predicted under each threshold.
         passes = special.ndtr((_DISTANCES + BIN_WIDTH / 2) / blur)
-        peers = _Peers(true, listed, blur)
         if self._goal == "f1_samples":
-            gain = self._row_gain.table()[seen]
-            common = _best(gain.sum(axis=0) @ passes / true.sum(), 0.0)
-            gain, scale = peers.shrink(gain), true.mean()
+            reward = self._row_gain.table()
+            sizes = np.full(N_BINS, self._true.sum())
         else:
-            size = true.sum() + listed.sum(axis=0) @ passes
-            micro = 2 * right.sum(axis=0) @ passes / size
-            common = _best(micro, 0.0)
-            missed = peers.shrink_total(true - right.sum(axis=1))
-            right = peers.shrink(right)
-            true = right.sum(axis=1) + missed
-            # To first order, each label's share of the micro-F1 at `common`.
-            gain, scale = 2 * right - micro[common] * listed, size[common] / len(seen)
+            reward = 2 * right
+            sizes = self._true.sum() + (listed.T @ seen) @ passes
+        pooled = (reward.T @ seen) @ passes / sizes
+        common = _best(pooled, 0.0)
 
-        cuts = np.full(len(self._true), common)
-        for chunk in row_batches(len(seen), 512):
-            merit = 0.0 if self._goal == "f1_macro" else gain[chunk] @ passes / scale
-            if self._goal in ("auto", "f1_macro"):
-                sizes = true[chunk, None] + listed[chunk] @ passes
-                merit += ratio(2 * right[chunk] @ passes, sizes)
-            cuts[seen[chunk]] = _best(np.asarray(merit), LOWER_EDGES[common])
+        peers = _Peers(self._true, listed, reward, blur)
+        missed = peers.shrink_missed(self._true - right.sum(axis=1))
+        labels, cuts = np.flatnonzero(seen), np.full(len(seen), common)
+        # The average label's part in the denominator of the pooled score.
+        mean_size = sizes[common] / len(labels)
+        for batch in row_batches(len(labels), 512):
+            chunk = labels[batch]
+            shrunk = peers.shrink_reward(chunk)
+            gain = shrunk @ passes
+            if self._goal == "f1_samples":
+                merit = gain / mean_size
+            else:
+                predicted = listed[chunk] @ passes
+                merit = np.zeros_like(gain)
+                if self._goal != "f1_macro":  # its share of micro-F1, to first order
+                    merit += (gain - pooled[common] * predicted) / mean_size
+                if self._goal != "f1_micro":  # its own F1
+                    true = shrunk.sum(axis=1) / 2 + missed[chunk]
+                    merit += ratio(gain, true[:, None] + predicted)
+            cuts[chunk] = _best(merit, LOWER_EDGES[common])
         return np.maximum(special.expit(LOWER_EDGES[cuts]), PROBA_FLOOR)
-
-
-_DISTANCES = LOWER_EDGES[:, None] - LOWER_EDGES
 
 
 class _Peers:
     """Blend a label's counts with what labels of like frequency lead one to expect."""
 
-    def __init__(self, true: Floats, listed: sparse.csr_array, blur: float) -> None:
-        self._true, self._listed = true, listed
+    def __init__(
+        self,
+        true: Floats,
+        listed: sparse.csr_array,
+        reward: sparse.csr_array,
+        blur: float,
+    ) -> None:
+        self._true, self._listed, self._reward = true, listed, reward
         self._trust = true / (true + _PRIOR_POSITIVES)
-        self._kernel = np.exp(-0.5 * (_DISTANCES / blur) ** 2)
-        # Each label belongs to the two powers of 3 around its count, so that a small
-        # change in a count makes a small change in the result.
-        band, part = np.divmod(np.log(true) / np.log(3), 1)
-        columns = (band - band.min()).astype(np.intp)[:, None] + [0, 1]
-        shares = np.column_stack([1 - part, part])
-        indptr = np.arange(0, shares.size + 1, 2)
-        self._bands = sparse.csr_array((shares.ravel(), columns.ravel(), indptr))
-
-    def shrink(self, table: sparse.csr_array) -> sparse.csr_array:
-        """Move each cell towards its listed entries times the peers' rate there."""
-        sums, listed = (
-            (self._bands.T @ counts).toarray() @ self._kernel
-            for counts in (table, self._listed)
+        self._bands = _frequency_bands(true)
+        kernel = np.exp(-0.5 * (_DISTANCES / blur) ** 2)
+        self._band_listed, self._band_reward = (
+            (self._bands.T.tocsr() @ table).toarray() @ kernel
+            for table in (listed, reward)
         )
-        parts = []
-        for chunk in row_batches(len(self._true), 512):
-            bands, trust = self._bands[chunk], self._trust[chunk]
-            expected, own = self._listed[chunk], table[chunk]
-            cells = entry_rows(expected), expected.indices
-            rate = ratio((bands @ sums)[cells], (bands @ listed)[cells])
-            expected.data = expected.data * rate * (1 - trust[cells[0]])
-            own.data = own.data * trust[entry_rows(own)]
-            parts.append(own + expected)
-        return sparse.csr_array(sparse.vstack(parts, format="csr"))
 
-    def shrink_total(self, counts: Floats) -> Floats:
-        """Move a count per label towards its positives times the peers' rate."""
-        sums, true = (
-            self._bands @ (self._bands.T @ part) for part in (counts, self._true)
+    def shrink_reward(self, labels: NDArray[np.intp]) -> sparse.csr_array:
+        """Move each bin towards its listed entries times the peers' reward on one."""
+        bands, trust = self._bands[labels], self._trust[labels]
+        expected, own = self._listed[labels], self._reward[labels]
+        cells = entry_rows(expected), expected.indices
+        rate = ratio(
+            (bands @ self._band_reward)[cells], (bands @ self._band_listed)[cells]
         )
-        return self._trust * counts + (1 - self._trust) * self._true * sums / true
+        expected.data *= rate * (1 - trust[cells[0]])
+        own.data *= trust[entry_rows(own)]
+        return own + expected
+
+    def shrink_missed(self, missed: Floats) -> Floats:
+        """Move each label's share of unlisted positives towards that of its peers."""
+        sums = (self._bands @ (self._bands.T @ n) for n in (missed, self._true))
+        return self._trust * missed + (1 - self._trust) * self._true * ratio(*sums)
+
+
+def _frequency_bands(true: Floats) -> sparse.csr_array:
+    """Share out each label with a positive between the powers of 3 around its count.
+
+    So a small change in a count makes a small change in the label's peers.
+    """
+    labels = np.flatnonzero(true)
+    band, part = np.divmod(np.log(true[labels]) / np.log(3), 1)
+    lower = (band - band.min()).astype(np.intp)
+    cells = np.tile(labels, 2), np.concatenate([lower, lower + 1])
+    shape = len(true), lower.max() + 2
+    shares = np.concatenate([1 - part, part])
+    # 32-bit indices, or a product would widen those of the whole histogram.
+    return canonical_csr(sparse.coo_array((shares, cells), shape), "bands")
 
 
 def _choose_blur(right: Floats) -> float:

@@ -26,7 +26,7 @@ def tune_thresholds(
     """Choose a threshold per label, so that `proba > thresholds` has a high F1.
 
     Rare labels borrow evidence from labels of like frequency, so the thresholds do
-    better on new rows than each label's own optimum; see :doc:`/thresholds`.
+    better on new rows than each label's own optimum; see :ref:`thresholds`.
 
     Parameters
     ----------
