@@ -1,11 +1,9 @@
 """Run blocks of work in parallel. The one place that calls joblib."""
 
-import threading
 import uuid
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager
 from contextvars import ContextVar
-from functools import cache, partial
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -13,11 +11,11 @@ from joblib import Parallel, delayed, parallel_config
 from joblib.parallel import get_active_backend
 from numpy.typing import NDArray
 from sklearn import config_context, get_config
-from threadpoolctl import ThreadpoolController
 from tqdm.auto import tqdm
 
 from ._parcel import Parcel
 from ._solvers import interrupt
+from ._threads import single_threaded_blas
 
 Shared = TypeVar("Shared")
 Block = TypeVar("Block")
@@ -64,19 +62,25 @@ def map_blocks(
     job = _enclosing_job.get() or name
     run = partial(_run, job, get_config(), function)
     try:
-        results = _dispatch(run, Parcel(name, shared), blocks, n_jobs, prefer)
-        if not verbose:
+        # Worker threads may not change a limit that the caller's thread has set.
+        with single_threaded_blas():
+            results = _dispatch(run, Parcel(name, shared), blocks, n_jobs, prefer)
+            if verbose:
+                sizes = list(map(len, blocks)) if sizes is None else sizes  # type: ignore[arg-type]
+                results = _with_bar(results, sizes, unit)
             yield from results
-            return
-        if sizes is None:
-            sizes = [len(block) for block in blocks]  # type: ignore[arg-type]
-        with tqdm(total=sum(sizes), unit=unit) as bar:
-            for result, size in zip(results, sizes, strict=True):
-                bar.update(size)
-                yield result
     except BaseException:
         interrupt.cancel(name)
         raise
+
+
+def _with_bar(
+    results: Iterator[Result], sizes: Sequence[int], unit: str
+) -> Iterator[Result]:
+    with tqdm(total=sum(sizes), unit=unit) as bar:
+        for result, size in zip(results, sizes, strict=True):
+            bar.update(size)
+            yield result
 
 
 def _dispatch(
@@ -146,38 +150,3 @@ def _run(
     finally:
         _enclosing_job.reset(token)
         parcel.linger()
-
-
-def process_wide(
-    setting: Callable[[], AbstractContextManager[Any]],
-) -> Callable[[], AbstractContextManager[None]]:
-    """Let threads share a global setting: the first in makes it, the last undoes it."""
-    lock, stack, holders = threading.Lock(), ExitStack(), 0
-
-    @contextmanager
-    def hold() -> Iterator[None]:
-        nonlocal holders
-        with lock:
-            if holders == 0:
-                stack.enter_context(setting())
-            holders += 1
-        try:
-            yield
-        finally:
-            with lock:
-                holders -= 1
-                if holders == 0:
-                    stack.close()
-
-    return hold
-
-
-@cache
-def _blas_controller() -> ThreadpoolController:
-    return ThreadpoolController().select(user_api="blas")
-
-
-@process_wide
-def single_threaded_blas() -> AbstractContextManager[Any]:
-    """Keep BLAS on one thread, whose sums do not depend on the number of cores."""
-    return _blas_controller().limit(limits=1)

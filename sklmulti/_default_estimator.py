@@ -23,7 +23,7 @@ def uses_newton_cg(estimator: Any) -> bool:
 
 
 def judge_line_searches(
-    log: Log, model: Any, X: Any, y: NDArray[np.intp], weight: Any
+    log: Log, model: Any, X: Any, y: NDArray[np.integer], weight: Any
 ) -> Log:
     """Replace Newton-CG's warnings about its line search with a verdict on the fit.
 

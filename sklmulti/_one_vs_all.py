@@ -168,6 +168,6 @@ class OneVsAllClassifier(BinaryReduction, MultilabelClassifier):
 
 
 def _label_problem(Y: sparse.csc_array, j: int) -> Problem:
-    y = np.zeros(Y.shape[0], np.intp)
+    y = np.zeros(Y.shape[0], np.int8)
     y[Y.indices[Y.indptr[j] : Y.indptr[j + 1]]] = 1
     return None, y

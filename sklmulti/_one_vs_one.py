@@ -145,7 +145,7 @@ class OneVsOneClassifier(BinaryReduction):
 def _pair_problem(classes: NDArray[Any], pairs: NDArray[np.intp], i: int) -> Problem:
     first, second = pairs[i].tolist()
     rows = np.flatnonzero((classes == first) | (classes == second))
-    return rows, (classes[rows] == second).astype(np.intp)
+    return rows, (classes[rows] == second).astype(np.int8)
 
 
 def _net_gain(per_pair: NDArray[Any], n_classes: int) -> Floats:

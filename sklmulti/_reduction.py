@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
+from sklearn import config_context
 from sklearn.base import is_classifier
 from sklearn.linear_model import (
     LogisticRegression,
@@ -116,16 +117,18 @@ class Reduction(BaseClassifier):
         unit: str,
     ) -> list[Any]:
         self._linear = is_plain_linear(self._base)  # a fold's model skips _check_X
-        models, log = fit_submodels(
-            self._base,
-            X,
-            weight,
-            problem,
-            cost,
-            n_jobs=self.n_jobs,
-            verbose=self.verbose,
-            unit=unit,
-        )
+        # Sub-models need not search X for NaN again, if that has been done here.
+        with config_context(assume_finite=True if self._linear else None):
+            models, log = fit_submodels(
+                self._base,
+                X,
+                weight,
+                problem,
+                cost,
+                n_jobs=self.n_jobs,
+                verbose=self.verbose,
+                unit=unit,
+            )
         if not self._is_fold:
             for message, category in log:
                 warnings.warn(message, category, stacklevel=5)

@@ -23,7 +23,7 @@ from ._solvers import interrupt
 from ._warning_log import Log, logged_warnings
 
 # The rows of one sub-model, None for all, and their classes.
-Problem = tuple[NDArray[np.intp] | None, NDArray[np.intp]]
+Problem = tuple[NDArray[np.intp] | None, NDArray[np.integer]]
 
 _liblinear_lock = threading.Lock()
 

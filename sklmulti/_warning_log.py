@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
 
-from ._blocks import process_wide
+from ._threads import process_wide
 
 Log = list[tuple[str, type[Warning]]]
 
