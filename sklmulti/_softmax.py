@@ -8,18 +8,96 @@ from tqdm.auto import tqdm
 
 from ._base import Floats
 from ._blocks import single_threaded_blas
-from ._linear import LinearClassifier, warn_unless_converged
-from ._params import POSITIVE
+from ._dense_linear import USE_SPARSE_MODEL, DenseLinearClassifier, drop_empty_columns
+from ._linear import warn_unless_converged
 from ._public import exported_from
 from ._solvers.softmax import WORK_ARRAYS, solve
 from ._validation import check_memory
 
 
 @exported_from("sklmulti")
-class SoftmaxClassifier(LinearClassifier):
-    """A linear model in which classes or labels compete."""
+class SoftmaxClassifier(DenseLinearClassifier):
+    """A linear model whose classes or labels compete.
 
-    _rules = LinearClassifier._rules | {"alpha": POSITIVE}
+    With scores ``s_ij = w_j.x_i + b_j`` and ``c_i`` the row's `sample_weight`, a 1-D
+    target minimises the cross-entropy, as ``LogisticRegression`` does::
+
+        sum_i c_i [log sum_j exp(s_ij) - s_i,y_i] + (alpha / 2) |W|^2
+
+    and a multilabel one its extension to sets of labels (Su et al., "ZLPR"), which
+    asks the true labels to score above 0 and the others below::
+
+        sum_i c_i [log(1 + sum_{j not in Y_i} exp(s_ij))
+                   + log(1 + sum_{j in Y_i} exp(-s_ij))] + (alpha / 2) |W|^2
+
+    A label's probability is then ``sigmoid(2 s)``. Two classes share one score.
+
+    Read more in the :ref:`user guide <sigmoid_and_softmax>`.
+
+    Parameters
+    ----------
+    alpha : float, default=0.1
+        Strength of the L2 penalty: ``1 / C`` of ``LogisticRegression``.
+    threshold : None, float, array-like of shape (n_labels,) or str, default=None
+        The probability above which a label is predicted, or a goal to tune it for on
+        out-of-fold scores: "f1_micro", "f1_macro", "f1_samples", or "auto" (micro-
+        and macro-F1 together). None is 0.5, a margin of 0. For a 1-D target, None
+        and "auto" mean the arg max.
+    cv : int, splitter or list of splits, default=3
+        The folds for that tuning. An int means stratified folds, the same every run.
+    min_labels : int, default=0
+        A row with fewer labels over their thresholds is filled up with its best ones.
+    fit_intercept : bool, default=True
+        Whether to fit ``b``, which is never penalised.
+    tol : float, default=1e-4
+        The fit stops when the duality gap, which bounds the distance to the
+        optimum, is estimated at no more than this share of the objective.
+    max_iter : int, default=200
+        The most Newton steps.
+    n_jobs : int, default=None
+        Threads over rows in prediction, that of the tuning folds too. -1 means all
+        cores. The solver runs on one thread.
+    verbose : int, default=0
+        Show a progress bar over Newton steps, each of which moves all labels.
+
+    Attributes
+    ----------
+    coef_ : ndarray of shape (n_labels, n_features)
+        The weights. A binary 1-D target has one row, that of the second class.
+    intercept_ : ndarray of shape (n_labels,)
+        A label on no training row has -1e30, and one on every row 1e30.
+    n_iter_ : ndarray of shape (n_labels,)
+        The Newton steps taken; 0 for a label that never varies.
+    thresholds_ : ndarray of shape (n_labels,) or None
+        The probabilities that `predict` cuts at; None where it takes the arg max.
+    labels_ : ndarray of shape (n_labels,)
+        The class, tag or column name of each column of the scores.
+    classes_ : ndarray of shape (n_classes,) or (n_labels, 2)
+        The classes of a 1-D target; for a multilabel one, ``[0, 1]`` per label.
+    label_counts_ : ndarray of shape (n_labels,)
+        The total weight of each label's positive training rows.
+    inverse_propensity_ : ndarray of shape (n_labels,)
+        1/p of each label, from those counts.
+    n_features_in_ : int
+        The number of features seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Their names, if X had column names.
+
+    See Also
+    --------
+    SigmoidClassifier : Fits each label alone, in parallel and in less memory.
+
+    Examples
+    --------
+    >>> from sklmulti import SoftmaxClassifier
+    >>> X = [[3, 0], [3, 3], [0, 3], [0, 0]]
+    >>> model = SoftmaxClassifier().fit(X, ["rye", "oat", "corn", "rice"])
+    >>> model.predict([[4, 0]]).tolist()
+    ['rye']
+    >>> tags = [{"bread"}, {"bread", "yeast"}, {"yeast"}, set()]
+    >>> model.fit(X, tags).predict([[3, 3], [0, 4]])
+    [('bread', 'yeast'), ('yeast',)]
+    """
 
     def __init__(
         self,
@@ -29,7 +107,7 @@ class SoftmaxClassifier(LinearClassifier):
         cv: Any = 3,
         min_labels: int = 0,
         fit_intercept: bool = True,
-        tol: float = 1e-3,
+        tol: float = 1e-4,
         max_iter: int = 200,
         n_jobs: int | None = None,
         verbose: int = 0,
@@ -45,46 +123,38 @@ class SoftmaxClassifier(LinearClassifier):
         self.verbose = verbose
 
     def _fit_model(self, X: Any, Y: sparse.csr_array, weight: Floats | None) -> None:
-        Y = self._fitted_columns(Y)
-        shape = (Y.shape[1], X.shape[1])
-        check_memory(
-            (WORK_ARRAYS, *shape),
-            8,
-            "Fitting coef_",
-            "Use RobustHingeClassifier or LabelTreeClassifier, which are sparse.",
-        )
-        # In Fortran order, a product with sparse rows needs no copy.
-        self.coef_ = np.zeros(shape, order="F")
-        self.intercept_ = self._constant_intercepts()
-        self.n_iter_ = np.zeros(shape[0], dtype=np.intp)
-        labels = np.flatnonzero(self.intercept_ == 0)
+        labels = self._start_model(X.shape[1])
         if len(labels) == 0:
             return
+        X, columns = drop_empty_columns(X)
+        work = (WORK_ARRAYS, len(labels), len(columns))
+        check_memory(work, 8, "The softmax solver", USE_SPARSE_MODEL)
 
         # Two classes make a binary problem, even if y names others that have no row.
         pair = self._exclusive and len(labels) == 2
-        bar = tqdm(unit="step", disable=not self.verbose)
-        with bar, single_threaded_blas():
-            coef, intercept, n_iter, converged = solve(
+        with tqdm(unit="step", disable=not self.verbose) as bar, single_threaded_blas():
+            coef, intercept, n_iter, reached = solve(
                 X,
-                Y[:, labels[1:] if pair else labels],
+                self._fitted_columns(Y)[:, labels[1:] if pair else labels],
                 np.ones(X.shape[0]) if weight is None else weight,
+                self._settings(),
                 exclusive=self._exclusive and len(labels) > 2,
-                alpha=float(self.alpha),
-                fit_intercept=bool(self.fit_intercept),
-                tol=float(self.tol),
-                max_iter=int(self.max_iter),
                 on_step=bar.update,
             )
         if pair:
             halves = np.array([-0.5, 0.5])
             coef, intercept = halves[:, None] * coef, halves * intercept
-        self.coef_[labels], self.intercept_[labels] = coef, intercept
-        self.n_iter_[labels] = n_iter
-        warn_unless_converged(self, ~((self.n_iter_ > 0) & (not converged)))
+        self.coef_.T[np.ix_(columns, labels)] = coef.T
+        self.intercept_[labels], self.n_iter_[labels] = intercept, n_iter
+        converged = np.ones(len(self.intercept_), dtype=bool)
+        converged[labels] = reached
+        warn_unless_converged(self, converged)
 
     def _raw_proba(self, X: Any) -> Floats:
         scores = self._scores(X)
-        if self._exclusive and not self._binary:
-            return special.softmax(scores, axis=1)
-        return special.expit(scores)
+        if not self._exclusive:
+            # The loss pushes from both sides of 0, so a score is half a log-odds.
+            return special.expit(2 * scores)
+        return (
+            special.expit(scores) if self._binary else special.softmax(scores, axis=1)
+        )

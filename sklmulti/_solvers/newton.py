@@ -1,6 +1,7 @@
 """What the Newton solvers of the sigmoid and the softmax have in common."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,6 +28,15 @@ GROWTH = 4.0
 MAX_TRIALS = 60
 
 
+class Settings(NamedTuple):
+    """The penalty, and when to stop."""
+
+    alpha: float
+    fit_intercept: bool
+    tol: float
+    max_iter: int
+
+
 def remainders_to_keep(size: int) -> int:
     """Return against how many of its first remainders, of `size`, to orthogonalise.
 
@@ -45,7 +55,7 @@ class LineSearch:
     """
 
     def __init__(self, active: NDArray[np.bool_]) -> None:
-        self.active, self.step = active.copy(), 1.0 * active
+        self.active, self.step = active.copy(), active.astype(np.float64)
         self.low, self.high = np.zeros(len(active)), np.full(len(active), np.inf)
 
     def __iter__(self) -> Iterator[Floats]:

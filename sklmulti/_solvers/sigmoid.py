@@ -22,6 +22,7 @@ from .newton import (
     NEGLIGIBLE,
     RESOLUTION,
     LineSearch,
+    Settings,
     remainders_to_keep,
 )
 
@@ -38,10 +39,7 @@ class Problem(NamedTuple):
     Y: sparse.csc_array
     weight: Floats
     pos_weight: Floats
-    alpha: float
-    fit_intercept: bool
-    tol: float
-    max_iter: int
+    settings: Settings
 
 
 class Solution(NamedTuple):
@@ -58,22 +56,16 @@ def make_problem(
     Y: sparse.csr_array,
     weight: Floats,
     pos_weight: Floats,
-    *,
-    alpha: float,
-    fit_intercept: bool,
-    tol: float,
-    max_iter: int,
+    settings: Settings,
 ) -> Problem:
     """Lay out the data for `solve`. Every row must have a positive weight."""
     if sparse.issparse(X):
         # Among rows of one length, the CPU predicts where each loop ends.
         order = np.argsort(np.diff(X.indptr), kind="stable")
         X, Y, weight = X[order], Y[order], weight[order]
-    X, offset = centre(X, weight, fit_intercept)
+    X, offset = centre(X, weight, settings.fit_intercept)
     X = compressed(X) if sparse.issparse(X) else X
-    return Problem(
-        X, offset, Y.tocsc(), weight, pos_weight, alpha, fit_intercept, tol, max_iter
-    )
+    return Problem(X, offset, Y.tocsc(), weight, pos_weight, settings)
 
 
 def solve(problem: Problem, labels: NDArray[np.intp]) -> Solution:
@@ -126,7 +118,7 @@ class _Newton:
         self.system = kernels.NewtonSystem(
             n_features,
             remainders_to_keep(n_features * MOST_LANES),
-            problem.alpha,
+            problem.settings.alpha,
             DAMPING,
             RESOLUTION,
         )
@@ -137,22 +129,23 @@ class _Newton:
 
     def fit(self, labels: NDArray[np.intp]) -> Solution:
         """Fit at most one label per lane; spare lanes repeat some of them."""
-        problem, system, width = self.problem, self.system, kernels.WIDTH
+        alpha, fit_intercept, tol, max_iter = self.problem.settings
+        system, width = self.system, kernels.WIDTH
         intercept = self._start(np.resize(labels, width))
         penalty, n_iter = np.zeros(width), np.zeros(width, dtype=np.intp)
         totals = self._evaluate(np.zeros(width))
         floor, active = NEGLIGIBLE * totals[0], np.ones(width, dtype=bool)
-        for iteration in range(problem.max_iter + 1):
+        for iteration in range(max_iter + 1):
             self.scores, self.moved = self.moved, self.scores
             loss, sum_residual, sum_curvature = totals[:3]
-            inverse = problem.fit_intercept / (sum_curvature + np.finfo(float).tiny)
+            inverse = fit_intercept / (sum_curvature + np.finfo(float).tiny)
             self.products.moments(self.residual, self.curvature, self.moments)
             state = system.start(self.coef, self.moments, sum_residual, inverse)
             intercept_step = -sum_residual * inverse
             gap = state[2] - sum_residual * intercept_step / 2
-            allowed = problem.tol * (loss + penalty + floor)
+            allowed = tol * (loss + penalty + floor)
             active &= ~(np.minimum(gap, loss + penalty) <= allowed)
-            if iteration == problem.max_iter or not active.any():
+            if iteration == max_iter or not active.any():
                 break
             n_iter += active
 
@@ -160,14 +153,14 @@ class _Newton:
             shift, cross, square = system.overlaps(self.coef)
             intercept_step += shift
             self.products.scores(system.solution, intercept_step, self.direction)
-            cross, square = problem.alpha * cross, problem.alpha * square
+            cross, square = alpha * cross, alpha * square
             step, totals = self._line_search(active, cross, square)
             system.move(self.coef, step)
             intercept += step * intercept_step
             penalty += step * (cross + step * square / 2)
 
         coef, used = self.coef.T[: len(labels)].copy(), slice(len(labels))
-        intercept = intercept[used] - (coef * problem.offset).sum(axis=1)
+        intercept = intercept[used] - (coef * self.problem.offset).sum(axis=1)
         return Solution(coef, intercept, n_iter[used], ~active[used])
 
     def _start(self, labels: NDArray[np.intp]) -> Floats:
@@ -179,7 +172,7 @@ class _Newton:
             rows = Y.indices[Y.indptr[label] : Y.indptr[label + 1]]
             positive = weight[rows] * self.problem.pos_weight[label]
             self.cost[rows, lane] = positive
-            if self.problem.fit_intercept:
+            if self.problem.settings.fit_intercept:
                 intercept[lane] = np.log(positive.sum() / np.delete(weight, rows).sum())
         self.coef[:], self.direction[:], self.scores[:] = 0.0, 0.0, intercept
         return intercept
@@ -214,7 +207,7 @@ class _Newton:
     def _line_search(
         self, active: NDArray[np.bool_], cross: Floats, square: Floats
     ) -> tuple[Floats, Floats]:
-        """Return the step, and the totals there. The penalty's slope is linear in it."""
+        """Return the step and the totals there, given the penalty's derivatives."""
         search = LineSearch(active)
         for step in search:
             totals = self._evaluate(step)

@@ -14,6 +14,7 @@ from .newton import (
     NEGLIGIBLE,
     RESOLUTION,
     LineSearch,
+    Settings,
     remainders_to_keep,
 )
 from .softmax_losses import ExclusiveLoss, MultilabelLoss
@@ -36,15 +37,13 @@ def solve(
     X: Any,
     Y: sparse.csr_array,
     weight: Floats,
+    settings: Settings,
     *,
     exclusive: bool,
-    alpha: float,
-    fit_intercept: bool,
-    tol: float,
-    max_iter: int,
     on_step: Callable[[], object] = lambda: None,
 ) -> Solution:
     """Fit labels that all have positive and negative rows, of positive weights."""
+    alpha, fit_intercept, tol, max_iter = settings
     X, offset = centre(X, weight, fit_intercept)
     objective = Objective(X, Y, weight, ExclusiveLoss if exclusive else MultilabelLoss)
     parameters = np.zeros((X.shape[1] + 1, Y.shape[1]))
