@@ -220,17 +220,18 @@ class BaseClassifier(ClassifierMixin, BaseEstimator):
         return self.classes_[Y.indices]
 
     def _proba(self, X: Any) -> Floats:
-        return self._finish(self._raw_proba(X))
-
-    def _finish(self, proba: Floats) -> Floats:
-        """Normalise and clip probabilities, which this may overwrite."""
+        proba = self._raw_proba(X)
         if self._exclusive:
             proba[:, self._absent] = 0.0
             proba = np.maximum(proba, LOWEST)
             proba /= proba.sum(axis=1, keepdims=True)
+        return self._bound(proba)
+
+    def _bound(self, proba: Floats) -> Floats:
+        """Keep probabilities inside (0, 1), in place, and set the certain ones."""
         np.clip(proba, LOWEST, HIGHEST, out=proba)
-        proba[:, self._absent] = NEVER
-        proba[:, self._always] = ALWAYS
+        proba[..., self._absent] = NEVER
+        proba[..., self._always] = ALWAYS
         return proba
 
     def _margins(self, X: Any) -> Floats:

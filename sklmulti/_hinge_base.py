@@ -1,5 +1,6 @@
 """Fit and apply one robust hinge per label; shared by the two flat estimators."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ from ._base import Floats
 from ._blocks import map_blocks, single_threaded_blas, split_by_cost
 from ._label_weights import POS_WEIGHT, positive_weights
 from ._linear import LinearClassifier, warn_unless_converged
-from ._links import hinge_link
+from ._links import CERTAIN, hinge_link
 from ._listed import Listed, ListingClassifier, best_first
 from ._params import one_of, real
 from ._solvers.compressed import narrow_indices
@@ -43,7 +44,6 @@ class Problem(NamedTuple):
     design: Design
     positives: sparse.csr_array  # the rows of each label
     pos_weight: Floats
-    varying: NDArray[np.intp]  # the labels that have something to learn
 
 
 class _Index(NamedTuple):
@@ -70,28 +70,24 @@ class BaseRobustHinge(ListingClassifier, LinearClassifier):
         pos_weight = positive_weights(self.pos_weight, Y, weight)
         with single_threaded_blas():
             design = make_design(X, weight, bool(self.fit_intercept))
-        varying = np.flatnonzero(self._constant_intercepts() == 0)
-        return Problem(design, Y.T.tocsr(), pos_weight, varying)
+        return Problem(design, Y.T.tocsr(), pos_weight)
 
     def _zeroing_alpha(self, problem: Problem) -> float:
-        design, positives, pos_weight, varying = problem
+        design, positives, pos_weight = problem
         settings = hinge_settings(self, np.inf)
         with single_threaded_blas():
-            return zeroing_alpha(
-                design, settings, positives[varying], pos_weight[varying]
-            )
+            return zeroing_alpha(design, settings, positives, pos_weight)
 
     def _solve(
         self, problem: Problem, alphas: Any, start: Weights | None = None
     ) -> list[Solution]:
         """Return the models of all labels at each of `alphas`."""
         settings = hinge_settings(self, alphas)
-        design, positives, _, varying = problem
-        cost = np.sqrt(np.diff(positives.indptr)[varying])
+        cost = np.sqrt(np.diff(problem.positives.indptr) + 1)
         # A block has a fixed price, so a small fit gets few of them.
-        work = len(design.by_row.data) * len(varying)
+        work = len(problem.design.by_row.data) * len(cost)
         n_blocks = int(np.clip(np.sqrt(work / 2e5), 2, 256))
-        blocks = [varying[block] for block in split_by_cost(cost, n_blocks)]
+        blocks = split_by_cost(cost, n_blocks)
         parts = list(
             map_blocks(
                 _solve_block,
@@ -101,23 +97,12 @@ class BaseRobustHinge(ListingClassifier, LinearClassifier):
                 verbose=self.verbose,
             )
         )
-
-        intercept = self._constant_intercepts()
-        constant = np.flatnonzero(intercept)
-        trivial = Solution(
-            sparse.csr_array((len(constant), len(design.offset))),
-            intercept[constant],
-            np.zeros(len(constant), np.int32),
-            np.zeros(len(constant)),
-        )
-        order = np.argsort(np.concatenate([*blocks, constant]))
-        return [
-            _stack([*(part[a] for part in parts), trivial], order)
-            for a in range(len(settings.alphas))
-        ]
+        order = np.argsort(np.concatenate(blocks))
+        return [_stack(at_alpha, order) for at_alpha in zip(*parts, strict=True)]
 
     def _adopt(self, solution: Solution) -> None:
-        self.coef_, self.intercept_, self.n_iter_, self.dual_gap_ = solution
+        self.coef_, intercept, self.n_iter_, self.dual_gap_ = solution
+        self.intercept_ = np.clip(intercept, -CERTAIN, CERTAIN)
         self._index = self._make_index()
         warn_unless_converged(self, self.dual_gap_ <= self.tol)
 
@@ -165,13 +150,13 @@ class BaseRobustHinge(ListingClassifier, LinearClassifier):
 def _solve_block(
     shared: tuple[Problem, Settings, Weights | None], labels: NDArray[np.intp]
 ) -> list[Solution]:
-    (design, positives, pos_weight, _), settings, start = shared
+    (design, positives, pos_weight), settings, start = shared
     if start is not None:
         start = Weights(start.coef[labels], start.intercept[labels])
     return solve(design, settings, positives[labels], pos_weight[labels], start)
 
 
-def _stack(parts: list[Solution], order: NDArray[np.intp]) -> Solution:
+def _stack(parts: Sequence[Solution], order: NDArray[np.intp]) -> Solution:
     coefs, *vectors = zip(*parts, strict=True)
     coef = narrow_indices(sparse.vstack(coefs, format="csr")[order])
     return Solution(coef, *(np.concatenate(vector)[order] for vector in vectors))

@@ -68,24 +68,28 @@ class ListingClassifier(MultilabelClassifier):
         """Whether `_listed` suits this batch; if not, dense scores are used."""
         return True
 
+    def _lists_proba(self, X: Any) -> bool:
+        """Whether `_link` alone turns listed scores into probabilities."""
+        return self._lists(X) and not self._exclusive
+
     def _raw_proba(self, X: Any) -> Floats:
         return self._link(self._scores(X))
 
     def _listed_proba(self, X: Any) -> Listed:
         scores, rest, _ = self._listed(X)
         scores.data = np.clip(self._link(scores.data), LOWEST, HIGHEST)
-        return Listed(scores, self._finish(self._link(rest)[None])[0])
+        return Listed(scores, self._bound(self._link(rest)))
 
     def _top_k(self, X: Any, k: int, boost: Floats | None = None) -> Ranking:
         if self._lists(X) and boost is None:
             return self._listed(X).top_k(k)
-        if self._lists(X) and boost is not None and not self._exclusive:
+        if self._lists_proba(X) and boost is not None:
             proba, rest, _ = self._listed_proba(X)
             proba.data *= boost[proba.indices]
             return Listed(proba, rest * boost).top_k(k)
         return super()._top_k(X, k, boost)
 
     def _proba_above(self, X: Any, cut: Floats) -> sparse.csr_array:
-        if self._lists(X) and not self._exclusive:
+        if self._lists_proba(X):
             return self._listed_proba(X).above(cut)
         return super()._proba_above(X, cut)

@@ -3,26 +3,32 @@
 """The robust hinge, label by label. `sklmulti._solvers.hinge` describes the method."""
 
 cimport cython
-from libc.math cimport INFINITY, NAN, fabs, isfinite, isnan, sqrt
+from libc.math cimport INFINITY, NAN, ceil, fabs, isfinite, isnan, log, sqrt
 from libc.stdlib cimport free, realloc
 from libc.string cimport memcpy, memset
 from scipy.linalg.cython_blas cimport daxpy, ddot, dsymv, dsyrk
 
 import numpy as np
 
-cdef double P[40]
-cdef double STAT[8]
-def tune(values):
-    for i, v in values.items(): P[i] = v
-def stats():
-    out = [STAT[i] for i in range(8)]
-    for i in range(8): STAT[i] = 0
-    return out
-tune(dict(enumerate([16, 1.000001, 1.1, 0.9, 0.05, 0.02, 0.3, 0.5, 2, 1e4, 1, 0.1, 0.3, 0.01, 2, 1e-6, 0.8, 10, 1, 2])))
 
+cdef extern from *:
+    """
+    #define N_LANES 4 /* native to both AVX2 and AVX-512 */
+    """
+
+cdef extern from "lanes.h" nogil:
+    ctypedef double lanes
+    ctypedef void dispatched
+    enum: N_LANES
+    lanes splat(double x)
+    lanes by_sign(lanes x, lanes if_negative, lanes otherwise)
+
+
+
+include "quickselect.pxi"
 include "hinge_design.pxi"
 include "hinge_rows.pxi"
-include "hinge_curvature.pxi"
+include "hinge_working_set.pxi"
 include "hinge_fista.pxi"
 include "hinge_label.pxi"
 
@@ -48,7 +54,9 @@ def solve_paths(
     cdef Lines starts = space.lines(start_coef, solver.n_features)
     cdef const double[::1] alphas = settings.alphas
     cdef int max_iter = settings.max_iter, s
-    cdef Py_ssize_t label, a, at, count = 0, n_fits = labels.count * len(alphas)
+    cdef Py_ssize_t n_alphas = len(alphas), n_fits = labels.count * n_alphas
+    cdef Py_ssize_t label, a, at, count = 0
+    cdef Line rows
     cdef Py_ssize_t[::1] indptr = np.zeros(n_fits + 1, np.intp)
     cdef double[::1] intercept = np.zeros(n_fits), gap = np.zeros(n_fits)
     cdef int[::1] n_iter = np.zeros(n_fits, np.intc)
@@ -56,14 +64,20 @@ def solve_paths(
     try:
         with nogil:
             for label in range(labels.count):
+                rows = line_at(&labels, label)
+                if rows.size == 0 or rows.full:
+                    for at in range(label * n_alphas, (label + 1) * n_alphas):
+                        intercept[at] = INFINITY if rows.full else -INFINITY
+                        indptr[at + 1] = count
+                    continue
                 solver.start(
-                    line_at(&labels, label),
+                    rows,
                     pos_weight[label],
                     line_at(&starts, label),
                     start_intercept[label],
                 )
-                for a in range(alphas.shape[0]):
-                    at = label * alphas.shape[0] + a
+                for a in range(n_alphas):
+                    at = label * n_alphas + a
                     n_iter[at] = solver.solve(alphas[a], max_iter)
                     intercept[at], gap[at] = solver.intercept, solver.gap
                     reserve(&values, (count + solver.working.size) * sizeof(double))
@@ -89,12 +103,15 @@ def largest_gradient(
     cdef Workspace space = Workspace(checkpoint)
     cdef LabelSolver solver = LabelSolver(space, design, settings)
     cdef Lines labels = space.lines(positives, solver.rows.n_rows)
-    cdef Line no_weights = Line(NULL, NULL, 0, False)
+    cdef Line rows, no_weights = Line(NULL, NULL, 0, False)
     cdef int label, j
     cdef double largest = 0
     with nogil:
         for label in range(labels.count):
-            solver.start(line_at(&labels, label), pos_weight[label], no_weights, NAN)
+            rows = line_at(&labels, label)
+            if rows.size == 0 or rows.full:
+                continue
+            solver.start(rows, pos_weight[label], no_weights, NAN)
             for j in range(solver.n_features):
                 largest = max(largest, fabs(solver.gradient[j]))
     return largest

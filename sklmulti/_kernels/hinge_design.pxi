@@ -44,7 +44,12 @@ cdef inline void add_to(double* vector, double factor, Line line) noexcept nogil
     if line.full:
         daxpy(&line.size, &factor, <double*> line.values, &one, vector, &one)
     else:
-        for p in range(line.size):
+        for p in range(0, line.size - 3, 4):
+            vector[line.indices[p]] += factor * line.values[p]
+            vector[line.indices[p + 1]] += factor * line.values[p + 1]
+            vector[line.indices[p + 2]] += factor * line.values[p + 2]
+            vector[line.indices[p + 3]] += factor * line.values[p + 3]
+        for p in range(line.size & ~3, line.size):
             vector[line.indices[p]] += factor * line.values[p]
 
 

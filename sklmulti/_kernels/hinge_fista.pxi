@@ -2,6 +2,8 @@
 
 cdef enum:
     MOST_GRADIENT_STEPS = 5000
+# Rows cross kinks with every step, so a model does not deserve to be solved well.
+cdef double MODEL_ACCURACY = 0.25
 
 
 @cython.final
@@ -12,7 +14,7 @@ cdef class Fista:
     Steps are scaled by the diagonal of H, and the momentum restarts when it overshoots.
     """
 
-    cdef Curvature curvature
+    cdef WorkingSet working
     cdef double stiffness
     cdef double intercept_share  # inverse curvature of the intercept; 0 without one
     cdef double lipschitz  # of the scaled H, as last estimated
@@ -28,8 +30,8 @@ cdef class Fista:
     cdef double* trial
     cdef double* trial_product
 
-    def __init__(self, Workspace space, Curvature curvature, int d):
-        self.curvature = curvature
+    def __init__(self, Workspace space, WorkingSet working, int d):
+        self.working = working
         self.gradient, self.ridge = space.doubles(d), space.doubles(d)
         self.scale, self.inverse_scale = space.doubles(d), space.doubles(d)
         self.step, self.step_product = space.doubles(d), space.doubles(d)
@@ -38,25 +40,25 @@ cdef class Fista:
 
     cdef inline double coupling(self, const double* step) noexcept nogil:
         """Return by how much `step` lowers the best intercept."""
-        cdef Line mean = Line(self.curvature.mean, NULL, self.curvature.size, True)
+        cdef Line mean = Line(self.working.mean, NULL, self.working.size, True)
         return self.stiffness * self.intercept_share * dot(mean, step)
 
     cdef int multiply(self, double* step, double* product) except -1 nogil:
         cdef int s
         cdef double coupling = self.coupling(step), stiffness = self.stiffness
-        cdef const double* mean = self.curvature.mean
+        cdef const double* mean = self.working.mean
         cdef const double* ridge = self.ridge
-        self.curvature.multiply(step, product)
-        for s in range(self.curvature.size):
+        self.working.multiply(step, product)
+        for s in range(self.working.size):
             product[s] = stiffness * (product[s] - coupling * mean[s]) + ridge[s] * step[s]
         return 0
 
     cdef void start(self) noexcept nogil:
         cdef int s
         cdef double coupled, own
-        for s in range(self.curvature.size):
-            coupled = self.stiffness * self.curvature.mean[s]
-            own = self.stiffness * self.curvature.diagonal[s]
+        for s in range(self.working.size):
+            coupled = self.stiffness * self.working.mean[s]
+            own = self.stiffness * self.working.diagonal[s]
             own = max(own - self.intercept_share * coupled * coupled, 0)
             self.scale[s] = own + self.ridge[s]
             self.inverse_scale[s] = 1 / self.scale[s]
@@ -66,22 +68,22 @@ cdef class Fista:
     cdef void proximal_step(self, const double* coef, double alpha) noexcept nogil:
         cdef int s
         cdef double rate, target, length = 1 / self.lipschitz
-        for s in range(self.curvature.size):
+        for s in range(self.working.size):
             rate = length * self.inverse_scale[s]
             target = self.ahead[s] - rate * (self.gradient[s] + self.ahead_product[s])
             # Soft thresholding of coef + target, as a step that lands on 0 exactly.
             self.trial[s] = clip(-coef[s], target - rate * alpha, target + rate * alpha)
 
-    cdef int solve(self, const double* coef, double alpha, double shrink) except -1 nogil:
-        """Set `step`, once the gradient mapping has fallen by the factor `shrink`."""
-        cdef int s, _, k = self.curvature.size
+    cdef int solve(self, const double* coef, double alpha) except -1 nogil:
+        """Set `step`, once the gradient mapping has fallen by `MODEL_ACCURACY`."""
+        cdef int s, _, k = self.working.size
         cdef double change, norm, bend, overshoot, mapping, momentum
         cdef double age = 1, older, goal = -1
         self.start()
+        self.lipschitz = max(0.7 * self.lipschitz, 1)
         for _ in range(MOST_GRADIENT_STEPS if k else 0):
             self.proximal_step(coef, alpha)
             self.multiply(self.trial, self.trial_product)
-            STAT[0] += 1
             norm = bend = overshoot = 0
             for s in range(k):
                 change = self.trial[s] - self.ahead[s]
@@ -91,9 +93,12 @@ cdef class Fista:
             if not norm > 0:
                 memcpy(self.step, self.trial, k * sizeof(double))
                 break
-            # A scaled H has a unit diagonal, so no eigenvalue above k.
-            if bend > P[1] * self.lipschitz * norm and self.lipschitz < k:
-                self.lipschitz = min(P[2] * bend / norm, k)
+            # The estimate only rises within a solve, and by fixed steps. One that
+            # follows `bend` down too is no faster, and amplifies rounding errors until
+            # weights and repeated rows give different models. It need not pass k, the
+            # trace of the scaled H.
+            if bend > 1.1 * self.lipschitz * norm and self.lipschitz < k:
+                self.lipschitz = min(1.2 ** ceil(log(bend / norm) / log(1.2)), k)
                 continue
 
             age = 1 if overshoot > 0 else age
@@ -106,10 +111,9 @@ cdef class Fista:
             self.step, self.trial = self.trial, self.step
             self.step_product, self.trial_product = self.trial_product, self.step_product
             mapping = self.lipschitz * self.lipschitz * norm
-            goal = shrink * shrink * mapping if goal < 0 else goal
+            goal = MODEL_ACCURACY ** 2 * mapping if goal < 0 else goal
             if mapping <= goal:
                 break
-            self.lipschitz = max(P[3] * self.lipschitz, 1)
         return 0
 
 

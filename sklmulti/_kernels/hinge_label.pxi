@@ -2,8 +2,10 @@
 
 cdef enum:
     MOST_MODELS = 30  # quadratic models per working set
-    MOST_BACKTRACKS = 40
+    MOST_LENGTHS = 60
     MOST_STALLS = 8  # working sets in a row that improve neither bound
+cdef double NEAR = 0.9  # of alpha: a feature with such a gradient may soon violate it
+cdef double STIFFEST = 1e4  # of the smoothed hinge; from there on it is only recentred
 
 
 @cython.final
@@ -12,7 +14,8 @@ cdef class LabelSolver:
 
     cdef Workspace space
     cdef Rows rows
-    cdef Curvature working
+    cdef Loss* loss
+    cdef WorkingSet working
     cdef Fista fista
     cdef int n_features
     cdef const double* column_sum
@@ -22,10 +25,14 @@ cdef class LabelSolver:
     cdef double alpha, l2, tol
     cdef double* coef  # of the working features
     cdef double intercept
-    cdef double damping  # keeps a step short where few rows have curvature
+    # Made-up curvature, in rows of `unit_weight`, keeps steps short where few real rows
+    # have any. It grows when a step has to be cut, and fades otherwise.
+    cdef double damping, unit_weight
     cdef double* gradient  # of the loss, in all features, at the balanced forces
     cdef double dual_linear, dual_quadratic  # the dual's sums over those forces
-    cdef int n_candidates, n_violators
+    cdef int* pulling  # the rows that it is summed over
+    cdef double* pull
+    cdef int n_candidates
     cdef int* candidate
     cdef double* priority
     cdef double* scratch
@@ -39,8 +46,12 @@ cdef class LabelSolver:
         self.space, self.n_features = space, d
         self.column_sum, self.column_norm = &column_sum[0], &column_norm[0]
         self.entry_square = &entry_square[0]
-        self.rows = Rows(space, design.weight)
-        self.working = Curvature(space, self.rows, d)
+        full = np.diff(design.by_column.indptr).max() == len(design.weight)
+        self.rows = Rows(space, design.weight, full)
+        self.loss, self.unit_weight = &self.rows.loss, min(self.rows.total_weight, 1)
+        self.pulling = space.ints(self.rows.n_rows + 1)
+        self.pull = space.doubles(self.rows.n_rows + 1)
+        self.working = WorkingSet(space, self.rows, d)
         self.working.by_row = space.lines(design.by_row, d)
         self.working.by_column = space.lines(design.by_column, self.rows.n_rows)
         self.fista = Fista(space, self.working, d)
@@ -53,19 +64,19 @@ cdef class LabelSolver:
     cdef int start(
         self, Line positives, double pos_weight, Line coef, double intercept
     ) except -1 nogil:
-        """Begin a label from given weights; an intercept of NaN means the best one."""
+        """Begin a label from given weights; one that is not finite means the best intercept."""
         self.working.select(NULL, 0)
         self.rows.start(positives, pos_weight, self.squared)
         if not self.fit_intercept:
             intercept = 0
-        elif isnan(intercept):
+        elif not isfinite(intercept):
             intercept = self.rows.best_constant()
         self.intercept = intercept
-        self.damping, self.fista.lipschitz = P[4], 1
+        self.damping, self.fista.lipschitz = 0.05, 1
         self.working.select(coef.indices, coef.size)
         memcpy(self.coef, coef.values, coef.size * sizeof(double))
         self.aim(self.coef, self.intercept)
-        self.rows.move(1)
+        move(self.loss, 1)
         return self.update_gradient()
 
     cdef int solve(self, double alpha, int max_iter) except -1 nogil:
@@ -77,9 +88,10 @@ cdef class LabelSolver:
         self.certify()
         while self.gap > self.tol and n_iter < max_iter and stalls < MOST_STALLS:
             complete = self.choose_features()
-            goal = max((P[5] if complete else P[6]) * self.gap, P[7] * self.tol)
+            # A working set that lacks violators is not worth solving well.
+            goal = max((0.02 if complete else 0.3) * self.gap, 0.8 * self.tol)
             if not self.squared and complete and n_iter:
-                self.rows.sharpen(P[8] if self.rows.stiffness < P[9] else 1)
+                self.rows.sharpen(2 if self.loss.stiffness < STIFFEST else 1)
             self.descend(goal * self.primal)
             self.update_gradient()
             self.certify()
@@ -88,65 +100,74 @@ cdef class LabelSolver:
             if self.gap < 0.99 * best_gap or self.primal < (1 - 1e-12) * best_primal:
                 stalls = 0
             best_gap, best_primal = min(self.gap, best_gap), min(self.primal, best_primal)
-        STAT[2] += n_iter
         return max(n_iter, 1)
 
-    cdef inline Line column(self, int s) noexcept nogil:
-        return line_at(&self.working.by_column, self.working.feature[s])
-
     cdef void aim(self, const double* step, double intercept_step) noexcept nogil:
+        """Tell the rows how a step, or none, in the weights would move their scores."""
         cdef int s
+        memset(self.loss.moved, 0, (self.loss.size + N_LANES) * sizeof(double))
+        self.loss.moved_all = intercept_step
         for s in range(self.working.size if step else 0):
             if step[s] != 0:
-                add_to(self.rows.moved, step[s], self.column(s))
-        self.rows.aim(intercept_step)
+                add_to(self.loss.moved + 1, step[s], self.working.column[s])
 
-    cdef double line_search(self, double slope, double penalty_bend) noexcept nogil:
-        """Return a length that lowers the objective enough, or 0 if there is none."""
+    cdef double line_search(self, double slope, double l2_bend) noexcept nogil:
+        """Return 1 if the whole step pays, else about the best length; 0 if none does.
+
+        A length that only paid would stop short of the row that blocks the step, so
+        the next model would not know of that row either.
+        """
         cdef int _
-        cdef double excess, length = 1
-        for _ in range(MOST_BACKTRACKS if slope < 0 else 0):
-            excess = self.rows.excess(length) + penalty_bend * length * length
-            STAT[3] += 1
-            if excess <= -0.9 * length * slope:
+        cdef double length = 1, low = 0, high = 1, gain, derivative
+        cdef Excess excess
+        for _ in range(MOST_LENGTHS if slope < 0 else 0):
+            measure_excess(self.loss, length, &excess)
+            gain = -length * (slope + l2_bend * length / 2) - excess.value
+            derivative = slope + l2_bend * length + excess.slope
+            if length == 1 and (gain >= -0.13 * slope or derivative <= 0):
+                return 1
+            if gain > 0 and fabs(derivative) <= -0.1 * slope:
                 return length
-            length *= clip(-0.5 * length * slope / excess, 0.1, 0.7)
-        return 0
+            low, high = (length, high) if derivative < 0 else (low, length)
+            length -= derivative / (excess.bend + l2_bend)
+            if not low < length < high:
+                length = (low + high) / 2 if low else high / 4
+        return low
 
     cdef inline double intercept_share(self) noexcept nogil:
         """Return the inverse of the curvature in the intercept; 0 if it is fixed."""
-        cdef double weight = self.rows.curved_weight + P[10] * self.damping
-        return self.fit_intercept / (self.rows.stiffness * weight)
+        cdef double weight = self.loss.curved_weight + self.damping * self.unit_weight
+        return self.fit_intercept / (self.loss.stiffness * weight)
 
     cdef int descend(self, double goal) except -1 nogil:
         """Minimise over the working features, until their own gap is about `goal`."""
         cdef int s, n_models, k
-        cdef double imbalance, slope, squares, intercept_step, length
+        cdef double imbalance, slope, squares, intercept_step, length, damping
         cdef double* gradient = self.fista.gradient
         cdef double* loss_gradient = self.scratch
         cdef double* step
         k = self.working.size
+        move(self.loss, 0)
         for n_models in range(MOST_MODELS):
-            self.working.update()
-            self.fista.stiffness = self.rows.stiffness
+            self.working.update(loss_gradient)
+            self.fista.stiffness = self.loss.stiffness
             self.fista.intercept_share = self.intercept_share()
-            imbalance = self.rows.negative_force - self.rows.positive_force
+            imbalance = self.loss.imbalance
             intercept_step = -imbalance * self.fista.intercept_share
             for s in range(k):
-                loss_gradient[s] = dot(self.column(s), self.rows.residual)
                 gradient[s] = loss_gradient[s] + (
-                    intercept_step * self.rows.stiffness * self.working.mean[s]
+                    intercept_step * self.loss.stiffness * self.working.mean[s]
                 )
             if n_models and self.working_gap(gradient) - imbalance * intercept_step <= goal:
                 break
 
+            damping = self.damping * self.unit_weight * self.loss.stiffness
             for s in range(k):
                 gradient[s] += self.l2 * self.coef[s]
-                self.fista.ridge[s] = self.l2 + self.damping * self.rows.stiffness * (
-                    self.entry_square[self.working.feature[s]]
+                self.fista.ridge[s] = self.l2 + (
+                    damping * self.entry_square[self.working.feature[s]]
                 )
-            self.fista.solve(self.coef, self.alpha, P[11])
-            STAT[1] += 1
+            self.fista.solve(self.coef, self.alpha)
             step = self.fista.step
             intercept_step -= self.fista.coupling(step)
             slope, squares = imbalance * intercept_step, 0
@@ -155,18 +176,17 @@ cdef class LabelSolver:
                 slope += self.alpha * absolute_change(self.coef[s], step[s])
                 squares += step[s] * step[s]
             self.aim(step, intercept_step)
-            length = self.line_search(slope, self.l2 * squares / 2)
+            length = self.line_search(slope, self.l2 * squares)
             if length == 0:
                 break
             for s in range(k):
                 self.coef[s] += length * step[s]
             self.intercept += length * intercept_step
-            self.rows.move(length)
+            move(self.loss, length)
             if length == 1:
-                self.damping = max(P[12] * self.damping, 1e-10)
+                self.damping = max(0.3 * self.damping, 1e-10)
             else:
-                self.damping = min(max(self.damping, P[13]) * P[14] / length, 1e10)
-            self.space.spend(2.0 * self.working.n_entries + 10.0 * self.rows.size)
+                self.damping = min(4 * max(self.damping, 1e-5), 1e10)
         return 0
 
     cdef double working_gap(self, const double* gradient) noexcept nogil:
@@ -179,7 +199,7 @@ cdef class LabelSolver:
             product += gradient[s] * self.coef[s]
         cdef double shrink = 1 - self.alpha / largest if largest > self.alpha else 0
         cdef double gap = (1 - shrink) * product + shrink * (
-            self.rows.loss - (1 - shrink) * self.rows.quadratic
+            self.loss.value - (1 - shrink) * self.loss.quadratic
         )
         if self.l2 > 0:
             gap = min(gap, product + squares / (2 * self.l2))
@@ -194,52 +214,51 @@ cdef class LabelSolver:
 
     cdef void settle_intercept(self) noexcept nogil:
         """Step towards the best intercept, so that balancing changes the forces little."""
-        cdef double imbalance = self.rows.negative_force - self.rows.positive_force
+        cdef double imbalance = self.loss.imbalance
         cdef double step = -imbalance * self.intercept_share(), length
-        if fabs(imbalance) > P[15] * self.tol * self.rows.positive_force and step != 0:
+        if fabs(imbalance) > 1e-6 * self.tol * self.loss.force and step != 0:
             self.aim(NULL, step)
             length = self.line_search(imbalance * step, 0)
             self.intercept += length * step
-            self.rows.move(length)
+            move(self.loss, length)
 
     cdef int update_gradient(self) except -1 nogil:
         """Make the forces feasible for the dual, and take the gradient they give."""
-        cdef int j, t, i, n_pulling = 0, n_apart = 0
-        cdef double positive_scale = 1, negative_scale = 1, force, squares = 0
+        cdef int j, t, count = 0
+        cdef double force, squares = 0
+        cdef double scale[2]  # of the negative rows' forces, and of the positive ones'
         cdef Line row
         self.settle_intercept()
-        cdef double positive = self.rows.positive_force, negative = self.rows.negative_force
-        if self.fit_intercept and positive > negative:
-            positive_scale = negative / positive
-        elif self.fit_intercept and negative > positive:
-            negative_scale = positive / negative
+        cdef Loss loss = self.loss[0]
+        cdef double negative = (loss.force + loss.imbalance) / 2
+        cdef double positive = (loss.force - loss.imbalance) / 2
+        scale[0] = positive / negative if self.fit_intercept and negative > positive else 1
+        scale[1] = negative / positive if self.fit_intercept and positive > negative else 1
 
         # Count the force of the untouched rows on every row, through the column sums;
         # then only the rows whose force differs from it need be read.
-        cdef double common = negative_scale * self.rows.force(self.rows.slack[0])
-        if self.rows.size > self.rows.n_rows:
+        cdef double common = scale[0] * self.rows.force(0)
+        if loss.size > self.rows.n_rows:
             common = 0
-        for j in range(self.n_features):
-            self.gradient[j] = common * self.column_sum[j]
-        for t in range(self.rows.size):
-            force = self.rows.force(self.rows.slack[t])
-            force *= -positive_scale if 0 < t <= self.rows.n_positive else negative_scale
-            squares += self.rows.weight[t] * force * force
-            i = self.rows.row[t]
-            if t > 0:
-                force = self.rows.weight[t] * force - self.rows.sample_weight[i] * common
-                if force != 0:
-                    row = line_at(&self.working.by_row, i)
-                    add_to(self.gradient, force, row)
-                    self.space.spend(row.size)
-        self.dual_linear = positive_scale * positive + negative_scale * negative
+        set_multiple(self.gradient, common, self.column_sum, self.n_features)
+        for t in range(loss.size):
+            force = scale[loss.sign[t] < 0] * loss.residual[t]
+            squares += force * force / (loss.weight[t] + 1e-300)
+            force -= common * self.rows.sample_weight[self.rows.row[t]]
+            self.pulling[count], self.pull[count] = self.rows.row[t], force
+            count += (force != 0) & (t > 0)
+        for j in range(count):
+            row = line_at(&self.working.by_row, self.pulling[j])
+            add_to(self.gradient, self.pull[j], row)
+            self.space.spend(row.size)
+        self.dual_linear = scale[0] * negative + scale[1] * positive
         self.dual_quadratic = squares / 4 if self.squared else 0
         return self.space.spend(self.n_features)
 
     cdef void certify(self) noexcept nogil:
         """Set `gap`, and list the support and the features that press to join it."""
         cdef int j, s = 0, count = 0, stop, first = 0
-        cdef double size, largest = 0, squares = 0, near = P[16] * self.alpha
+        cdef double size, largest = 0, squares = 0, near = NEAR * self.alpha
         cdef const double* gradient = self.gradient
         for s in range(self.working.size + 1):
             if s < self.working.size and self.coef[s] == 0:
@@ -265,7 +284,7 @@ cdef class LabelSolver:
         if self.l2 > 0:
             dual = max(dual, self.dual_linear - self.dual_quadratic - squares / (2 * self.l2))
         self.primal = self.penalty() + (
-            self.rows.loss if self.squared else self.rows.plain_hinge()
+            self.loss.value if self.squared else self.rows.plain_hinge()
         )
         self.gap = clip(1 - dual / self.primal, 0, 1) if self.primal != 0 else 0
         if isnan(dual) or not isfinite(self.primal):
@@ -281,9 +300,10 @@ cdef class LabelSolver:
             else:
                 self.scratch[n_others] = self.priority[q]
                 n_others += 1
-        cdef int room = <int> (P[17] + P[18] * n_support + P[19] * sqrt(self.rows.positive_force))
+        # Labels with more to explain get more; small sets touch few rows.
+        cdef double room = 5 + 0.6 * n_support + sqrt(self.loss.force / 2)
         if n_others > room:
-            cut = nth_largest(self.scratch, n_others, room - 1)
+            cut = nth_largest(self.scratch, n_others, <int> (room + 1e-6) - 1)
             cut -= 1e-9 * fabs(cut)  # ties go in together, whatever their rounding
         for q in range(self.n_candidates):
             if self.priority[q] >= cut:
@@ -303,20 +323,9 @@ cdef inline double absolute_change(double value, double step) noexcept nogil:
     return fabs(value + step) - fabs(value)
 
 
-cdef double nth_largest(double* values, int size, int n) noexcept nogil:
-    """Quickselect, counting from 0. It reorders `values`."""
-    cdef int low = 0, high = size - 1, i, j
-    cdef double pivot
-    while low < high:
-        pivot, i, j = values[n], low, high
-        while i <= j:
-            while values[i] > pivot:
-                i += 1
-            while values[j] < pivot:
-                j -= 1
-            if i <= j:
-                values[i], values[j] = values[j], values[i]
-                i, j = i + 1, j - 1
-        low = i if j < n else low
-        high = j if n < i else high
-    return values[n]
+cdef dispatched set_multiple(
+    double* out, double factor, const double* values, int size
+) noexcept nogil:
+    cdef int j
+    for j in range(size):
+        out[j] = factor * values[j]

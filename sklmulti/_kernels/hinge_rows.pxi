@@ -5,165 +5,205 @@
 # The squared hinge has stiffness 2 and no cap. A smoothed hinge has cap 1 and width
 # 1 / stiffness; `sharpen` narrows it.
 
+cdef struct Loss:  # its arrays go by place, padded with rows of no weight
+    int size
+    double stiffness, cap
+    double* weight
+    double* sign  # of the slack's change with the score: -1 on a positive row
+    double* slack
+    double* moved  # change of the score by the step being tried, less `moved_all`
+    double moved_all
+    # What `move` derives from the slacks.
+    double* residual  # derivative of the loss in the score
+    double* curved  # the weight, if the row is where the loss has curvature
+    double value, force, imbalance, curved_weight
+    double quadratic  # sum of weight * force**2 / (2 * stiffness)
+
+
+cdef inline lanes* vectors(double* array) noexcept nogil:
+    return <lanes*> array
+
+
+cdef inline double total_of(lanes* sums) noexcept nogil:
+    cdef int lane
+    cdef double total = 0
+    for lane in range(N_LANES):
+        total += (<double*> sums)[lane]
+    return total
+
+
+cdef struct Excess:  # of the loss over its tangent, as a function of a step's length
+    double value, slope, bend
+
+
+cdef dispatched measure_excess(Loss* rows, double length, Excess* out) noexcept nogil:
+    """Unlike a difference of two losses, the excess stays accurate for tiny steps."""
+    cdef Loss loss = rows[0]
+    cdef int t
+    cdef lanes zero = splat(0), cap = splat(loss.cap)
+    cdef lanes value = zero, slope = zero, bend = zero
+    cdef lanes before, after, pull, direction, weight, change
+    for t in range((loss.size + N_LANES - 1) // N_LANES):
+        before, weight = vectors(loss.slack)[t], vectors(loss.weight)[t]
+        direction = vectors(loss.sign)[t] * (vectors(loss.moved)[t] + loss.moved_all)
+        pull = loss.stiffness * (before + length * direction)
+        before = loss.stiffness * before
+        before = by_sign(before, zero, by_sign(before - cap, before, cap))
+        after = by_sign(pull, zero, by_sign(pull - cap, pull, cap))
+        change = weight * (after - before)
+        value += change * (pull - 0.5 * (before + after))
+        slope += change * direction
+        weight = by_sign(pull, zero, by_sign(pull - cap, weight, zero))
+        bend += weight * direction * direction
+    out.value, out.slope = total_of(&value) / loss.stiffness, total_of(&slope)
+    out.bend = total_of(&bend) * loss.stiffness
+
+
+cdef dispatched move(Loss* rows, double length) noexcept nogil:
+    """Go `length` along the step, and derive everything else from the new slacks."""
+    cdef Loss loss = rows[0]
+    cdef int t
+    cdef lanes zero = splat(0), cap = splat(loss.cap)
+    cdef lanes forces = zero, signed = zero, squares = zero, work = zero, curved = zero
+    cdef lanes slack, pull, force, weight
+    for t in range((loss.size + N_LANES - 1) // N_LANES):
+        slack = vectors(loss.sign)[t] * (vectors(loss.moved)[t] + loss.moved_all)
+        slack = vectors(loss.slack)[t] + length * slack
+        vectors(loss.slack)[t] = slack
+        pull, weight = loss.stiffness * slack, vectors(loss.weight)[t]
+        # Rows on a kink count as curved, so that rounding does not decide.
+        force = by_sign(pull + 1e-11, zero, by_sign(pull - 1e-11 - cap, weight, zero))
+        vectors(loss.curved)[t] = force
+        curved += force
+        pull = by_sign(pull, zero, by_sign(pull - cap, pull, cap))
+        force = weight * pull
+        forces += force
+        squares += force * pull
+        work += force * slack
+        force = vectors(loss.sign)[t] * force
+        vectors(loss.residual)[t] = force
+        signed += force
+    rows.force, rows.imbalance = total_of(&forces), total_of(&signed)
+    rows.curved_weight = total_of(&curved)
+    rows.quadratic = total_of(&squares) / (2 * loss.stiffness)
+    rows.value = total_of(&work) - rows.quadratic
+
+
 @cython.final
 cdef class Rows:
     """The positive rows, the negatives that a working feature has touched, and the rest.
 
     Untouched negatives all have the same margin, so they are one weighted row, at
-    place 0. Arrays go by place, but for `residual` and `moved`, which go by row.
+    place 0. A rare label then costs far less than a pass over X. Where a column is
+    full there are none, and row i has place i + 1, so that BLAS can read columns.
     """
 
-    cdef int n_rows, size, n_positive
-    cdef double stiffness, cap, total_weight
+    cdef Loss loss
+    cdef int n_rows
+    cdef bint in_order
+    cdef double total_weight
     cdef const double* sample_weight
-    cdef int* row
+    cdef int* row  # at each place
     cdef int* place  # of each row; 0 while it is untouched
-    cdef double* weight
-    cdef double* slack
     cdef double* shift
-    cdef double* direction  # of the slack, along the step being tried
-    cdef double* residual  # derivative of the loss in a row's score
-    cdef double* moved  # change of a row's score by the step, less the intercept's
-    # Sums that `move` keeps: of the forces on each class, of the weights of the rows
-    # that have curvature, of force**2 / (2 * stiffness), and of the loss.
-    cdef double positive_force, negative_force, curved_weight, quadratic, loss
 
-    def __init__(self, Workspace space, const double[::1] sample_weight):
-        cdef int n = len(sample_weight)
-        self.n_rows, self.sample_weight = n, &sample_weight[0]
-        self.total_weight = np.sum(sample_weight)
-        self.row, self.place = space.ints(n + 1), space.ints(n + 1)
-        self.weight, self.slack = space.doubles(n + 1), space.doubles(n + 1)
-        self.shift, self.direction = space.doubles(n + 1), space.doubles(n + 1)
-        self.residual, self.moved = space.doubles(n + 1), space.doubles(n + 1)
-        self.row[0] = n
+    def __init__(self, Workspace space, const double[::1] sample_weight, bint in_order):
+        cdef int n = len(sample_weight) + 1 + N_LANES
+        self.n_rows, self.sample_weight = len(sample_weight), &sample_weight[0]
+        self.total_weight, self.in_order = np.sum(sample_weight), in_order
+        self.row, self.place, self.shift = space.ints(n), space.ints(n), space.doubles(n)
+        self.loss.weight, self.loss.sign = space.doubles(n), space.doubles(n)
+        self.loss.slack, self.loss.moved = space.doubles(n), space.doubles(n)
+        self.loss.residual, self.loss.curved = space.doubles(n), space.doubles(n)
 
     cdef void start(self, Line positives, double pos_weight, bint squared) noexcept nogil:
-        """Begin a label, with every score at 0."""
-        cdef int t
-        for t in range(1, self.size):
+        """Begin a label, with every score at 0. `move` must follow."""
+        cdef Loss* loss = &self.loss
+        cdef int p, t
+        for t in range(1, loss.size):
             self.place[self.row[t]] = 0
-        self.size, self.n_positive = 1, positives.size
-        self.stiffness, self.cap = 2, INFINITY if squared else 1
-        self.weight[0], self.slack[0], self.shift[0] = self.total_weight, 1, 0
-        self.touch(positives)
-        for t in range(1, self.size):
-            self.weight[t] *= pos_weight
+        memset(loss.weight, 0, (loss.size + N_LANES) * sizeof(double))
+        memset(loss.sign, 0, (loss.size + N_LANES) * sizeof(double))
+        memset(loss.slack, 0, (loss.size + N_LANES) * sizeof(double))
+        loss.size, loss.stiffness, loss.cap = 1, 2, INFINITY if squared else 1
+        loss.weight[0], loss.sign[0], loss.slack[0] = self.total_weight, 1, 1
+        self.shift[0] = 0
+        cdef int count = self.n_rows if self.in_order else positives.size
+        for p in range(count):
+            self.row[p + 1] = p if self.in_order else positives.indices[p]
+            self.place[self.row[p + 1]] = p + 1
+        self.split_off(count + 1)
+        for p in range(positives.size):
+            t = self.place[positives.indices[p]]
+            loss.weight[t], loss.sign[t] = pos_weight * loss.weight[t], -1
 
     cdef double best_constant(self) noexcept nogil:
         """Return the best intercept of a label just begun, if it has no weights.
 
         A smoothed hinge is also centred on the forces that prove it the best.
         """
+        cdef Loss* loss = &self.loss
         cdef int t
-        cdef double positive = 0, negative = self.weight[0]
-        for t in range(1, self.size):
-            positive += self.weight[t]
-        if self.cap == INFINITY:
+        cdef double positive = 0, negative = 0
+        for t in range(loss.size):
+            positive += loss.weight[t] if loss.sign[t] < 0 else 0
+            negative += loss.weight[t] if loss.sign[t] > 0 else 0
+        if loss.cap == INFINITY:
             return (positive - negative) / (positive + negative)
-        for t in range(self.size):
-            self.shift[t] = min(positive, negative) / (positive if t else negative)
-            self.shift[t] /= self.stiffness
-            self.slack[t] += self.shift[t]
+        for t in range(loss.size):
+            self.shift[t] = min(positive, negative) / loss.stiffness
+            self.shift[t] /= positive if loss.sign[t] < 0 else max(negative, 1e-300)
+            loss.slack[t] += self.shift[t]
         if fabs(positive - negative) <= 1e-12 * negative:
             return 0
         return 1 if positive > negative else -1
 
-    cdef void touch(self, Line column) noexcept nogil:
-        """Give the rows of a column places of their own."""
-        cdef int p, i, t, size = self.size
-        cdef double pull = self.force(self.slack[0]), split_off = 0
-        if size > self.n_rows:
-            return
+    cdef void touch(self, Line column, int* places) noexcept nogil:
+        """Give the rows of a column places of their own, and list those, less 1."""
+        cdef int p, i, t, new, size = self.loss.size
+        cdef int* place = self.place
+        cdef int* row = self.row
         for p in range(column.size):
             i = column.indices[p]
-            self.row[size] = i
-            size += self.place[i] == 0
-        for t in range(self.size, size):
-            i = self.row[t]
-            self.place[i], self.weight[t] = t, self.sample_weight[i]
-            self.slack[t], self.shift[t] = self.slack[0], self.shift[0]
-            self.residual[i] = self.weight[t] * pull
-            split_off += self.weight[t]
-        self.size = size
-        self.weight[0] = 0 if size > self.n_rows else max(self.weight[0] - split_off, 0)
+            new = place[i] == 0
+            t = place[i] + new * size
+            place[i], row[size], places[p] = t, i, t - 1
+            size += new
+        self.split_off(size)
 
-    cdef inline double force(self, double slack) noexcept nogil:
-        return clip(self.stiffness * slack, 0, self.cap)
-
-    cdef inline bint curved(self, int t) noexcept nogil:
-        # Rows on a kink count, so that rounding does not decide.
-        cdef double pull = self.stiffness * self.slack[t]
-        return (pull > -1e-11) & (pull < self.cap + 1e-11)
-
-    cdef void aim(self, double intercept_step) noexcept nogil:
-        """Turn `moved`, which this clears, into the direction of the slacks."""
+    cdef void split_off(self, int size) noexcept nogil:
+        """Make the rows at the new places, up to `size`, copies of the untouched row."""
+        cdef Loss loss = self.loss
         cdef int t
-        for t in range(self.size):
-            self.direction[t] = self.moved[self.row[t]] + intercept_step
-            self.moved[self.row[t]] = 0
-        for t in range(1, self.n_positive + 1):
-            self.direction[t] = -self.direction[t]
+        cdef double slack = loss.slack[0], shift = self.shift[0], total = 0, weight
+        for t in range(loss.size, size):
+            weight = self.sample_weight[self.row[t]]
+            loss.weight[t], loss.sign[t], loss.slack[t] = weight, 1, slack
+            self.shift[t] = shift
+            total += weight
+        self.loss.size = size
+        loss.weight[0] = 0 if size > self.n_rows else max(loss.weight[0] - total, 0)
 
-    cdef double excess(self, double length) noexcept nogil:
-        """Return how far the loss, `length` along the direction, is above its tangent.
-
-        Unlike a difference of two losses, this stays accurate for tiny steps.
-        """
-        cdef int t
-        cdef double slack, before, after, total = 0, half = 0.5 / self.stiffness
-        for t in range(self.size):
-            slack = self.slack[t] + length * self.direction[t]
-            before, after = self.force(self.slack[t]), self.force(slack)
-            total += self.weight[t] * (after - before) * (slack - (before + after) * half)
-        return total
-
-    cdef void move(self, double length) noexcept nogil:
-        """Go `length` along the direction, and update the residuals and the sums."""
-        self.curved_weight = self.quadratic = self.loss = 0
-        self.positive_force = self.move_class(length, 1, self.n_positive + 1, -1)
-        self.negative_force = self.move_class(length, 0, 1, 1)
-        self.negative_force += self.move_class(length, self.n_positive + 1, self.size, 1)
-
-    cdef double move_class(
-        self, double length, int first, int stop, double sign
-    ) noexcept nogil:
-        cdef int t
-        cdef double stiffness = self.stiffness, cap = self.cap, slack, pull, force
-        cdef double total = 0, squares = 0, work = 0, curved = 0
-        for t in range(first, stop):
-            slack = self.slack[t] + length * self.direction[t]
-            self.slack[t] = slack
-            curved += self.weight[t] * <double> self.curved(t)
-            pull = clip(stiffness * slack, 0, cap)
-            force = self.weight[t] * pull
-            self.residual[self.row[t]] = sign * force
-            total += force
-            squares += force * pull
-            work += force * slack
-        self.curved_weight += curved
-        self.quadratic += squares / (2 * stiffness)
-        self.loss += work - squares / (2 * stiffness)
-        return total
+    cdef inline double force(self, int t) noexcept nogil:
+        return clip(self.loss.stiffness * self.loss.slack[t], 0, self.loss.cap)
 
     cdef double plain_hinge(self) noexcept nogil:
         cdef int t
         cdef double total = 0
-        for t in range(self.size):
-            total += self.weight[t] * clip(self.slack[t] - self.shift[t], 0, INFINITY)
+        for t in range(self.loss.size):
+            total += self.loss.weight[t] * max(self.loss.slack[t] - self.shift[t], 0)
         return total
 
     cdef void sharpen(self, double factor) noexcept nogil:
         """Narrow the smoothed hinge, and centre it on the present forces.
 
         The centring is the method of multipliers: it reaches the plain hinge's optimum
-        at a width where the problem is still well conditioned.
+        at a width where the problem is still well conditioned. `move` must follow.
         """
         cdef int t
         cdef double shift
-        for t in range(self.size):
-            shift = self.force(self.slack[t]) / (factor * self.stiffness)
-            self.slack[t] += shift - self.shift[t]
+        for t in range(self.loss.size):
+            shift = self.force(t) / (factor * self.loss.stiffness)
+            self.loss.slack[t] += shift - self.shift[t]
             self.shift[t] = shift
-        self.stiffness *= factor
-        self.move(0)
+        self.loss.stiffness *= factor

@@ -59,8 +59,8 @@ def solve(
 ) -> list[Solution]:
     """Fit the labels whose rows `positives` lists; return a solution per alpha.
 
-    Each label needs a positive and a negative row. An intercept of NaN in `start`
-    leaves it to the solver.
+    A label on no row or on all gets no weights and an infinite intercept. An
+    intercept in `start` that is not finite is left to the solver.
     """
     n_labels, n_features = positives.shape[0], len(design.offset)
     if start is None:

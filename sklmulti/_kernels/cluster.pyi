@@ -1,0 +1,8 @@
+import numpy as np
+from numpy.typing import NDArray
+
+from .._solvers.compressed import Compressed
+
+class Halver:
+    def __init__(self, X: Compressed, labels: Compressed, n_features: int) -> None: ...
+    def halve(self, labels: NDArray[np.int32], first: int, second: int) -> None: ...

@@ -1,0 +1,150 @@
+# cython: language_level=3, boundscheck=False, wraparound=False, initializedcheck=False
+# cython: cdivision=True, auto_pickle=False
+"""Balanced spherical 2-means over labels, each the normalised sum of its rows."""
+
+cimport cython
+from libc.math cimport rint, sqrt
+
+import numpy as np
+
+include "quickselect.pxi"
+
+cdef int MOST_ROUNDS = 10
+cdef double LEAST_GAIN = 0.003  # relative, of the summed similarity, for another round
+
+
+@cython.final
+cdef class Halver:
+    """Splits sets of labels in two.
+
+    The labels' sums are never formed, as they can be several times larger than X:
+    products with them go through the rows.
+    """
+
+    cdef const double[::1] values, shares
+    cdef const int[::1] features, members
+    cdef const Py_ssize_t[::1] row_starts, label_starts
+    cdef int[::1] rows, columns, spare  # rows and columns are those of the present set
+    cdef int n_rows, n_columns
+    cdef unsigned char[::1] row_seen, column_seen
+    cdef double[:, ::1] row_share, centre  # a column per half
+    cdef double[::1] row_lean, lean, ranked
+
+    def __init__(self, X, labels, int n_features):
+        """`labels` holds each label's rows, with the factors of its normalised sum."""
+        self.values, self.features, self.row_starts = X
+        self.shares, self.members, self.label_starts = labels
+        n_rows, n_labels = len(X.indptr) - 1, len(labels.indptr) - 1
+        self.rows, self.row_seen = np.empty(n_rows + 1, np.intc), np.zeros(n_rows, "B")
+        self.columns = np.empty(n_features + 1, np.intc)
+        self.column_seen = np.zeros(n_features, "B")
+        self.row_share, self.centre = np.zeros((n_rows, 2)), np.zeros((n_features, 2))
+        self.row_lean, self.spare = np.empty(n_rows), np.empty(n_labels, np.intc)
+        self.lean, self.ranked = np.empty(n_labels), np.empty(n_labels)
+
+    def halve(self, int[::1] labels, int first, int second):
+        """Reorder `labels` so that each half holds like ones; the first half is shorter.
+
+        The centres start at the labels at the positions `first` and `second`.
+        """
+        cdef int _, q, half = len(labels) // 2
+        cdef double similarity, last = 0
+        with nogil:
+            self.find_rows_and_columns(labels)
+            self.add_label(labels[first], 0)
+            self.add_label(labels[second], 1)
+            for _ in range(MOST_ROUNDS):
+                similarity = self.update_centres()
+                self.assign(labels, half)
+                if similarity < (1 + LEAST_GAIN) * last:
+                    break
+                last = similarity
+                for q in range(labels.shape[0]):
+                    self.add_label(labels[q], q >= half)
+            for q in range(self.n_rows):
+                self.row_seen[self.rows[q]] = 0
+                self.row_share[self.rows[q], 0] = self.row_share[self.rows[q], 1] = 0
+            for q in range(self.n_columns):
+                self.column_seen[self.columns[q]] = 0
+
+    cdef void find_rows_and_columns(self, int[::1] labels) noexcept nogil:
+        cdef Py_ssize_t q, p
+        cdef int index, n_rows = 0, n_columns = 0
+        for q in range(labels.shape[0]):
+            for p in range(self.label_starts[labels[q]], self.label_starts[labels[q] + 1]):
+                index = self.rows[n_rows] = self.members[p]
+                n_rows += 1 - self.row_seen[index]
+                self.row_seen[index] = 1
+        for q in range(n_rows):
+            for p in range(self.row_starts[self.rows[q]], self.row_starts[self.rows[q] + 1]):
+                index = self.columns[n_columns] = self.features[p]
+                n_columns += 1 - self.column_seen[index]
+                self.column_seen[index] = 1
+        self.n_rows, self.n_columns = n_rows, n_columns
+
+    cdef inline void add_label(self, int label, int side) noexcept nogil:
+        cdef Py_ssize_t p
+        for p in range(self.label_starts[label], self.label_starts[label + 1]):
+            self.row_share[self.members[p], side] += self.shares[p]
+
+    cdef double update_centres(self) noexcept nogil:
+        """Sum the labels added since the last call, and see how each row leans.
+
+        Returns the labels' summed similarity to their centres.
+        """
+        cdef Py_ssize_t q, p
+        cdef int i
+        cdef double left, right, total
+        cdef double* centre = &self.centre[0, 0]
+        cdef const double* values = &self.values[0]
+        cdef const int* features = &self.features[0]
+        cdef double* both
+        for q in range(self.n_columns):
+            self.centre[self.columns[q], 0] = self.centre[self.columns[q], 1] = 0
+        for q in range(self.n_rows):
+            i = self.rows[q]
+            left, right = self.row_share[i, 0], self.row_share[i, 1]
+            self.row_share[i, 0] = self.row_share[i, 1] = 0
+            if left or right:
+                for p in range(self.row_starts[i], self.row_starts[i + 1]):
+                    both = centre + 2 * <Py_ssize_t> features[p]
+                    both[0], both[1] = both[0] + left * values[p], both[1] + right * values[p]
+        left = right = 1e-300
+        for q in range(self.n_columns):
+            both = &self.centre[self.columns[q], 0]
+            left, right = left + both[0] * both[0], right + both[1] * both[1]
+        left, right = 1 / sqrt(left), 1 / sqrt(right)
+        for q in range(self.n_columns):
+            both = &self.centre[self.columns[q], 0]
+            both[0] = right * both[1] - left * both[0]
+        for q in range(self.n_rows):
+            i, total = self.rows[q], 0
+            for p in range(self.row_starts[i], self.row_starts[i + 1]):
+                total += values[p] * centre[2 * <Py_ssize_t> features[p]]
+            self.row_lean[i] = total
+        return 1 / left + 1 / right
+
+    cdef void assign(self, int[::1] labels, int half) noexcept nogil:
+        """Put the `half` labels that lean most to the first centre first, stably."""
+        cdef Py_ssize_t p
+        cdef int q, size = labels.shape[0], n_left = 0, n_right = 0, ties = half
+        cdef double total, median
+        for q in range(size):
+            total = 0
+            for p in range(self.label_starts[labels[q]], self.label_starts[labels[q] + 1]):
+                total -= self.shares[p] * self.row_lean[self.members[p]]
+            # Rounded, so that rounding errors break no tie.
+            self.lean[q] = self.ranked[q] = rint(1e8 * total)
+        median = nth_largest(&self.ranked[0], size, half - 1)
+        for q in range(size):
+            ties -= self.lean[q] > median
+        for q in range(size):
+            if self.lean[q] > median or (self.lean[q] == median and ties > 0):
+                ties -= self.lean[q] == median
+                labels[n_left] = labels[q]
+                n_left += 1
+            else:
+                self.spare[n_right] = labels[q]
+                n_right += 1
+        for q in range(n_right):
+            labels[n_left + q] = self.spare[q]

@@ -1,0 +1,128 @@
+"""Grow label trees: cluster the labels, then train the nodes in parallel."""
+
+from collections import defaultdict
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from ._base import Floats
+from ._blocks import map_blocks, split_by_cost
+from ._label_weights import positive_weights
+from ._solvers import tree
+from ._solvers.cluster import LabelSums, cluster_labels, describe_labels
+from ._solvers.hinge import Settings, solve
+from ._solvers.hinge_design import make_design
+
+# A node with more than 1 / _SHARES of all the work is trained in parts. Each part lays
+# out the node's rows anew, which costs about as much as one child.
+_SHARES = 24
+_FEWEST_CHILDREN = 12
+
+
+class Training(NamedTuple):
+    """What every node is trained from."""
+
+    X: sparse.csr_array
+    positives: sparse.csr_array  # the rows of each label
+    weight: Floats
+    pos_weight: Floats | None  # of each label; None balances it within its leaf
+    fit_intercept: bool
+    settings: Settings
+
+
+class Part(NamedTuple):
+    """Some children of one node."""
+
+    number: int
+    node: tree.Node
+    is_root: bool
+    children: slice
+
+
+def cluster(
+    training: Training,
+    labels: tree.Indices,
+    seeds: list[int],
+    leaf_size: int,
+    branching: int,
+    n_jobs: int | None,
+) -> tuple[int, int, list[tree.Node]]:
+    """Arrange labels in a tree per seed. Return their number, depth and nodes."""
+    sums = describe_labels(training.X, training.positives[labels], training.weight)
+    levels = tree.plan_levels(
+        sums.point_of.max(initial=0).item() + 1, leaf_size, branching
+    )
+    seeds = seeds if levels else seeds[:1]  # trees of one leaf are all the same
+    leaves = list(map_blocks(_cluster_once, (sums, sum(levels)), seeds, n_jobs=n_jobs))
+    return len(seeds), len(levels) + 1, tree.lay_out(labels, leaves, levels)
+
+
+def _cluster_once(shared: tuple[LabelSums, int], seed: int) -> tree.Indices:
+    return cluster_labels(*shared, seed)
+
+
+def train(
+    training: Training,
+    nodes: list[tree.Node],
+    n_trees: int,
+    n_jobs: int | None,
+    verbose: int,
+) -> list[tree.NodeModels]:
+    """Return the models of each node's children."""
+    counts = np.diff(training.positives.indptr)
+    n_children = np.array([len(node.bounds) - 1 for node in nodes])
+    n_rows = [min(counts[node.labels].sum(), len(training.weight)) for node in nodes]
+    cost = (np.array(n_rows) + 1.0) * np.sqrt(n_children + 1)
+    n_parts = np.minimum(cost * _SHARES / cost.sum(), n_children / _FEWEST_CHILDREN)
+    n_parts = np.maximum(n_parts.astype(np.intp), 1)
+    parts = [
+        Part(number, node, number < n_trees, slice(size * p // n, size * (p + 1) // n))
+        for number, (node, size, n) in enumerate(
+            zip(nodes, n_children, n_parts, strict=True)
+        )
+        for p in range(n)
+    ]
+    blocks = split_by_cost(np.repeat(cost / n_parts, n_parts), 128)
+    results = map_blocks(
+        _train_parts,
+        training,
+        [[parts[p] for p in block] for block in blocks],
+        n_jobs=n_jobs,
+        verbose=verbose,
+        sizes=[sum(_size(parts[p].children) for p in block) for block in blocks],
+        unit="model",
+    )
+    by_node = defaultdict(list)
+    for block, models in zip(blocks, results, strict=True):
+        for p, model in zip(block, models, strict=True):
+            by_node[parts[p].number].append(model)  # like costs keep their order
+    return [tree.join(by_node.pop(number)) for number in range(len(nodes))]
+
+
+def _size(children: slice) -> int:
+    return int(children.stop - children.start)
+
+
+def _train_parts(training: Training, parts: list[Part]) -> list[tree.NodeModels]:
+    return [_train_part(training, part) for part in parts]
+
+
+def _train_part(training: Training, part: Part) -> tree.NodeModels:
+    X, weight, node = training.X, training.weight, part.node
+    positives = tree.rows_of_children(node, training.positives)
+    if not part.is_root:  # only the rows with a label below a node reach it
+        positives, rows = tree.without_empty_columns(positives)
+        X, weight = X[rows], weight[rows]
+    X, features = tree.without_empty_columns(X)
+    positives = positives[part.children]
+
+    if not node.is_leaf:
+        pos_weight = np.ones(positives.shape[0])
+    elif training.pos_weight is None:
+        pos_weight = positive_weights("balanced", positives.T, weight)
+    else:
+        pos_weight = training.pos_weight[node.labels[part.children]]
+    design = make_design(X, weight, training.fit_intercept)
+    (solution,) = solve(design, training.settings, positives, pos_weight)
+    return tree.node_models(solution, features, part.children.start)
