@@ -30,7 +30,7 @@ class SoftmaxClassifier(DenseLinearClassifier):
         sum_i c_i [log(1 + sum_{j not in Y_i} exp(s_ij))
                    + log(1 + sum_{j in Y_i} exp(-s_ij))] + (alpha / 2) |W|^2
 
-    A label's probability is then ``sigmoid(2 s)``. Two classes share one score.
+    A label's probability is then the sigmoid of its score. Two classes share one score.
 
     Read more in the :ref:`user guide <sigmoid_and_softmax>`.
 
@@ -152,9 +152,6 @@ class SoftmaxClassifier(DenseLinearClassifier):
 
     def _raw_proba(self, X: Any) -> Floats:
         scores = self._scores(X)
-        if not self._exclusive:
-            # The loss pushes from both sides of 0, so a score is half a log-odds.
-            return special.expit(2 * scores)
-        return (
-            special.expit(scores) if self._binary else special.softmax(scores, axis=1)
-        )
+        if self._exclusive and not self._binary:
+            return special.softmax(scores, axis=1)
+        return special.expit(scores)
