@@ -1,0 +1,199 @@
+"""Plot a score against how often the labels were seen in training."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from .._base import Floats
+from .._params import integer, one_of
+from .._public import exported_from
+from .._targets import align_target, encode_target
+from .._top_k import unwrap
+from .._validation import check_sample_weight
+from ..metrics._counts import Counts, overlap
+from ..metrics._frequency import _summarise
+from ._batches import predictions
+from ._drawing import AS_TYPED, add_legend, axes_or_new, import_pyplot
+
+_AXIS_LABELS = {
+    "f1": "Micro-F1",
+    "macro_f1": "Macro-F1",
+    "precision": "Precision",
+    "recall": "Recall",
+}
+
+
+@exported_from("sklmulti.plotting")
+class LabelFrequencyDisplay:
+    """The scores of one or more models, from the rarest labels to the commonest.
+
+    Create it with :meth:`from_estimator`. For a table of three groups, see
+    :func:`sklmulti.metrics.label_frequency_report`.
+
+    Parameters
+    ----------
+    count_ranges : ndarray of shape (n_bins, 2)
+        The training rows of the rarest and of the commonest label in each bin.
+    n_labels : ndarray of shape (n_bins,)
+        The labels in each bin.
+    scores : dict of str to ndarray of shape (n_bins,)
+        Each model's score in each bin.
+    score_name : str, default="Score"
+        The label of the y axis.
+
+    Attributes
+    ----------
+    lines_ : dict of str to Line2D
+        The curve of each model.
+    ax_ : matplotlib Axes
+        The axes of the plot.
+    figure_ : matplotlib Figure
+        Their figure.
+
+    Examples
+    --------
+    >>> from sklmulti import RobustHingeClassifier
+    >>> from sklmulti.datasets import make_long_tail_classification
+    >>> from sklmulti.plotting import LabelFrequencyDisplay
+    >>> X, Y = make_long_tail_classification(random_state=0)
+    >>> models = {
+    ...     "plain": RobustHingeClassifier().fit(X[:700], Y[:700]),
+    ...     "weighted": RobustHingeClassifier(pos_weight=3).fit(X[:700], Y[:700]),
+    ... }
+    >>> display = LabelFrequencyDisplay.from_estimator(
+    ...     models, X[700:], Y[700:], y_train=Y[:700], n_bins=4
+    ... )
+    >>> display.scores["weighted"].shape
+    (4,)
+    """
+
+    def __init__(
+        self,
+        *,
+        count_ranges: NDArray[np.intp],
+        n_labels: NDArray[np.intp],
+        scores: Mapping[str, Floats],
+        score_name: str = "Score",
+    ) -> None:
+        self.count_ranges = count_ranges
+        self.n_labels = n_labels
+        self.scores = scores
+        self.score_name = score_name
+
+    @classmethod
+    def from_estimator(
+        cls,
+        estimator: Any,
+        X: Any,
+        y: Any,
+        *,
+        y_train: Any,
+        metric: str = "f1",
+        n_bins: int = 6,
+        sample_weight: ArrayLike | None = None,
+        ax: Any = None,
+        **line_kw: Any,
+    ) -> "LabelFrequencyDisplay":
+        """Plot the score of `predict` in bins of labels, by their training rows.
+
+        Parameters
+        ----------
+        estimator : fitted classifier, Pipeline or search, or a dict of them
+            The keys of a dict name the curves.
+        X : array-like or sparse matrix
+            Rows that they were not fitted on.
+        y : array-like, sparse matrix, or sequence of sets or lists
+            Their true classes or labels.
+        y_train : array-like, sparse matrix, or sequence of sets or lists
+            The target that they were fitted on.
+        metric : {"f1", "macro_f1", "precision", "recall"}, default="f1"
+            "macro_f1" is the mean F1 of a bin's labels; the others pool them.
+        n_bins : int, default=6
+            The bins are equally wide on a log scale, and the first also holds labels
+            never seen in training. One with no true label in `y` is left out.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Weights of the rows of X.
+        ax : matplotlib Axes, default=None
+            Where to draw; by default, in a new figure.
+        **line_kw : dict
+            Passed to matplotlib's `plot`, for every curve.
+
+        Returns
+        -------
+        display : LabelFrequencyDisplay
+            It holds the numbers and the plot.
+        """
+        import_pyplot()  # fail before the work
+        one_of(*_AXIS_LABELS).check("metric", metric)
+        integer(1).check("n_bins", n_bins)
+        if not isinstance(estimator, Mapping):
+            estimator = {type(estimator).__name__: estimator}
+        if not estimator:
+            raise ValueError("estimator must hold at least one model; got {}.")
+        train = encode_target(y_train)
+        true = align_target(y, train.labels, train.kind)
+        weight = check_sample_weight(sample_weight, true.shape[0])
+        frequency = np.bincount(train.indicator.indices, minlength=true.shape[1])
+        bins = _bin_labels(frequency, n_bins, scored=true.T @ weight > 0)
+
+        scores = {}
+        for name, model in estimator.items():
+            predicted = predictions(*unwrap(model, X), train)
+            counts = Counts(*(Y.T @ weight for Y in overlap(true, predicted)))
+            summaries = [_summarise(counts, frequency, members) for members in bins]
+            scores[name] = np.array([summary[metric] for summary in summaries])
+        display = cls(
+            count_ranges=np.array(
+                [[s["min_count"], s["max_count"]] for s in summaries]
+            ),
+            n_labels=np.array([summary["n_labels"] for summary in summaries]),
+            scores=scores,
+            score_name=_AXIS_LABELS[metric],
+        )
+        return display.plot(ax, **line_kw)
+
+    def plot(self, ax: Any = None, **line_kw: Any) -> "LabelFrequencyDisplay":
+        """Draw the curves.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, default=None
+            Where to draw; by default, in a new figure.
+        **line_kw : dict
+            Passed to matplotlib's `plot`, for every curve.
+
+        Returns
+        -------
+        display : LabelFrequencyDisplay
+            This display.
+        """
+        ax = axes_or_new(ax)
+        self.lines_ = {
+            name: ax.plot(score, **{"marker": "o"} | line_kw)[0]
+            for name, score in self.scores.items()
+        }
+        ticks = [
+            (f"{low}" if low == high else f"{low}-{high}") + f"\n({size})"
+            for (low, high), size in zip(self.count_ranges, self.n_labels, strict=True)
+        ]
+        ax.set_xticks(range(len(ticks)), ticks)
+        ax.set_xlabel("Training rows per label (number of labels)")
+        ax.set_ylabel(self.score_name, **AS_TYPED)
+        ax.set_ylim(-0.02, 1.02)
+        add_legend(ax, self.lines_)
+        self.ax_, self.figure_ = ax, ax.figure
+        return self
+
+
+def _bin_labels(
+    frequency: NDArray[np.intp], n_bins: int, scored: NDArray[np.bool_]
+) -> list[NDArray[np.bool_]]:
+    """Return the members of each bin that holds a `scored` label."""
+    if not scored.any():
+        raise ValueError("No row of y has a label, so there is nothing to score.")
+    counts = np.maximum(frequency, 1)
+    edges = np.geomspace(counts.min(), counts.max(), n_bins + 1)[1:-1]
+    bin_of = np.digitize(counts, np.sort(edges))
+    return [bin_of == number for number in np.unique(bin_of[scored])]

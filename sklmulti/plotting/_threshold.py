@@ -1,0 +1,236 @@
+"""Plot precision, recall and F1 against the threshold."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy import sparse, special
+from sklearn.utils import check_consistent_length
+
+from .._base import BaseClassifier, Floats
+from .._multilabel import MultilabelClassifier
+from .._public import exported_from
+from .._rows import entry_rows, row_batches
+from .._targets import align_target, encode_target
+from .._top_k import _foreign_labels, unwrap
+from .._validation import check_sample_weight
+from ..metrics._counts import Counts, ratio
+from ..model_selection._histogram import LOWER_EDGES, N_BINS, Histogram, bin_of
+from ._batches import listed_probabilities
+from ._drawing import AS_TYPED, MARK, add_legend, axes_or_new, import_pyplot
+
+
+@exported_from("sklmulti.plotting")
+class ThresholdCurveDisplay:
+    """Precision, recall and F1 against one threshold on the probabilities.
+
+    Create it with :meth:`from_estimator`. Read more in :ref:`thresholds`.
+
+    Parameters
+    ----------
+    thresholds : ndarray of shape (n_thresholds,)
+        Rising probabilities.
+    scores : dict of str to ndarray of shape (n_thresholds,)
+        The curves: "precision", "recall", and "micro-F1" and "macro-F1", or for one
+        label "F1". Precision is NaN where nothing is predicted.
+    current : float, default=None
+        The estimator's own threshold, which gets a dotted line.
+    title : str, default=None
+        The title of the axes.
+
+    Attributes
+    ----------
+    lines_ : dict of str to Line2D
+        The curve of each score.
+    ax_ : matplotlib Axes
+        The axes of the plot.
+    figure_ : matplotlib Figure
+        Their figure.
+
+    Examples
+    --------
+    >>> from sklmulti import RobustHingeClassifier
+    >>> from sklmulti.datasets import make_long_tail_classification
+    >>> from sklmulti.plotting import ThresholdCurveDisplay
+    >>> X, Y = make_long_tail_classification(random_state=0)
+    >>> model = RobustHingeClassifier().fit(X[:700], Y[:700])
+    >>> display = ThresholdCurveDisplay.from_estimator(model, X[700:], Y[700:])
+    >>> list(display.scores)
+    ['precision', 'recall', 'micro-F1', 'macro-F1']
+    """
+
+    def __init__(
+        self,
+        *,
+        thresholds: Floats,
+        scores: Mapping[str, Floats],
+        current: float | None = None,
+        title: str | None = None,
+    ) -> None:
+        self.thresholds = thresholds
+        self.scores = scores
+        self.current = current
+        self.title = title
+
+    @classmethod
+    def from_estimator(
+        cls,
+        estimator: Any,
+        X: Any,
+        y: Any,
+        *,
+        label: Any = None,
+        sample_weight: ArrayLike | None = None,
+        ax: Any = None,
+        **line_kw: Any,
+    ) -> "ThresholdCurveDisplay":
+        """Plot the scores of ``predict_proba(X) > threshold``, from 0.01 upwards.
+
+        The estimator's `min_labels` is not applied. Of more than two classes, each
+        stands against the rest.
+
+        Parameters
+        ----------
+        estimator : fitted classifier, Pipeline or search
+            If it has only margins, their sigmoid is the probability.
+        X : array-like or sparse matrix
+            Rows that it was not fitted on.
+        y : array-like, sparse matrix, or sequence of sets or lists
+            Their true classes or labels.
+        label : str or int, default=None
+            The one tag, class, column name or, without names, column to score. None
+            means all labels, or the second of two classes.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Weights of the rows.
+        ax : matplotlib Axes, default=None
+            Where to draw; by default, in a new figure.
+        **line_kw : dict
+            Passed to matplotlib's `plot`, for every curve.
+
+        Returns
+        -------
+        display : ThresholdCurveDisplay
+            It holds the numbers and the plot.
+        """
+        import_pyplot()  # fail before the work
+        classifier, X = unwrap(estimator, X)
+        if isinstance(classifier, BaseClassifier):
+            labels, kind = classifier.labels_, classifier._target_kind
+        else:
+            labels, kind = _foreign_labels(classifier, X), encode_target(y).kind
+        Y = align_target(y, labels, kind)
+        check_consistent_length(X, Y)
+        if Y.nnz and Y.indices.min() >= len(labels):
+            raise ValueError(
+                f"No label of y is one of the estimator's, such as {labels[0]}. Pass y "
+                "in the form that it was fitted on."
+            )
+        weight = check_sample_weight(sample_weight, Y.shape[0])
+        binary = kind == "classes" and len(labels) == 2
+        if binary and label is None:
+            label = labels[1]
+        columns = slice(None) if label is None else _column_of(label, labels)
+
+        batches = listed_probabilities(classifier, X, len(labels))
+        scores = _curves(*_count(Y, batches, weight, columns))
+        # The threshold of a binary model is for its second class alone.
+        first_class = binary and label == labels[0]
+        display = cls(
+            thresholds=special.expit(LOWER_EDGES),
+            scores=scores,
+            current=None if first_class else _common_threshold(classifier, columns),
+            title=None if label is None else str(label),
+        )
+        return display.plot(ax, **line_kw)
+
+    def plot(self, ax: Any = None, **line_kw: Any) -> "ThresholdCurveDisplay":
+        """Draw the curves.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, default=None
+            Where to draw; by default, in a new figure.
+        **line_kw : dict
+            Passed to matplotlib's `plot`, for every curve.
+
+        Returns
+        -------
+        display : ThresholdCurveDisplay
+            This display.
+        """
+        ax = axes_or_new(ax)
+        self.lines_ = {
+            name: ax.plot(self.thresholds, score, **line_kw)[0]
+            for name, score in self.scores.items()
+        }
+        marks = {}
+        if self.current is not None:
+            marks[f"in use: {self.current:.3g}"] = ax.axvline(self.current, **MARK)
+        if self.title is not None:
+            ax.set_title(self.title, **AS_TYPED)
+        ax.set(xlabel="Threshold", ylabel="Score", xlim=(0, 1), ylim=(-0.02, 1.02))
+        add_legend(ax, self.lines_ | marks)
+        self.ax_, self.figure_ = ax, ax.figure
+        return self
+
+
+def _column_of(label: Any, labels: NDArray[Any]) -> slice:
+    try:
+        column = labels.tolist().index(label)
+    except ValueError:
+        raise ValueError(
+            f"label must be one of the estimator's {len(labels)} labels, such as "
+            f"{labels.tolist()[0]!r}; got {label!r}."
+        ) from None
+    return slice(column, column + 1)
+
+
+def _common_threshold(classifier: Any, columns: slice) -> float | None:
+    """Return the threshold of the labels in `columns`, if they share one."""
+    cuts = (
+        classifier.thresholds_ if isinstance(classifier, MultilabelClassifier) else None
+    )
+    if cuts is None:
+        return None
+    cuts = np.unique(cuts if len(cuts) == 1 else cuts[columns])
+    return float(cuts[0]) if len(cuts) == 1 else None
+
+
+def _count(
+    Y: sparse.csr_array,
+    batches: Iterable[sparse.csr_array],
+    weight: Floats,
+    columns: slice,
+) -> tuple[Floats, sparse.csr_array, sparse.csr_array]:
+    """Weigh each label's true rows, and by bin its listed and its right ones."""
+    true = (Y.T @ weight)[columns]
+    listed, right, start = Histogram(len(true)), Histogram(len(true)), 0
+    for proba in batches:
+        rows = slice(start, start := start + proba.shape[0])
+        hits = proba.multiply(Y[rows, : proba.shape[1]])
+        for histogram, part in (listed, proba[:, columns]), (right, hits[:, columns]):
+            weights = weight[rows][entry_rows(part)]
+            histogram.add(part.indices, bin_of(part.data), weights)
+    return true, listed.table(), right.table()
+
+
+def _curves(
+    true: Floats, listed: sparse.csr_array, right: sparse.csr_array
+) -> dict[str, Floats]:
+    def from_bin_up(counts: Floats) -> Floats:
+        return np.cumsum(counts[..., ::-1], axis=-1)[..., ::-1]
+
+    pooled = Counts(true.sum(), *(from_bin_up(A.sum(axis=0)) for A in (listed, right)))
+    precision = ratio(pooled.right, pooled.predicted)
+    scores = {
+        "precision": np.where(pooled.predicted > 0, precision, np.nan),
+        "recall": ratio(pooled.right, pooled.true),
+    }
+    if len(true) == 1:
+        return scores | {"F1": pooled.f1()}
+    total = np.zeros(N_BINS)
+    for labels in row_batches(len(true), 512):
+        counts = (from_bin_up(A[labels].toarray()) for A in (listed, right))
+        total += Counts(true[labels, None], *counts).f1().sum(axis=0)
+    return scores | {"micro-F1": pooled.f1(), "macro-F1": total / len(true)}
