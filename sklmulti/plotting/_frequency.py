@@ -181,7 +181,7 @@ class LabelFrequencyDisplay:
         ax.set_xticks(range(len(ticks)), ticks)
         ax.set_xlabel("Training rows per label (number of labels)")
         ax.set_ylabel(self.score_name, **AS_TYPED)
-        ax.set_ylim(-0.02, 1.02)
+        ax.set_ylim(bottom=-0.02)
         add_legend(ax, self.lines_)
         self.ax_, self.figure_ = ax, ax.figure
         return self
