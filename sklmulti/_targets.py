@@ -39,7 +39,7 @@ def encode_target(y: Any) -> Target:
     if isinstance(y, list | tuple):
         if _holds_collections(y) and not _is_matrix(y):
             return _encode_tags(y)
-        y = np.asarray(y)
+        y = _list_to_array(y)
     if y.ndim not in (1, 2) or y.size == 0:
         raise ValueError(f"y must be 1-D or 2-D, and not empty; got shape {y.shape}.")
     if y.ndim == 2 and y.shape[1] > 1:
@@ -117,6 +117,12 @@ def _is_matrix(rows: Any) -> bool:
         return False
     types = set(map(type, chain.from_iterable(rows)))
     return all(issubclass(t, Real | np.bool_) for t in types)
+
+
+def _list_to_array(y: Any) -> NDArray[Any]:
+    """Convert a list, without NumPy's turning a NaN among strings into "nan"."""
+    mixed = len({isinstance(value, str) for value in y}) > 1
+    return np.asarray(y, dtype=object if mixed else None)
 
 
 def _encode_classes(y: NDArray[Any]) -> Target:

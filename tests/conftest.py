@@ -2,8 +2,10 @@ import os
 import runpy
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import settings
+from scipy import sparse
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=25, database=None
@@ -25,3 +27,13 @@ def load(data_home):
     """A function from a data set's name to (X, Y, X_test, Y_test)."""
     protocol = Path(__file__).parents[1] / "examples" / "benchmarks" / "protocol.py"
     return runpy.run_path(str(protocol))["load"]
+
+
+@pytest.fixture
+def small():
+    """Sparse X of 120 rows, and a dense Y of 7 labels, from frequent to rare."""
+    rng = np.random.default_rng(0)
+    X = rng.random((120, 20)) * (rng.random((120, 20)) < 0.3)
+    scores = X @ rng.normal(size=(20, 7)) + 0.3 * rng.normal(size=(120, 7))
+    ranks = (-scores).argsort(axis=0).argsort(axis=0)
+    return sparse.csr_array(X), (ranks < [50, 35, 25, 18, 12, 8, 5]).astype(np.int64)

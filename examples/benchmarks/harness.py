@@ -6,7 +6,11 @@ import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
 
+from sklearn.metrics import f1_score
 from threadpoolctl import threadpool_limits
+
+from sklmulti import predict_top_k
+from sklmulti.metrics import inverse_propensity, precision_at_k, psprecision_at_k
 
 
 def timed(function, *args, **kwargs):
@@ -50,3 +54,21 @@ def table(title, header, rows):
 def percents(*fractions):
     """Format fractions as "64.8/39.7/29.0"."""
     return "/".join(f"{100 * fraction:.1f}" for fraction in fractions)
+
+
+def quality(model, data):
+    """Return the cells P@1/3/5, PSP@1/3/5 and micro/macro-F1 of a fitted model."""
+    Y, rarity = data.Y_test, inverse_propensity(data.Y)
+    top, predicted = predict_top_k(model, data.X_test)[0], model.predict(data.X_test)
+    return (
+        percents(*(precision_at_k(Y, top, k) for k in (1, 3, 5))),
+        percents(
+            *(psprecision_at_k(Y, top, k, inverse_propensity=rarity) for k in (1, 3, 5))
+        ),
+        percents(
+            *(
+                f1_score(Y, predicted, average=a, zero_division=0)
+                for a in ("micro", "macro")
+            )
+        ),
+    )

@@ -1,0 +1,38 @@
+"""Find every estimator, so that a new one is checked without being listed."""
+
+import pytest
+from sklearn.base import clone
+from sklearn.utils import get_tags
+
+import sklmulti
+
+EXPORTS = [getattr(sklmulti, name) for name in sklmulti.__all__]
+ESTIMATORS = [export() for export in EXPORTS if isinstance(export, type)]
+# By default a few labels fit in one leaf, which would leave the tree itself untried.
+ESTIMATORS.append(sklmulti.LabelTreeClassifier(leaf_size=2, branching=2))
+MULTILABEL = [e for e in ESTIMATORS if get_tags(e).classifier_tags.multi_label]
+
+
+def name_of(estimator):
+    return repr(estimator).replace("Classifier", "").replace(" ", "")
+
+
+@pytest.fixture(params=ESTIMATORS, ids=name_of)
+def estimator(request):
+    """Each estimator."""
+    return clone(request.param)
+
+
+@pytest.fixture(params=MULTILABEL, ids=name_of)
+def tagger(request):
+    """Each estimator that takes a multilabel target."""
+    return clone(request.param)
+
+
+@pytest.fixture
+def task(estimator, small):
+    """X, and a multilabel target if the estimator takes one, else four classes."""
+    X, Y = small
+    if get_tags(estimator).classifier_tags.multi_label:
+        return X, Y[:, :5]
+    return X, 2 * Y[:, 0] + Y[:, 1]

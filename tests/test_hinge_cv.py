@@ -1,0 +1,68 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.model_selection import GridSearchCV, KFold
+
+from sklmulti import RobustHingeClassifier, RobustHingeClassifierCV
+from sklmulti.metrics import f1_scorer, top_k_scorer
+
+
+@pytest.mark.parametrize(
+    ("scoring", "equivalent"),
+    [
+        (None, top_k_scorer("ndcg", k=5)),
+        ("f1_micro", "f1_micro"),
+        (f1_scorer("samples"), f1_scorer("samples")),
+    ],
+)
+def test_equals_a_grid_search(small, scoring, equivalent):
+    alphas, shared = [8, 2, 0.5, 0.1], {"l2": 0.1, "tol": 1e-11, "threshold": 0.4}
+    search = GridSearchCV(
+        RobustHingeClassifier(**shared),
+        {"alpha": alphas},
+        scoring=equivalent,
+        cv=KFold(3),
+    ).fit(*small)
+    model = RobustHingeClassifierCV(
+        alphas[::-1], scoring=scoring, cv=KFold(3), **shared
+    )
+    model.fit(*small)
+    assert_array_equal(model.alphas_, alphas)
+    assert_allclose(
+        model.cv_scores_.mean(axis=1), search.cv_results_["mean_test_score"]
+    )
+    assert model.alpha_ == search.best_params_["alpha"]
+    assert (model.coef_ != search.best_estimator_.coef_).nnz == 0
+
+
+@pytest.mark.parametrize("fit_intercept", [True, False])
+@pytest.mark.parametrize("loss", ["squared_hinge", "hinge"])
+def test_the_grid_starts_where_every_weight_is_zero(small, loss, fit_intercept):
+    shared = {"loss": loss, "fit_intercept": fit_intercept, "pos_weight": 2}
+    model = RobustHingeClassifierCV(4, **shared).fit(*small)
+    largest = model.alphas_[0]
+    assert model.alphas_[-1] <= largest / 100 * (1 + 1e-9)
+    assert (np.diff(model.cv_nonzeros_.sum(axis=1)) > 0).all()
+    at, below = (
+        RobustHingeClassifier(factor * largest, tol=1e-6, **shared).fit(*small)
+        for factor in (1, 0.8)
+    )
+    assert at.coef_.nnz == 0 < below.coef_.nnz
+
+
+def test_thresholds_are_those_of_the_chosen_alpha(small):
+    model = RobustHingeClassifierCV([5, 1, 0.2], threshold="auto", tol=1e-10).fit(
+        *small
+    )
+    plain = RobustHingeClassifier(model.alpha_, threshold="auto", tol=1e-10).fit(*small)
+    assert_allclose(model.thresholds_, plain.thresholds_)
+
+
+def test_ties_go_to_the_sparser_model(small):
+    model = RobustHingeClassifierCV([1, 3, 2], scoring=lambda *_: 0.5).fit(*small)
+    assert model.alpha_ == 3
+
+
+def test_a_scorer_that_gives_nan_is_an_error(small):
+    with pytest.raises(ValueError, match="no finite mean score"):
+        RobustHingeClassifierCV(2, scoring=lambda *_: np.nan).fit(*small)
