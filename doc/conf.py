@@ -1,0 +1,73 @@
+"""Build the manual: `sphinx-build -W doc doc/_build/html`, or `-b doctest`."""
+
+import doctest
+
+from docutils import nodes
+from docutils.utils.math.latex2mathml import tex2mathml
+from sphinx_gallery.sorting import ExplicitOrder
+
+import sklmulti
+
+project = "sklmulti"
+copyright = "The sklmulti developers"
+release = sklmulti.__version__
+
+extensions = [
+    "sphinx.ext.autodoc",
+    "sphinx.ext.autosummary",
+    "sphinx.ext.doctest",
+    "numpydoc",
+    "sphinx_gallery.gen_gallery",
+]
+templates_path = ["_templates"]
+exclude_patterns = ["_build", "_templates"]
+default_role = "literal"
+
+autodoc_typehints = "none"
+numpydoc_show_class_members = False
+doctest_default_flags = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
+
+sphinx_gallery_conf = {
+    "examples_dirs": "../examples",
+    "gallery_dirs": "auto_examples",
+    "ignore_pattern": r"compare\.py",
+    "within_subsection_order": ExplicitOrder(
+        [
+            "plot_text_pipeline.py",
+            "plot_grid_search.py",
+            "plot_suite.py",
+            "plot_digits.py",
+            "plot_head_and_tail.py",
+            "plot_robustness.py",
+            "*",
+            "dask_cluster.py",
+        ]
+    ),
+    "download_all_examples": False,
+    "write_computation_times": False,
+    "capture_repr": (),
+}
+
+html_theme = "pydata_sphinx_theme"
+html_title = project
+# Without a right sidebar, code and tables fit their column.
+html_theme_options = {"secondary_sidebar_items": []}
+html_sidebars = {
+    "index": [],
+    "getting_started": [],
+    "benchmarks": [],
+    "architecture": [],
+}
+# Browsers draw MathML themselves; Sphinx's default loads MathJax from the network.
+html_math_renderer = "mathml"
+
+
+def write_mathml(translator, node):
+    block = isinstance(node, nodes.math_block)
+    formulas = node.astext().split("\n\n")
+    translator.body.extend(tex2mathml(formula, block) for formula in formulas)
+    raise nodes.SkipNode
+
+
+def setup(app):
+    app.add_html_math_renderer("mathml", (write_mathml, None), (write_mathml, None))
