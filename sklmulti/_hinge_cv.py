@@ -39,7 +39,7 @@ class RobustHingeClassifierCV(BaseRobustHinge):
     ----------
     alphas : int or array-like, default=10
         The values to try, or their number. A number means a geometric grid, from the
-        value that zeroes every weight down to half the size of a typical non-zero
+        value that zeroes every weight down to the size of a typical non-zero
         feature, and over at least two decades.
     scoring : str or callable, default=None
         What to maximise. None is nDCG@5 for a multilabel target, where accuracy says
@@ -157,7 +157,7 @@ class RobustHingeClassifierCV(BaseRobustHinge):
             return np.unique(np.asarray(self.alphas, dtype=np.float64))[::-1].copy()
         largest = self._zeroing_alpha(problem) or 1.0
         # Below this, a single row is enough to give most of its features a weight.
-        one_row = np.sqrt(np.median(problem.design.entry_square)) / 2
+        one_row = np.sqrt(np.median(problem.design.entry_square))
         return np.geomspace(largest, min(largest / 100, one_row), self.alphas)
 
     def _fit_paths(
