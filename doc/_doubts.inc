@@ -7,8 +7,8 @@ Three doubts about the robust hinge
 
    python examples/benchmarks/doubts.py
 
-The baseline, L2, is ``RobustHingeClassifier(alpha=0, l2=...)``: the same loss under the
-other penalty. Each model's penalty (``alpha``, or ``l2`` for L2) is doubled or halved
+The baseline, L2, is ``RobustHingeClassifier(alpha=0, l2=...)``: the same squared hinge
+under the other penalty. Each model's penalty (``alpha``, or ``l2`` for L2) is doubled or halved
 while that raises micro- plus macro-F1, at tuned thresholds, on a held-out quarter of the
 training rows. The model is then fitted on all training rows and scored on the test rows.
 "L1 + L2" keeps ``l2=1``. Because L2 weights are dense, these runs use every 3rd label of
@@ -25,8 +25,8 @@ nothing. ``"balanced"`` overshoots, and is then the worst model on all three dat
 
 **L1 is no better than L2 on rare labels**, unless both are cut at 0.5. With tuned
 thresholds L2 is level or ahead in the tail, and on citeulike-8k its AP is 4 points
-higher. L1's gain is a sparse model. Both penalties, with propensity weights, are level
-with L2 on bibtex and cooking, and a little behind on citeulike-8k.
+higher. L1's gain is a sparse model. The two penalties together, with propensity
+weights, are level with L2 on bibtex and cooking, and a little behind on citeulike-8k.
 
 Head and tail each hold a third of the training positives. AP is the mean over labels.
 Precision and recall (P/R) are pooled, at 0.5. F1 is pooled, at 0.5 / at tuned thresholds.

@@ -64,8 +64,9 @@ html_math_renderer = "mathml"
 
 def write_mathml(translator, node):
     block = isinstance(node, nodes.math_block)
-    formulas = node.astext().split("\n\n")
-    translator.body.extend(tex2mathml(formula, block) for formula in formulas)
+    for formula in node.astext().split("\n\n"):
+        mathml = tex2mathml(formula, block)
+        translator.body.append(f"<p>{mathml}</p>" if block else mathml)
     raise nodes.SkipNode
 
 

@@ -127,7 +127,7 @@ class AlphaPathDisplay:
             ax.set_xscale("log")
         else:  # with an L2 penalty, a path may end at 0
             ax.set_xscale("symlog", linthresh=alphas.min(where=alphas > 0, initial=1))
-        right.set_yscale("symlog", linthresh=10)  # a path may start with no weight
+        right.set_yscale("symlog", linthresh=1)  # a path may start with no weight
         (self.score_line_,) = ax.plot(alphas, scores.mean(axis=1), "C0o-")
         (self.nonzeros_line_,) = right.plot(alphas, nonzeros.mean(axis=1), "C1s--")
         self.score_line_.set(**line_kw)
