@@ -94,7 +94,7 @@ cdef class SparseProducts:
             _hessian(self.X, h, w, b, product)
 
     def moments(self, residual, curvature, out):
-        """Set `out[:, k]` to `X.T @ residual`, `X.T @ curvature`, `X.T**2 @ curvature`."""
+        """Set `out[:, k]` to `X.T @ r`, `X.T @ h` and `X.T**2 @ h`, for k = 0, 1, 2."""
         cdef lanes* r = rows(residual, self.X.n_rows)
         cdef lanes* h = rows(curvature, self.X.n_rows)
         cdef lanes* sums = rows(out.reshape(-1, N_LANES), 3 * self.X.n_columns)
@@ -102,7 +102,9 @@ cdef class SparseProducts:
             _moments(self.X, r, h, sums)
 
 
-cdef dispatched _scores(Csr X, lanes* coef, lanes* intercept, lanes* out) noexcept nogil:
+cdef dispatched _scores(
+    Csr X, lanes* coef, lanes* intercept, lanes* out
+) noexcept nogil:
     cdef Py_ssize_t i, k
     cdef lanes z
     for i in range(X.n_rows):

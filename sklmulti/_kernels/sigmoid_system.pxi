@@ -49,7 +49,7 @@ cdef class NewtonSystem:
         return state
 
     def advance(self, product, norm, active):
-        """Take a step where `active` is 1, given the loss's Hessian times `direction`."""
+        """Step where `active` is 1, given the loss's Hessian times `direction`."""
         state = np.empty((3, N_LANES))
         cdef lanes* q = rows(product, self.size)
         cdef lanes* before = row(norm)

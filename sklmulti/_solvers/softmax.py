@@ -20,8 +20,8 @@ from .newton import (
 from .softmax_losses import ExclusiveLoss, MultilabelLoss
 from .softmax_objective import Objective
 
-# The most arrays of features x labels that are alive at once.
-WORK_ARRAYS = 11
+# The most arrays of features x labels that are alive at once, with the result.
+WORK_ARRAYS = 13
 
 
 class Solution(NamedTuple):
