@@ -2,6 +2,7 @@
 
 import uuid
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from functools import partial
 from typing import Any, TypeVar
@@ -90,27 +91,31 @@ def _dispatch(
     n_jobs: int | None,
     prefer: str,
 ) -> Iterator[Result]:
-    """Return `run(block, parcel)` for each block, lazily, from joblib's backend."""
+    """Yield `run(block, parcel)` for each block, from joblib's backend."""
     backend, default_n_jobs = get_active_backend()
     if n_jobs is None:
         # Left to joblib, a preference for threads would drop the configured n_jobs.
         n_jobs = default_n_jobs or backend.default_n_jobs
     if len(blocks) < 2 or backend.effective_n_jobs(n_jobs) == 1:
-        return (run(block, parcel) for block in blocks)
+        yield from (run(block, parcel) for block in blocks)
+        return
 
-    argument: Any = parcel
+    carrier: AbstractContextManager[Any] = nullcontext(parcel)
     if type(backend).__name__ == "DaskDistributedBackend":
-        argument = _place_on_cluster(backend.client, parcel)
+        carrier = _on_cluster(backend.client, parcel)
         run = partial(_run_on_cluster, run)
     return_as = "generator" if backend.supports_return_generator else "list"
-    parallel = Parallel(n_jobs=n_jobs, prefer=prefer, return_as=return_as)
+    # Blocks are already sized. Batches of them would leave workers idle at the end.
+    parallel = Parallel(n_jobs, prefer=prefer, return_as=return_as, batch_size=1)
     # A block is bound to the function because joblib scatters any sizeable argument
     # to a single Dask worker, where it is lost if that worker dies.
-    return iter(parallel(delayed(partial(run, block))(argument) for block in blocks))
+    with carrier as argument:
+        yield from parallel(delayed(partial(run, block))(argument) for block in blocks)
 
 
-def _place_on_cluster(client: Any, parcel: Parcel) -> Any:
-    """Return a Dask future of the parcel, which each worker fetches once.
+@contextmanager
+def _on_cluster(client: Any, parcel: Parcel) -> Iterator[Any]:
+    """Yield a Dask future of the parcel, which each worker fetches once.
 
     It is the result of a task. The scheduler can run that again when the workers
     that hold it die, whereas scattered data would be gone.
@@ -118,7 +123,18 @@ def _place_on_cluster(client: Any, parcel: Parcel) -> Any:
     import dask
 
     with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 PB"}):
-        return client.submit(_shared_data, parcel, pure=False)
+        future = client.submit(_shared_data, parcel, pure=False)
+    # Dask deletes a worker's copy between two blocks, unless as many tasks wait for
+    # the data as there are copies. These wait for a resource that no worker has.
+    copies = [future] * len(client.nthreads())
+    pins = client.map(
+        _shared_data, copies, key="keep-copy", pure=False, resources={"never": 1}
+    )
+    try:
+        yield future
+    finally:
+        for held in (*pins, future):
+            held.release()
 
 
 def _shared_data(parcel: Parcel) -> Parcel:

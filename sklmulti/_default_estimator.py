@@ -14,7 +14,7 @@ from ._warning_log import Log
 
 def default_estimator() -> LogisticRegression:
     """Return a new one. The user guide gives the evidence for its settings."""
-    return LogisticRegression(C=10.0, solver="newton-cg", tol=1e-12, max_iter=1000)
+    return LogisticRegression(C=10.0, solver="newton-cg", tol=1e-10, max_iter=1000)
 
 
 def uses_newton_cg(estimator: Any) -> bool:

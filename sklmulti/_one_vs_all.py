@@ -37,7 +37,7 @@ class OneVsAllClassifier(BinaryReduction, MultilabelClassifier):
     ----------
     estimator : classifier, default=None
         Any scikit-learn classifier, Pipeline or search; it is cloned. None stands for
-        ``LogisticRegression(C=10, solver="newton-cg", tol=1e-12, max_iter=1000)``.
+        ``LogisticRegression(C=10, solver="newton-cg", tol=1e-10, max_iter=1000)``.
     threshold : None, float, array-like of shape (n_labels,) or str, default=None
         The probability above which a label is predicted, or a goal to tune it for on
         out-of-fold scores: "f1_micro", "f1_macro", "f1_samples" or "auto".

@@ -36,7 +36,7 @@ class OneVsOneClassifier(BinaryReduction):
     ----------
     estimator : classifier, default=None
         Any scikit-learn classifier, Pipeline or search; it is cloned. None stands for
-        ``LogisticRegression(C=10, solver="newton-cg", tol=1e-12, max_iter=1000)``.
+        ``LogisticRegression(C=10, solver="newton-cg", tol=1e-10, max_iter=1000)``.
     n_jobs : int, default=None
         Processes that fit sub-models, and threads that predict batches of rows.
     verbose : int, default=0

@@ -39,7 +39,7 @@ class LabelPowersetClassifier(Reduction, MultilabelClassifier):
     ----------
     estimator : classifier, default=None
         Any scikit-learn classifier, Pipeline or search; it is cloned. None stands for
-        ``LogisticRegression(C=10, solver="newton-cg", tol=1e-12, max_iter=1000)``.
+        ``LogisticRegression(C=10, solver="newton-cg", tol=1e-10, max_iter=1000)``.
     max_label_sets : int, default=1000
         A target with more distinct sets is refused before anything is fitted.
     threshold : None, float, array-like of shape (n_labels,) or str, default=None

@@ -26,6 +26,7 @@ from sklmulti import _blocks, _parcel
 from sklmulti._blocks import map_blocks
 from sklmulti.datasets import make_long_tail_classification
 
+dask = pytest.importorskip("dask")
 distributed = pytest.importorskip("distributed")
 
 # Worker processes cannot import this module.
@@ -64,9 +65,14 @@ def wait_until(condition):
 
 @pytest.fixture(scope="module")
 def cluster():
-    with distributed.Client(
-        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
-    ) as client:
+    # Dask then prunes copies of data far more often than it does by default.
+    pruning = {"distributed.scheduler.active-memory-manager.interval": "20ms"}
+    with (
+        dask.config.set(pruning),
+        distributed.Client(
+            n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+        ) as client,
+    ):
         yield client
 
 
@@ -127,7 +133,7 @@ def test_dask_gives_the_local_model(name, client, monkeypatch):
 
 def test_shared_data_crosses_to_each_worker_once(received):
     def look(shared, row):
-        time.sleep(0.05)
+        time.sleep(0.2 if row % 9 == 0 else 0.02)  # so that workers fall idle
         return os.getpid(), shared[row, 0]
 
     large = np.random.default_rng(0).random((40, 40_000))
