@@ -165,7 +165,8 @@ def compare(X, Y, X_test, Y_test):
     multiclass = all((np.diff(A.indptr) == 1).all() for A in (Y, Y_test))
     print(
         f"{X.shape[0]:,} training and {X_test.shape[0]:,} test rows, {X.shape[1]:,} "
-        f"features, {Y.shape[1]:,} {'classes' if multiclass else 'labels'}; one thread.\n"
+        f"features, {Y.shape[1]:,} {'classes' if multiclass else 'labels'}; "
+        "one thread.\n"
     )
     ks = [k for k in (1, 3, 5) if k <= max(len(np.unique(Y.indices)), 1)]
     at = "/".join(map(str, ks))

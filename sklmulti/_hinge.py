@@ -86,7 +86,7 @@ class RobustHingeClassifier(BaseRobustHinge):
         1/p of each label, from those counts.
     n_features_in_ : int
         The number of features seen in `fit`.
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+    feature_names_in_ : ndarray of shape (`n_features_in_`,)
         Their names, if X had column names.
 
     See Also

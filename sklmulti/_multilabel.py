@@ -158,7 +158,7 @@ class MultilabelClassifier(BaseClassifier):
 
     def _fill_up(self, X: Any, Y: sparse.csr_array) -> sparse.csr_array:
         """Give each row its best further labels, until it has `min_labels`."""
-        wanted = min(self.min_labels, np.count_nonzero(~self._absent))
+        wanted = min(int(self.min_labels), int(np.count_nonzero(~self._absent)))
         missing = wanted - np.diff(Y.indptr)
         short = np.flatnonzero(missing > 0)
         if short.size == 0:

@@ -58,7 +58,7 @@ class OneVsOneClassifier(BinaryReduction):
         For `tail_boost` in :func:`predict_top_k`.
     n_features_in_ : int
         The number of columns of X, if it had columns.
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+    feature_names_in_ : ndarray of shape (`n_features_in_`,)
         Their names, if all were strings.
 
     See Also

@@ -32,7 +32,7 @@ def median_ms(function, rows):
 
 
 def measure_ours(model, data):
-    """Return the seconds to fit and to rank, the ranking, the bytes, and the latency."""
+    """Return the seconds to fit and to rank, the ranking, bytes and latency."""
     fit, _ = timed(model.fit, data.X, data.Y)
     predict, (top, _) = timed(predict_top_k, model, data.X_test)
     rows = [data.X_test[[i]] for i in range(1000)]
@@ -41,7 +41,7 @@ def measure_ours(model, data):
 
 
 def measure_omikuji(data):
-    """Its fit includes reading its input file, which is under 1% of the time."""
+    """Its fit includes reading its input file, as it takes no arrays."""
     import omikuji
 
     X = data.X_test.tolil()
@@ -100,7 +100,7 @@ def beside_omikuji():
 
 
 def flat_top_k():
-    """Fitting the peer takes minutes, and its weights do not change its time to predict."""
+    """The peer gets one epoch: its weights do not change its time to predict."""
     X, Y, X_test, _ = load("citeulike-8k")
     seconds, _ = timed(
         predict_top_k,
@@ -114,8 +114,8 @@ def flat_top_k():
         lambda: np.argpartition(peer.decision_function(X_test), -5, axis=1)[:, -5:]
     )
     print(
-        f"\nFlat top 5 on citeulike-8k: {seconds:.2f} s, against {peer_seconds:.1f} s for "
-        f"OneVsRestClassifier: {peer_seconds / seconds:.0f}× (floor 10×)."
+        f"\nFlat top 5 on citeulike-8k: {seconds:.2f} s, against {peer_seconds:.1f} s "
+        f"for OneVsRestClassifier: {peer_seconds / seconds:.0f}× (floor 10×)."
     )
 
 

@@ -28,7 +28,7 @@ def timed(function, *args, **kwargs):
 
 
 def isolated(function, *args):
-    """Call a function in a new process; return that process's peak MiB and the result."""
+    """Call a function in a new process; return its peak MiB and the result."""
     context = multiprocessing.get_context("forkserver")
     with ProcessPoolExecutor(1, mp_context=context) as pool:
         return pool.submit(_with_peak_memory, function, *args).result()

@@ -1,4 +1,4 @@
-"""The robust hinge beside OneVsRestClassifier(LinearSVC(penalty="l1")). Five minutes."""
+"""The robust hinge beside OneVsRestClassifier(LinearSVC(penalty="l1"))."""
 
 import time
 import warnings

@@ -56,8 +56,9 @@ cdef class Search:
     def __init__(self, forest, X, int beam_size):
         self.first_child, self.first_weight = forest.first_child, forest.first_weight
         self.target, self.intercept = forest.target, forest.intercept
-        self.weight_feature, self.weight_child = forest.weight_feature, forest.weight_child
-        self.weight, self.n_trees, self.depth = forest.weight, forest.n_trees, forest.depth
+        self.weight, self.weight_feature = forest.weight, forest.weight_feature
+        self.weight_child = forest.weight_child
+        self.n_trees, self.depth = forest.n_trees, forest.depth
         self.values, self.features, self.row_starts = X
         self.beam_size, self.margins = beam_size, np.empty(forest.most_children + 1)
         self.beam_proba = np.empty((2, beam_size))
@@ -68,7 +69,7 @@ cdef class Search:
         self.out_label = np.empty(len(self.out_proba), np.intc)
 
     def run(self):
-        """Return the CSR arrays of the labels' probabilities, averaged over the trees."""
+        """Return the CSR arrays of the labels' mean probabilities in the trees."""
         cdef Py_ssize_t[::1] indptr = np.zeros(len(self.row_starts), np.intp)
         cdef Py_ssize_t i
         cdef int tree
@@ -80,7 +81,9 @@ cdef class Search:
         proba, labels = self.out_proba.base, self.out_label.base
         return proba[: self.count], labels[: self.count], indptr.base
 
-    cdef void descend(self, int root, Py_ssize_t i, Py_ssize_t row_start) noexcept nogil:
+    cdef void descend(
+        self, int root, Py_ssize_t i, Py_ssize_t row_start
+    ) noexcept nogil:
         cdef int level, now, c
         cdef Py_ssize_t b, node, size = 1
         cdef const int* target
@@ -89,9 +92,9 @@ cdef class Search:
         self.beam_node[0, 0], self.beam_proba[0, 0] = root, 1.0 / self.n_trees
         for level in range(self.depth):
             now = level % 2
-            heap = Heap(
-                &self.beam_proba[1 - now, 0], &self.beam_node[1 - now, 0], 0, self.beam_size
-            )
+            heap.scores = &self.beam_proba[1 - now, 0]
+            heap.labels = &self.beam_node[1 - now, 0]
+            heap.size, heap.capacity = 0, self.beam_size
             for b in range(size):
                 node = self.beam_node[now, b]
                 target = &self.target[self.first_child[node]]
@@ -128,10 +131,12 @@ cdef class Search:
             p += count
         return size
 
-    cdef inline void credit(self, int label, double proba, Py_ssize_t row_start) noexcept nogil:
+    cdef inline void credit(
+        self, int label, double proba, Py_ssize_t row_start
+    ) noexcept nogil:
         """Add to a label of the present row. Places of earlier rows count as empty."""
         cdef size_t mask = self.position.shape[0] - 1
-        cdef size_t at = ((<unsigned long long> label * 0x9E3779B97F4A7C15ULL) >> 32) & mask
+        cdef size_t at = ((label * 0x9E3779B97F4A7C15ULL) >> 32) & mask
         while self.position[at] >= row_start:
             if self.out_label[self.position[at]] == label:
                 self.out_proba[self.position[at]] += proba

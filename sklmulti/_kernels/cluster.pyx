@@ -7,10 +7,11 @@ from libc.math cimport rint, sqrt
 
 import numpy as np
 
+include "prefetch.pxi"
 include "quickselect.pxi"
 
 cdef int MOST_ROUNDS = 10
-cdef double LEAST_GAIN = 0.003  # relative, of the summed similarity, for another round
+cdef double LEAST_GAIN = 0.01  # relative, of the summed similarity, for another round
 
 
 @cython.final
@@ -43,7 +44,7 @@ cdef class Halver:
         self.lean, self.ranked = np.empty(n_labels), np.empty(n_labels)
 
     def halve(self, int[::1] labels, int first, int second):
-        """Reorder `labels` so that each half holds like ones; the first half is shorter.
+        """Reorder `labels` so that each half holds like ones; the first is no longer.
 
         The centres start at the labels at the positions `first` and `second`.
         """
@@ -69,18 +70,29 @@ cdef class Halver:
 
     cdef void find_rows_and_columns(self, int[::1] labels) noexcept nogil:
         cdef Py_ssize_t q, p
-        cdef int index, n_rows = 0, n_columns = 0
+        cdef int label, row, index, n_rows = 0, n_columns = 0
         for q in range(labels.shape[0]):
-            for p in range(self.label_starts[labels[q]], self.label_starts[labels[q] + 1]):
+            label = labels[q]
+            for p in range(self.label_starts[label], self.label_starts[label + 1]):
                 index = self.rows[n_rows] = self.members[p]
                 n_rows += 1 - self.row_seen[index]
                 self.row_seen[index] = 1
+        self.n_rows = n_rows
         for q in range(n_rows):
-            for p in range(self.row_starts[self.rows[q]], self.row_starts[self.rows[q] + 1]):
+            row = self.row_at(q)
+            for p in range(self.row_starts[row], self.row_starts[row + 1]):
                 index = self.columns[n_columns] = self.features[p]
                 n_columns += 1 - self.column_seen[index]
                 self.column_seen[index] = 1
-        self.n_rows, self.n_columns = n_rows, n_columns
+        self.n_columns = n_columns
+
+    cdef inline int row_at(self, Py_ssize_t q) noexcept nogil:
+        """Return the q-th row of the set, in a pass that will soon want the next."""
+        cdef Py_ssize_t start
+        if q + ROWS_AHEAD < self.n_rows:
+            start = self.row_starts[self.rows[q + ROWS_AHEAD]]
+            prefetch_row(&self.values[start], &self.features[start])
+        return self.rows[q]
 
     cdef inline void add_label(self, int label, int side) noexcept nogil:
         cdef Py_ssize_t p
@@ -94,7 +106,7 @@ cdef class Halver:
         """
         cdef Py_ssize_t q, p
         cdef int i
-        cdef double left, right, total
+        cdef double left, right, total, value
         cdef double* centre = &self.centre[0, 0]
         cdef const double* values = &self.values[0]
         cdef const int* features = &self.features[0]
@@ -102,13 +114,15 @@ cdef class Halver:
         for q in range(self.n_columns):
             self.centre[self.columns[q], 0] = self.centre[self.columns[q], 1] = 0
         for q in range(self.n_rows):
-            i = self.rows[q]
+            i = self.row_at(q)
             left, right = self.row_share[i, 0], self.row_share[i, 1]
             self.row_share[i, 0] = self.row_share[i, 1] = 0
             if left or right:
                 for p in range(self.row_starts[i], self.row_starts[i + 1]):
                     both = centre + 2 * <Py_ssize_t> features[p]
-                    both[0], both[1] = both[0] + left * values[p], both[1] + right * values[p]
+                    value = values[p]
+                    both[0] += left * value
+                    both[1] += right * value
         left = right = 1e-300
         for q in range(self.n_columns):
             both = &self.centre[self.columns[q], 0]
@@ -118,7 +132,7 @@ cdef class Halver:
             both = &self.centre[self.columns[q], 0]
             both[0] = right * both[1] - left * both[0]
         for q in range(self.n_rows):
-            i, total = self.rows[q], 0
+            i, total = self.row_at(q), 0
             for p in range(self.row_starts[i], self.row_starts[i + 1]):
                 total += values[p] * centre[2 * <Py_ssize_t> features[p]]
             self.row_lean[i] = total
@@ -127,11 +141,12 @@ cdef class Halver:
     cdef void assign(self, int[::1] labels, int half) noexcept nogil:
         """Put the `half` labels that lean most to the first centre first, stably."""
         cdef Py_ssize_t p
-        cdef int q, size = labels.shape[0], n_left = 0, n_right = 0, ties = half
+        cdef int q, label, size = labels.shape[0], n_left = 0, n_right = 0, ties = half
         cdef double total, median
         for q in range(size):
             total = 0
-            for p in range(self.label_starts[labels[q]], self.label_starts[labels[q] + 1]):
+            label = labels[q]
+            for p in range(self.label_starts[label], self.label_starts[label + 1]):
                 total -= self.shares[p] * self.row_lean[self.members[p]]
             # Rounded, so that rounding errors break no tie.
             self.lean[q] = self.ranked[q] = rint(1e8 * total)

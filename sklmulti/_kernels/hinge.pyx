@@ -25,11 +25,14 @@ cdef extern from "lanes.h" nogil:
 
 
 
+include "prefetch.pxi"
 include "quickselect.pxi"
 include "hinge_design.pxi"
+include "hinge_loss.pxi"
 include "hinge_rows.pxi"
 include "hinge_working_set.pxi"
 include "hinge_fista.pxi"
+include "hinge_dual.pxi"
 include "hinge_label.pxi"
 
 
@@ -51,7 +54,7 @@ def solve_paths(
     cdef Workspace space = Workspace(checkpoint)
     cdef LabelSolver solver = LabelSolver(space, design, settings)
     cdef Lines labels = space.lines(positives, solver.rows.n_rows)
-    cdef Lines starts = space.lines(start_coef, solver.n_features)
+    cdef Lines starts = space.lines(start_coef, len(design.offset))
     cdef const double[::1] alphas = settings.alphas
     cdef int max_iter = settings.max_iter, s
     cdef Py_ssize_t n_alphas = len(alphas), n_fits = labels.count * n_alphas
@@ -112,8 +115,8 @@ def largest_gradient(
             if rows.size == 0 or rows.full:
                 continue
             solver.start(rows, pos_weight[label], no_weights, NAN)
-            for j in range(solver.n_features):
-                largest = max(largest, fabs(solver.gradient[j]))
+            for j in range(solver.working.by_column.count):
+                largest = max(largest, fabs(solver.dual.gradient[j]))
     return largest
 
 

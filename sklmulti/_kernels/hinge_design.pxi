@@ -58,6 +58,11 @@ cdef inline double clip(double value, double low, double high) noexcept nogil:
     return value if value < high else high
 
 
+cdef const double* data_of(const double[::1] array) noexcept:
+    """Point into an array that the caller keeps alive."""
+    return &array[0]
+
+
 @cython.final
 cdef class Workspace:
     """Owns the arrays that the solver points into, and paces its checkpoints."""

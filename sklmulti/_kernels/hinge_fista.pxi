@@ -50,7 +50,8 @@ cdef class Fista:
         cdef const double* ridge = self.ridge
         self.working.multiply(step, product)
         for s in range(self.working.size):
-            product[s] = stiffness * (product[s] - coupling * mean[s]) + ridge[s] * step[s]
+            product[s] = stiffness * (product[s] - coupling * mean[s])
+            product[s] += ridge[s] * step[s]
         return 0
 
     cdef void start(self) noexcept nogil:
@@ -109,7 +110,9 @@ cdef class Fista:
                 self.ahead_product, self.trial_product, self.step_product, momentum, k
             )
             self.step, self.trial = self.trial, self.step
-            self.step_product, self.trial_product = self.trial_product, self.step_product
+            self.step_product, self.trial_product = (
+                self.trial_product, self.step_product
+            )
             mapping = self.lipschitz * self.lipschitz * norm
             goal = MODEL_ACCURACY ** 2 * mapping if goal < 0 else goal
             if mapping <= goal:

@@ -34,8 +34,11 @@ cdef class WorkingSet:
     cdef Buffer copy_values, copy_places
     cdef double* by_place
 
-    def __init__(self, Workspace space, Rows rows, int d):
+    def __init__(self, Workspace space, Rows rows, design):
+        cdef int d = len(design.offset)
         self.space, self.rows = space, rows
+        self.by_row = space.lines(design.by_row, d)
+        self.by_column = space.lines(design.by_column, rows.n_rows)
         self.feature, self.slot = space.ints(d), space.ints(d)
         memset(self.slot, -1, d * sizeof(int))
         self.column = <Line*> space.zeros(d * sizeof(Line), np.uint8)
@@ -102,7 +105,7 @@ cdef class WorkingSet:
         return 0
 
     cdef int add_rows(self, double sign) except -1 nogil:
-        """Add the rows that became curved, or, for a sign of -1, drop those that ceased."""
+        """Add the rows that became curved; for a sign of -1, drop those that ceased."""
         cdef int t, p, filled = 0, k = self.size, wanted = sign > 0
         cdef double root, one = 1
         cdef double* panel = <double*> self.panel.data

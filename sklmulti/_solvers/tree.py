@@ -58,7 +58,7 @@ class Forest(NamedTuple):
         return min(reached, len(self.target) // self.n_trees)
 
     def search(self, X: sparse.csr_array, beam_size: int, n_labels: int) -> Any:
-        """Return the probabilities of the labels that each row's beams reach, in CSR."""
+        """Return, in CSR, the probabilities of the labels that each row reaches."""
         beam_size = min(beam_size, len(self.first_child))
         proba, labels, indptr = Search(self, compressed(X), beam_size).run()
         arrays = proba, labels, indptr.astype(np.int32)
@@ -73,7 +73,7 @@ def plan_levels(n_points: int, leaf_size: int, branching: int) -> list[int]:
 
 
 def lay_out(labels: Indices, leaves: list[Indices], levels: list[int]) -> list[Node]:
-    """Return the nodes of all trees in a `Forest`'s order, given each label's leaves."""
+    """Return all trees' nodes in a `Forest`'s order, given each label's leaves."""
     n_leaves = 2 ** sum(levels)
     ordered = np.concatenate([labels[np.argsort(of, kind="stable")] for of in leaves])
     sizes = np.concatenate([np.bincount(of, minlength=n_leaves) for of in leaves])
