@@ -1,6 +1,7 @@
 """Build the manual: `sphinx-build -W doc doc/_build/html`, or `-b doctest`."""
 
 import doctest
+import re
 
 from docutils import nodes
 from docutils.utils.math.latex2mathml import tex2mathml
@@ -64,7 +65,9 @@ html_math_renderer = "mathml"
 
 def write_mathml(translator, node):
     block = isinstance(node, nodes.math_block)
-    for formula in node.astext().split("\n\n"):
+    # docutils knows \bigl and \bigr but no bare \big; MathML sizes brackets itself.
+    source = re.sub(r"\\[bB]igg?\b", "", node.astext())
+    for formula in source.split("\n\n"):
         mathml = tex2mathml(formula, block)
         translator.body.append(f"<p>{mathml}</p>" if block else mathml)
     raise nodes.SkipNode
