@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from sklearn.utils import check_array
@@ -20,6 +21,22 @@ def default_estimator() -> LogisticRegression:
 def uses_newton_cg(estimator: Any) -> bool:
     """Whether this is the default estimator, or one with the same solver."""
     return type(estimator) is LogisticRegression and estimator.solver == "newton-cg"
+
+
+def without_large_offsets(X: Any) -> tuple[Any, NDArray[np.float64]]:
+    """Centre the columns whose mean dwarfs their spread; also return what was taken.
+
+    Newton-CG cannot tell such a column from the intercept. As that is not penalised,
+    the optimum is the same, once the offsets are moved into it.
+    """
+    mean = X.mean(axis=0)
+    offset = np.where(mean**2 > 0.9999 * (X * X).mean(axis=0), mean, 0.0)
+    if not offset.any():
+        return X, offset
+    if not sparse.issparse(X):
+        return X - offset, offset
+    ones = sparse.csr_array(np.ones((X.shape[0], 1)))
+    return X - ones @ sparse.csr_array(offset[None]), offset
 
 
 def judge_line_searches(

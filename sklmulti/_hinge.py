@@ -16,10 +16,11 @@ from ._validation import canonical_csr
 
 @exported_from("sklmulti")
 class RobustHingeClassifier(BaseRobustHinge):
-    """A sparse linear model per label, robust to features that shift.
+    """A sparse linear model per label, from the hinge loss with an L1 penalty.
 
-    This is Babbar and Schölkopf's L1 hinge (arXiv:1803.01570). With ``y_i = ±1``,
-    each label minimises::
+    This is Babbar and Schölkopf's method (arXiv:1803.01570), named for the penalty's
+    equivalence to a worst-case shift of the features. With ``y_i = ±1``, each
+    label minimises::
 
         sum_i c_i max(0, 1 - y_i (w.x_i + b))^2 + alpha |w|_1 + (l2 / 2) |w|^2
 

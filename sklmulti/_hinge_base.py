@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from ._base import Floats
-from ._blocks import map_blocks, single_threaded_blas, split_by_cost
+from ._blocks import map_blocks, split_by_cost
 from ._label_weights import POS_WEIGHT, positive_weights
 from ._linear import LinearClassifier, warn_unless_converged
 from ._links import CERTAIN, hinge_link
@@ -17,6 +17,7 @@ from ._params import one_of, real
 from ._solvers.compressed import narrow_indices
 from ._solvers.hinge import Settings, Solution, Weights, solve, zeroing_alpha
 from ._solvers.hinge_design import Design, make_design
+from ._threads import single_threaded_blas
 
 HINGE_RULES = {
     "l2": real(0),

@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
 from ._params import NONE, POSITIVE, one_of, sequence_of
@@ -45,3 +45,18 @@ def positive_weights(
         return np.divide(total - counts, counts, out=np.ones(len(counts)), where=mixed)
     inverse = propensity_factors(counts, total)
     return inverse if pos_weight == "propensity" else 2 * inverse - 1
+
+
+def check_inverse_propensity(factors: ArrayLike, n_labels: int) -> NDArray[np.float64]:
+    """Return one finite, positive factor per label."""
+    checked = np.asarray(factors, dtype=np.float64)
+    if checked.shape != (n_labels,):
+        raise ValueError(
+            f"inverse_propensity must hold one value per label, {n_labels} in all; "
+            f"got shape {checked.shape}."
+        )
+    if not (valid := np.isfinite(checked) & (checked > 0)).all():
+        raise ValueError(
+            f"inverse_propensity must be finite and positive; got {checked[~valid][0]}."
+        )
+    return checked

@@ -21,7 +21,7 @@ from sklearn.svm import LinearSVC
 from sklearn.utils import Tags, get_tags
 
 from ._base import BaseClassifier, Floats
-from ._default_estimator import default_estimator, uses_newton_cg
+from ._default_estimator import default_estimator, uses_newton_cg, without_large_offsets
 from ._params import NONE, Rule
 from ._submodels import Problem, fit_submodels
 from ._validation import canonical_csr
@@ -117,6 +117,9 @@ class Reduction(BaseClassifier):
         unit: str,
     ) -> list[Any]:
         self._linear = is_plain_linear(self._base)  # a fold's model skips _check_X
+        offset = None
+        if self._linear and uses_newton_cg(self._base) and self._base.fit_intercept:
+            X, offset = without_large_offsets(X)
         # Sub-models need not search X for NaN again, if that has been done here.
         with config_context(assume_finite=True if self._linear else None):
             models, log = fit_submodels(
@@ -129,6 +132,8 @@ class Reduction(BaseClassifier):
                 verbose=self.verbose,
                 unit=unit,
             )
+        for model in models if offset is not None else []:
+            model.intercept_ = model.intercept_ - model.coef_ @ offset
         if not self._is_fold:
             for message, category in log:
                 warnings.warn(message, category, stacklevel=5)

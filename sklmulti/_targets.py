@@ -69,6 +69,11 @@ def align_target(y: Any, labels: NDArray[Any], kind: str) -> sparse.csr_array:
             return Y
         if set(target.labels) != set(labels):
             return Y  # other names say nothing of the order
+    if Y.nnz and isinstance(target.labels[0], str) != isinstance(labels[0], str):
+        raise ValueError(
+            f"y has labels like {target.labels.tolist()[0]!r}, and the model like "
+            f"{labels.tolist()[0]!r}. Pass y in the form that it was fitted on."
+        )
     column_of = {label: j for j, label in enumerate(labels.tolist())}
     columns = np.array(
         [column_of.setdefault(tag, len(column_of)) for tag in target.labels.tolist()],

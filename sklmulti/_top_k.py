@@ -6,13 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
-from sklearn.frozen import FrozenEstimator
-from sklearn.pipeline import Pipeline
-from sklearn.utils.validation import check_is_fitted
 
+from ._any_classifier import foreign_labels, foreign_scores, unwrap
 from ._base import BaseClassifier, Floats, Ranking
 from ._kernels.ranking import top_of_dense
-from ._links import logistic_link
+from ._label_weights import check_inverse_propensity
 from ._params import BOOLEAN, integer, real
 from ._rows import count_rows, row_batches, take_rows
 
@@ -67,7 +65,7 @@ def predict_top_k(
     classifier, X = unwrap(estimator, X)
     if isinstance(classifier, BaseClassifier):
         X = classifier._check_rows(X)
-        if inverse_propensity is None:
+        if inverse_propensity is None and tail_boost:
             inverse_propensity = classifier.inverse_propensity_
         labels = classifier.labels_
         _check_k(k, len(labels))
@@ -78,7 +76,7 @@ def predict_top_k(
         parts = list(classifier._map_rows(rank, X))
     else:
         X = X.tocsr() if sparse.issparse(X) else X
-        labels = _foreign_labels(classifier, X)
+        labels = foreign_labels(classifier, X)
         _check_k(k, len(labels))
         boost = _boost(tail_boost, inverse_propensity, len(labels))
         parts = [
@@ -87,23 +85,6 @@ def predict_top_k(
         ]
     indices, scores = map(np.concatenate, zip(*parts, strict=True))
     return (labels[indices] if names else indices), scores
-
-
-def unwrap(estimator: Any, X: Any) -> tuple[Any, Any]:
-    """Return the classifier inside searches and Pipelines, and X as it reaches it."""
-    while True:
-        check_is_fitted(estimator)
-        if isinstance(estimator, FrozenEstimator):
-            estimator = estimator.estimator
-        elif hasattr(estimator, "best_estimator_"):
-            estimator = estimator.best_estimator_
-        elif isinstance(estimator, Pipeline):
-            for _, step in estimator.steps[:-1]:
-                if step is not None and step != "passthrough":
-                    X = step.transform(X)
-            estimator = estimator[-1]
-        else:
-            return estimator, X
 
 
 def _check_k(k: int, n_labels: int) -> None:
@@ -115,63 +96,19 @@ def _check_k(k: int, n_labels: int) -> None:
 
 
 def _boost(exponent: float, factors: ArrayLike | None, n_labels: int) -> Floats | None:
-    if factors is None:
-        if exponent:
-            raise ValueError(
-                "tail_boost needs inverse_propensity for a classifier from outside "
-                "sklmulti: pass sklmulti.metrics.inverse_propensity(Y_train)."
-            )
-        return None
-    factors = np.asarray(factors, dtype=np.float64)
-    if factors.shape != (n_labels,):
+    if factors is not None:
+        checked = check_inverse_propensity(factors, n_labels)
+        return checked**exponent if exponent else None
+    if exponent:
         raise ValueError(
-            f"inverse_propensity must hold one value per label, {n_labels} in all; "
-            f"got shape {factors.shape}."
+            "tail_boost needs inverse_propensity for a classifier from outside "
+            "sklmulti: pass sklmulti.metrics.inverse_propensity(Y_train)."
         )
-    if not exponent:
-        return None
-    if not (valid := np.isfinite(factors) & (factors > 0)).all():
-        raise ValueError(
-            f"inverse_propensity must be finite and positive; got {factors[~valid][0]}."
-        )
-    return factors**exponent
-
-
-def _foreign_labels(classifier: Any, X: Any) -> NDArray[Any]:
-    """Name the columns of the scores of a classifier from outside sklmulti."""
-    n_labels = _foreign_scores(classifier, take_rows(X, slice(1)), False).shape[1]
-    classes = getattr(classifier, "classes_", None)
-    if isinstance(classes, np.ndarray) and classes.shape == (n_labels,):
-        return classes
-    return np.arange(n_labels)
+    return None
 
 
 def _foreign_top_k(classifier: Any, X: Any, k: int, boost: Floats | None) -> Ranking:
-    scores = _foreign_scores(classifier, X, boost is not None)
+    scores = foreign_scores(classifier, X, boost is not None)
     if np.isnan(scores).any():
         raise ValueError(f"{type(classifier).__name__} gave NaN scores.")
     return top_of_dense(scores if boost is None else scores * boost, k)
-
-
-def _foreign_scores(classifier: Any, X: Any, as_proba: bool) -> Floats:
-    """Return margins or probabilities, with a column per label."""
-    has_proba = hasattr(classifier, "predict_proba")
-    if hasattr(classifier, "decision_function") and not (as_proba and has_proba):
-        if getattr(classifier, "decision_function_shape", None) == "ovo":
-            raise ValueError(
-                "decision_function_shape='ovo' scores pairs, not classes: use 'ovr'."
-            )
-        scores = np.asarray(classifier.decision_function(X), dtype=np.float64)
-        if scores.ndim == 1:
-            scores = np.column_stack([-scores, scores])
-        return logistic_link(scores, exclusive=False) if as_proba else scores
-    if not has_proba:
-        raise ValueError(
-            f"{type(classifier).__name__} cannot rank labels: it has neither "
-            "decision_function nor predict_proba."
-        )
-    proba = classifier.predict_proba(X)
-    if isinstance(proba, list):  # per label, a column for each value seen in training
-        outputs = zip(proba, classifier.classes_, strict=True)
-        proba = np.column_stack([p @ (np.asarray(seen) == 1) for p, seen in outputs])
-    return np.asarray(proba.toarray() if sparse.issparse(proba) else proba, np.float64)

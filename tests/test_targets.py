@@ -71,6 +71,8 @@ def test_alignment_with_a_model():
     assert_array_equal(frame.toarray(), [[0, 1], [1, 1]])
     numbers = align_target([(5, 9), (1, 5)], np.array([1, 5, 9]), "tags")
     assert_array_equal(numbers.toarray(), [[0, 1, 1], [1, 1, 0]])
+    with pytest.raises(ValueError, match="labels like 'a', and the model like 0"):
+        align_target([{"a"}], np.arange(2), "dense")
     with pytest.raises(ValueError, match="y has 3 labels, and the model has 2"):
         align_target(np.eye(3), labels, "dense")
     with pytest.raises(ValueError, match="fitted on a multilabel target; y is 1-D"):

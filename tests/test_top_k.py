@@ -83,6 +83,8 @@ def test_wrappers_are_seen_through(small):
     expected = best(search.decision_function(X), 5)
     assert_array_equal(predict_top_k(search, X)[0], expected)
     assert_array_equal(predict_top_k(FrozenEstimator(search), X)[0], expected)
+    with pytest.raises(ValueError, match="refit=False"):
+        predict_top_k(GridSearchCV(pipeline, {}, cv=2, refit=False).fit(X, Y), X)
     with pytest.raises(NotFittedError):
         predict_top_k(pipeline, X)
 

@@ -106,7 +106,7 @@ def label_frequency_report(
     frequency = np.bincount(train.indices, minlength=len(counts.true))
     groups = _group_labels(frequency, boundaries)
     return LabelFrequencyReport(
-        (name, _summarise(counts, frequency, groups == group))
+        (name, summarise(counts, frequency, groups == group))
         for group, name in enumerate(_GROUPS)
     )
 
@@ -123,7 +123,7 @@ def _group_labels(
     return np.searchsorted(boundaries, share, side="right")[level_of]
 
 
-def _summarise(
+def summarise(
     counts: Counts, frequency: NDArray[np.intp], members: NDArray[np.bool_]
 ) -> dict[str, float]:
     if not members.any():

@@ -6,11 +6,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._base import Floats
-from .._label_weights import propensity_factors
+from .._label_weights import check_inverse_propensity, propensity_factors
 from .._params import POSITIVE, real
 from .._rows import entry_rows
 from .._targets import encode_target
-from .._top_k import _boost
 from .._validation import check_sample_weight
 from ._counts import ratio
 from ._hits import Hits, find_hits
@@ -357,10 +356,3 @@ def _label_gains(hits: Hits, factors: ArrayLike) -> Floats:
         )
     gains = check_inverse_propensity(factors, hits.n_known)
     return np.append(gains, np.full(hits.Y.shape[1] - len(gains), gains.max()))
-
-
-def check_inverse_propensity(factors: ArrayLike, n_labels: int) -> Floats:
-    """Return one finite, positive factor per label."""
-    checked = _boost(1.0, np.asarray(factors), n_labels)
-    assert checked is not None
-    return checked

@@ -8,12 +8,13 @@ from numpy.typing import ArrayLike
 from sklearn import get_config
 from sklearn.utils.metadata_routing import MetadataRequest
 
+from .._any_classifier import align_with, unwrap
 from .._base import BaseClassifier, Floats
-from .._label_weights import propensity_factors
+from .._label_weights import check_inverse_propensity, propensity_factors
 from .._params import integer, one_of
 from .._public import exported_from
 from .._targets import align_target, encode_target
-from .._top_k import _foreign_labels, predict_top_k, unwrap
+from .._top_k import predict_top_k
 from .._validation import check_sample_weight
 from . import _ranking
 from ._counts import Counts, overlap, ratio
@@ -108,11 +109,7 @@ class TopKScorer(Scorer):
         """Return the metric of a fitted estimator on rows X with the labels y."""
         classifier, X = unwrap(estimator, X)
         top, _ = predict_top_k(classifier, X, self.k)
-        if isinstance(classifier, BaseClassifier):
-            labels, kind = classifier.labels_, classifier._target_kind
-        else:
-            labels, kind = _foreign_labels(classifier, X), encode_target(y).kind
-        Y = align_target(y, labels, kind)
+        Y, labels, _ = align_with(classifier, X, y)
         options: dict[str, Any] = {"sample_weight": sample_weight}
         if self.metric in _PROPENSITY_SCORED:
             known, unseen = self._factors(classifier, len(labels))
@@ -123,7 +120,7 @@ class TopKScorer(Scorer):
     def _factors(self, classifier: Any, n_labels: int) -> tuple[Floats, float]:
         """Return the inverse propensities of the model's labels, and of any other."""
         if self.inverse_propensity is not None:
-            known = _ranking.check_inverse_propensity(self.inverse_propensity, n_labels)
+            known = check_inverse_propensity(self.inverse_propensity, n_labels)
             return known, known.max()
         if not isinstance(classifier, BaseClassifier):
             raise ValueError(
@@ -171,7 +168,12 @@ class F1Scorer(Scorer):
             true = align_target(y, classifier.labels_, kind)
         else:
             true, labels, kind, _ = encode_target(y)
-            predicted = align_target(classifier.predict(rows), labels, kind)
+            output = classifier.predict(rows)
+            if kind == "tags" and getattr(output, "ndim", 1) == 2:
+                predicted, labels, *_ = encode_target(output)  # tags name its columns
+                true = align_target(y, labels, kind)
+            else:
+                predicted = align_target(output, labels, kind)
         indicators = overlap(true, predicted)
         weight = check_sample_weight(sample_weight, true.shape[0])
         if self.average == "samples":

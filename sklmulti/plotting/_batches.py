@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from .._any_classifier import foreign_scores
 from .._base import BaseClassifier
 from .._multilabel import MultilabelClassifier
 from .._rows import count_rows, row_batches, take_rows
 from .._targets import Target, align_target
-from .._top_k import _foreign_scores
 from ..model_selection._histogram import PROBA_FLOOR
 
 
@@ -26,7 +26,7 @@ def listed_probabilities(
         yield from classifier._map_rows(above, classifier._check_rows(X))
         return
     for batch in _batches(X, n_labels):
-        proba = _foreign_scores(classifier, batch, as_proba=True)
+        proba = foreign_scores(classifier, batch, as_proba=True)
         if np.isnan(proba).any():
             raise ValueError(f"{type(classifier).__name__} gave NaN scores.")
         yield sparse.csr_array(proba * (proba > PROBA_FLOOR))

@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from .._any_classifier import unwrap
 from .._base import Floats
 from .._params import integer, one_of
 from .._public import exported_from
 from .._targets import align_target, encode_target
-from .._top_k import unwrap
 from .._validation import check_sample_weight
 from ..metrics._counts import Counts, overlap
-from ..metrics._frequency import _summarise
+from ..metrics._frequency import summarise
 from ._batches import predictions
 from ._drawing import AS_TYPED, add_legend, axes_or_new, import_pyplot
 
@@ -142,7 +142,7 @@ class LabelFrequencyDisplay:
         for name, model in estimator.items():
             predicted = predictions(*unwrap(model, X), train)
             counts = Counts(*(Y.T @ weight for Y in overlap(true, predicted)))
-            summaries = [_summarise(counts, frequency, members) for members in bins]
+            summaries = [summarise(counts, frequency, members) for members in bins]
             scores[name] = np.array([summary[metric] for summary in summaries])
         display = cls(
             count_ranges=np.array(

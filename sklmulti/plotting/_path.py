@@ -4,10 +4,8 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.frozen import FrozenEstimator
-from sklearn.pipeline import Pipeline
-from sklearn.utils.validation import check_is_fitted
 
+from .._any_classifier import find_classifier
 from .._base import Floats
 from .._hinge_cv import RobustHingeClassifierCV
 from .._public import exported_from
@@ -95,7 +93,12 @@ class AlphaPathDisplay:
         display : AlphaPathDisplay
             It holds the numbers and the plot.
         """
-        model = _find_path(estimator)
+        model, _ = find_classifier(estimator)
+        if not isinstance(model, RobustHingeClassifierCV):
+            raise ValueError(
+                "estimator must be a RobustHingeClassifierCV, or a Pipeline or search "
+                f"that ends in one; got {type(model).__name__}."
+            )
         display = cls(
             alphas=model.alphas_,
             scores=model.cv_scores_,
@@ -149,19 +152,3 @@ class AlphaPathDisplay:
         add_legend(right, lines, loc="lower left")
         self.ax_, self.nonzeros_ax_, self.figure_ = ax, right, ax.figure
         return self
-
-
-def _find_path(estimator: Any) -> RobustHingeClassifierCV:
-    check_is_fitted(estimator)
-    if isinstance(estimator, RobustHingeClassifierCV):
-        return estimator
-    if isinstance(estimator, FrozenEstimator):
-        return _find_path(estimator.estimator)
-    if isinstance(estimator, Pipeline):
-        return _find_path(estimator[-1])
-    if hasattr(estimator, "best_estimator_"):
-        return _find_path(estimator.best_estimator_)
-    raise ValueError(
-        "estimator must be a RobustHingeClassifierCV, or a Pipeline or search that "
-        f"ends in one; got {type(estimator).__name__}."
-    )

@@ -8,12 +8,11 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import sparse, special
 from sklearn.utils import check_consistent_length
 
-from .._base import BaseClassifier, Floats
+from .._any_classifier import align_with, unwrap
+from .._base import Floats
 from .._multilabel import MultilabelClassifier
 from .._public import exported_from
 from .._rows import entry_rows, row_batches
-from .._targets import align_target, encode_target
-from .._top_k import _foreign_labels, unwrap
 from .._validation import check_sample_weight
 from ..metrics._counts import Counts, ratio
 from ..model_selection._histogram import LOWER_EDGES, N_BINS, Histogram, bin_of
@@ -115,11 +114,7 @@ class ThresholdCurveDisplay:
         """
         import_pyplot()  # fail before the work
         classifier, X = unwrap(estimator, X)
-        if isinstance(classifier, BaseClassifier):
-            labels, kind = classifier.labels_, classifier._target_kind
-        else:
-            labels, kind = _foreign_labels(classifier, X), encode_target(y).kind
-        Y = align_target(y, labels, kind)
+        Y, labels, kind = align_with(classifier, X, y)
         check_consistent_length(X, Y)
         if Y.nnz and Y.indices.min() >= len(labels):
             raise ValueError(

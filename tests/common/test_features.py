@@ -137,3 +137,8 @@ def test_weights_equal_repeated_rows(estimator, task, seed):
 def test_bad_weights_are_refused(estimator, task, weight, message):
     with pytest.raises(ValueError, match=message):
         estimator.fit(*task, sample_weight=weight)
+
+
+def test_raw_texts_are_pointed_to_a_vectorizer(estimator):
+    with pytest.raises(ValueError, match=r"X holds texts.*TfidfVectorizer"):
+        estimator.fit(["sour dough", "soup"], [0, 1])

@@ -148,3 +148,14 @@ def test_bad_input():
             call()
     with pytest.raises(NotFittedError):
         f1_scorer()(ours(), X, Y)
+
+
+@pytest.mark.parametrize("scorer", [top_k_scorer("recall", k=2), f1_scorer("macro")])
+def test_tags_name_the_columns_of_a_classifier_fitted_on_an_indicator(scorer, small):
+    X, Y = small
+    model = OneVsRestClassifier(LogisticRegression(C=10)).fit(X, Y)
+    X, Y = X[Y[:, 1] == 0], Y[Y[:, 1] == 0]  # so tags and columns do not line up
+    tags = [set(np.flatnonzero(row)) for row in Y]
+    assert scorer(model, X, tags) == scorer(model, X, Y) > 0
+    with pytest.raises(ValueError, match="in the form that it was fitted on"):
+        scorer(model, X, [set(map(str, row)) for row in tags])

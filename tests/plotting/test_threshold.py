@@ -117,5 +117,5 @@ def test_bad_input(data):
         draw(model, X, Y, label="tea")
     with pytest.raises(ValueError, match="inconsistent numbers of samples"):
         draw(model, X[:10], Y)
-    with pytest.raises(ValueError, match="No label of y is one of the estimator's"):
+    with pytest.raises(ValueError, match="in the form that it was fitted on"):
         draw(model, X[:2], [{"tea"}, {"milk"}])
