@@ -49,7 +49,7 @@ class LabelTreeClassifier(ListingClassifier):
         others get the lowest probability. It can be changed without a new fit.
     leaf_size : int, default=200
         The most labels in a leaf. Labels that are on the same rows count as one.
-    branching : int, default=64
+    branching : int, default=128
         The most children of a node above the leaves, rounded down to a power of two.
     threshold : None, float, array-like of shape (n_labels,) or str, default=None
         The probability above which a label is predicted, or a goal to tune it for;
@@ -122,7 +122,7 @@ class LabelTreeClassifier(ListingClassifier):
         n_trees: int = 3,
         beam_size: int = 10,
         leaf_size: int = 200,
-        branching: int = 64,
+        branching: int = 128,
         threshold: Any = None,
         cv: Any = 3,
         min_labels: int = 0,

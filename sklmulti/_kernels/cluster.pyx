@@ -43,34 +43,36 @@ cdef class Halver:
         self.row_lean, self.spare = np.empty(n_rows), np.empty(n_labels, np.intc)
         self.lean, self.ranked = np.empty(n_labels), np.empty(n_labels)
 
-    def halve(self, int[::1] labels, int first, int second):
+    def halve(self, int[::1] labels, int[::1] sample, int first, int second):
         """Reorder `labels` so that each half holds like ones; the first is no longer.
 
-        The centres start at the labels at the positions `first` and `second`.
+        The centres are fitted on `sample`, which is `labels` or a copy of some, and
+        start at its labels at the positions `first` and `second`.
         """
-        cdef int _, q, half = len(labels) // 2
+        cdef int _
         cdef double similarity, last = 0
         with nogil:
-            self.find_rows_and_columns(labels)
-            self.add_label(labels[first], 0)
-            self.add_label(labels[second], 1)
+            self.find_rows_and_columns(sample)
+            self.add_label(sample[first], 0)
+            self.add_label(sample[second], 1)
             for _ in range(MOST_ROUNDS):
+                if last:
+                    self.add_halves(sample)
                 similarity = self.update_centres()
-                self.assign(labels, half)
+                self.assign(sample)
                 if similarity < (1 + LEAST_GAIN) * last:
                     break
                 last = similarity
-                for q in range(labels.shape[0]):
-                    self.add_label(labels[q], q >= half)
-            for q in range(self.n_rows):
-                self.row_seen[self.rows[q]] = 0
-                self.row_share[self.rows[q], 0] = self.row_share[self.rows[q], 1] = 0
-            for q in range(self.n_columns):
-                self.column_seen[self.columns[q]] = 0
+            if sample.shape[0] < labels.shape[0]:
+                self.find_rows_and_columns(labels)
+                self.add_halves(sample)
+                self.update_centres()
+                self.assign(labels)
 
     cdef void find_rows_and_columns(self, int[::1] labels) noexcept nogil:
         cdef Py_ssize_t q, p
         cdef int label, row, index, n_rows = 0, n_columns = 0
+        cdef double entries = 0
         for q in range(labels.shape[0]):
             label = labels[q]
             for p in range(self.label_starts[label], self.label_starts[label + 1]):
@@ -79,12 +81,23 @@ cdef class Halver:
                 self.row_seen[index] = 1
         self.n_rows = n_rows
         for q in range(n_rows):
+            row = self.rows[q]
+            self.row_seen[row] = 0
+            entries += self.row_starts[row + 1] - self.row_starts[row]
+        if entries > 2.0 * self.centre.shape[0]:  # not worth looking for empty columns
+            self.n_columns = self.centre.shape[0]
+            for index in range(self.n_columns):
+                self.columns[index] = index
+            return
+        for q in range(n_rows):
             row = self.row_at(q)
             for p in range(self.row_starts[row], self.row_starts[row + 1]):
                 index = self.columns[n_columns] = self.features[p]
                 n_columns += 1 - self.column_seen[index]
                 self.column_seen[index] = 1
         self.n_columns = n_columns
+        for q in range(n_columns):
+            self.column_seen[self.columns[q]] = 0
 
     cdef inline int row_at(self, Py_ssize_t q) noexcept nogil:
         """Return the q-th row of the set, in a pass that will soon want the next."""
@@ -98,6 +111,11 @@ cdef class Halver:
         cdef Py_ssize_t p
         for p in range(self.label_starts[label], self.label_starts[label + 1]):
             self.row_share[self.members[p], side] += self.shares[p]
+
+    cdef void add_halves(self, int[::1] labels) noexcept nogil:
+        cdef int q
+        for q in range(labels.shape[0]):
+            self.add_label(labels[q], q >= labels.shape[0] // 2)
 
     cdef double update_centres(self) noexcept nogil:
         """Sum the labels added since the last call, and see how each row leans.
@@ -138,10 +156,11 @@ cdef class Halver:
             self.row_lean[i] = total
         return 1 / left + 1 / right
 
-    cdef void assign(self, int[::1] labels, int half) noexcept nogil:
-        """Put the `half` labels that lean most to the first centre first, stably."""
+    cdef void assign(self, int[::1] labels) noexcept nogil:
+        """Put the half of the labels that lean most to centre 0 first, stably."""
         cdef Py_ssize_t p
-        cdef int q, label, size = labels.shape[0], n_left = 0, n_right = 0, ties = half
+        cdef int q, label, size = labels.shape[0], n_left = 0, n_right = 0
+        cdef int ties = size // 2
         cdef double total, median
         for q in range(size):
             total = 0
@@ -150,7 +169,7 @@ cdef class Halver:
                 total -= self.shares[p] * self.row_lean[self.members[p]]
             # Rounded, so that rounding errors break no tie.
             self.lean[q] = self.ranked[q] = rint(1e8 * total)
-        median = nth_largest(&self.ranked[0], size, half - 1)
+        median = nth_largest(&self.ranked[0], size, size // 2 - 1)
         for q in range(size):
             ties -= self.lean[q] > median
         for q in range(size):

@@ -64,7 +64,10 @@ cdef class Dual:
             force -= common * self.rows.sample_weight[self.rows.row[t]]
             self.pulling[count], self.pull[count] = self.rows.row[t], force
             count += (force != 0) & (t > 0)
-        if count > 0.4 * self.rows.n_rows:
+        # Entries read in order cost half, and starting a line costs about 20 of them.
+        cdef double entries = self.by_row.starts[self.by_row.count]
+        cdef double by_rows = count * (entries / self.by_row.count + 20)
+        if by_rows > entries / 2 + 20.0 * self.by_column.count:
             self.add_by_columns(count)
         else:
             self.add_by_rows(count)

@@ -79,21 +79,25 @@ cdef class Fista:
         """Set `step`, once the gradient mapping has fallen by `MODEL_ACCURACY`."""
         cdef int s, _, k = self.working.size
         cdef double change, norm, bend, overshoot, mapping, momentum
-        cdef double age = 1, older, goal = -1
+        cdef double age = 3, older, goal = -1  # solves are too short for a slow start
         self.start()
         self.lipschitz = max(0.7 * self.lipschitz, 1)
         for _ in range(MOST_GRADIENT_STEPS if k else 0):
             self.proximal_step(coef, alpha)
-            self.multiply(self.trial, self.trial_product)
             norm = bend = overshoot = 0
             for s in range(k):
                 change = self.trial[s] - self.ahead[s]
                 norm += self.scale[s] * change * change
-                bend += change * (self.trial_product[s] - self.ahead_product[s])
                 overshoot -= self.scale[s] * change * (self.trial[s] - self.step[s])
-            if not norm > 0:
-                memcpy(self.step, self.trial, k * sizeof(double))
+            mapping = self.lipschitz * self.lipschitz * norm
+            if mapping <= goal or not norm > 0:
+                self.step, self.trial = self.trial, self.step
                 break
+
+            self.multiply(self.trial, self.trial_product)
+            for s in range(k):
+                change = self.trial[s] - self.ahead[s]
+                bend += change * (self.trial_product[s] - self.ahead_product[s])
             # The estimate only rises within a solve, and by fixed steps. One that
             # follows `bend` down too is no faster, and amplifies rounding errors until
             # weights and repeated rows give different models. It need not pass k, the
@@ -113,10 +117,7 @@ cdef class Fista:
             self.step_product, self.trial_product = (
                 self.trial_product, self.step_product
             )
-            mapping = self.lipschitz * self.lipschitz * norm
             goal = MODEL_ACCURACY ** 2 * mapping if goal < 0 else goal
-            if mapping <= goal:
-                break
         return 0
 
 

@@ -110,7 +110,7 @@ cdef class LabelSolver:
             n_others += priority[q] < INFINITY
         # Small sets touch few rows; a label with more to explain gets a larger one.
         room = 5 + 0.6 * (n_candidates - n_others) + sqrt(self.loss.force / 2)
-        room = max(room, n_others / 8.0)
+        room = max(room, (n_others - 2000) / 6.0)
         if n_others > room:
             cut = nth_largest(self.scratch, n_others, <int> (room + 1e-6) - 1)
             cut -= 1e-9 * fabs(cut)  # ties go in together, whatever their rounding
@@ -127,7 +127,7 @@ cdef class LabelSolver:
     cdef int descend(self, double goal) except -1 nogil:
         """Minimise over the working features, until their own gap is about `goal`."""
         cdef int s, n_models
-        cdef double intercept_step, gap, shift, damping
+        cdef double intercept_step, gap, shift, damping, length
         cdef double* gradient = self.fista.gradient
         cdef double* loss_gradient = self.scratch
         move(self.loss, 0)
@@ -152,14 +152,16 @@ cdef class LabelSolver:
                 )
             self.fista.solve(self.coef, self.alpha)
             intercept_step -= self.fista.coupling(self.fista.step)
-            if not self.take_step(self.fista.step, intercept_step, loss_gradient):
+            length = self.take_step(self.fista.step, intercept_step, loss_gradient)
+            # A whole step leaves about a third of the gap: do not pay to check that.
+            if length == 0 or (length == 1 and gap <= 3 * goal):
                 break
         return 0
 
-    cdef bint take_step(
+    cdef double take_step(
         self, const double* step, double intercept_step, const double* loss_gradient
     ) noexcept nogil:
-        """Go as far along a step as pays, and say whether any length did."""
+        """Go as far along a step as pays, and return that length."""
         cdef int s
         cdef double slope = self.loss.imbalance * intercept_step, squares = 0
         for s in range(self.working.size):
@@ -169,7 +171,7 @@ cdef class LabelSolver:
         self.aim(step, intercept_step)
         cdef double length = line_search(self.loss, slope, self.l2 * squares)
         if length == 0:
-            return False
+            return 0
         for s in range(self.working.size):
             self.coef[s] += length * step[s]
         self.intercept += length * intercept_step
@@ -178,7 +180,7 @@ cdef class LabelSolver:
             self.damping = max(0.3 * self.damping, 1e-10)
         else:
             self.damping = min(4 * max(self.damping, 1e-5), 1e10)
-        return True
+        return length
 
     cdef void settle_intercept(self) noexcept nogil:
         """Step towards the best intercept, so that the dual's forces balance."""

@@ -156,7 +156,7 @@ cdef class WorkingSet:
                 total += weighted
                 squares += weighted * value
                 values[count], places[count] = value, t
-                count += weighted != 0
+                count += curved[t] > 0
             self.mean[s], self.diagonal[s], gradient[s] = total, squares, slope
             self.copy[s] = Line(values, places, count, False)
             values += count

@@ -12,6 +12,9 @@ from .compressed import Compressed, compressed
 from .hinge_design import Floats
 from .interrupt import checkpoint
 
+# Two centres need no more labels than this, however many they then divide.
+_SAMPLE_SIZE = 4096
+
 
 class LabelSums(NamedTuple):
     """The normalised sums of rows that describe the labels, as factors of X.
@@ -59,13 +62,13 @@ def cluster_labels(sums: LabelSums, n_halvings: int, seed: int) -> NDArray[np.in
     points = np.arange(len(sums.factors.indptr) - 1, dtype=np.int32)
     bounds = np.array([0, len(points)])
     for _ in range(n_halvings):
-        sizes = np.diff(bounds)
-        first = rng.integers(sizes)
-        second = (first + rng.integers(1, sizes)) % sizes
-        for start, stop, a, b in zip(bounds, bounds[1:], first, second, strict=False):
+        for start, stop in pairwise(bounds):
             checkpoint()
-            halver.halve(points[start:stop], a, b)
-        bounds = np.sort(np.concatenate([bounds, bounds[:-1] + sizes // 2]))
+            part = sample = points[start:stop]
+            if len(part) > 2 * _SAMPLE_SIZE:
+                sample = rng.choice(part, _SAMPLE_SIZE, replace=False)
+            halver.halve(part, sample, *rng.choice(len(sample), 2, replace=False))
+        bounds = np.sort(np.concatenate([bounds, (bounds[:-1] + bounds[1:]) // 2]))
     leaf_of = np.empty(len(points), np.intp)
     leaf_of[points] = np.repeat(np.arange(len(bounds) - 1), np.diff(bounds))
     return leaf_of[sums.point_of]
