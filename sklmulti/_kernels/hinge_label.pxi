@@ -66,10 +66,11 @@ cdef class LabelSolver:
         while self.gap > self.tol and n_iter < max_iter and stalls < MOST_STALLS:
             complete = self.choose_features()
             # A working set that lacks violators is not worth solving well.
-            goal = max((0.02 if complete else 0.3) * self.gap, 0.8 * self.tol)
-            if not self.squared and complete and n_iter:
+            goal = (0.02 if complete else 0.3) * self.gap
+            goal = max(goal, (0.8 if self.squared else 0.3) * self.tol)
+            if not self.squared and complete and self.smoothing_holds_back():
                 self.rows.sharpen(2 if self.loss.stiffness < STIFFEST else 1)
-            self.descend(goal * self.primal)
+            self.descend(goal * self.primal, self.squared and n_iter < 10)
             self.settle_intercept()
             self.dual.update()
             self.certify()
@@ -90,6 +91,16 @@ cdef class LabelSolver:
         self.gap = clip(1 - bound / self.primal, 0, 1) if self.primal != 0 else 0
         if isnan(bound) or not isfinite(self.primal):
             self.gap = 1
+
+    cdef bint smoothing_holds_back(self) noexcept nogil:
+        """Whether the smoothed hinge is solved too well to account for the gap.
+
+        Sharpening it any sooner leaves a stiff problem far from its solution.
+        """
+        cdef int s
+        for s in range(self.working.size):
+            self.scratch[s] = self.dual.gradient[self.working.feature[s]]
+        return self.working_gap(self.scratch) <= 0.5 * self.gap * self.primal
 
     cdef double penalty(self) noexcept nogil:
         cdef int s
@@ -124,7 +135,7 @@ cdef class LabelSolver:
         self.working.select(candidate, size)
         return cut <= 0
 
-    cdef int descend(self, double goal) except -1 nogil:
+    cdef int descend(self, double goal, bint easy) except -1 nogil:
         """Minimise over the working features, until their own gap is about `goal`."""
         cdef int s, n_models
         cdef double intercept_step, gap, shift, damping, length
@@ -153,8 +164,8 @@ cdef class LabelSolver:
             self.fista.solve(self.coef, self.alpha)
             intercept_step -= self.fista.coupling(self.fista.step)
             length = self.take_step(self.fista.step, intercept_step, loss_gradient)
-            # A whole step leaves about a third of the gap: do not pay to check that.
-            if length == 0 or (length == 1 and gap <= 3 * goal):
+            # On an easy problem a whole step leaves about a third of the gap.
+            if length == 0 or (easy and length == 1 and gap <= 3 * goal):
                 break
         return 0
 
