@@ -87,8 +87,8 @@ class BaseClassifier(ClassifierMixin, BaseEstimator):
         """
         before = vars(self).copy()
         try:
-            for name, value in self.get_params(deep=False).items():
-                self._rules[name].check(name, value)
+            for name, rule in self._rules.items():
+                rule.check(name, getattr(self, name))
             X = self._check_X(X, reset=True)
             target = encode_target(y)
             n_samples = target.indicator.shape[0]

@@ -1,10 +1,7 @@
 """What the L2-penalised models share: a dense `coef_` and the solver's settings."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
 from ._linear import LinearClassifier
 from ._params import POSITIVE
@@ -42,16 +39,3 @@ class DenseLinearClassifier(LinearClassifier):
         self.coef_ = np.zeros(shape, order="F")
         self.n_iter_ = np.zeros(shape[0], dtype=np.intp)
         return np.flatnonzero(self.intercept_ == 0)
-
-
-def drop_empty_columns(X: Any) -> tuple[Any, NDArray[np.intp]]:
-    """Return the columns of X that store a value, and their indices.
-
-    The others have a weight of 0, and are most columns of hashed features.
-    """
-    if not sparse.issparse(X):
-        return X, np.arange(X.shape[1])
-    used = np.zeros(X.shape[1], dtype=bool)
-    used[X.indices if X.nnz else 0] = True
-    columns = np.flatnonzero(used)
-    return X if used.all() else X[:, columns], columns

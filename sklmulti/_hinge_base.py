@@ -14,7 +14,7 @@ from ._linear import LinearClassifier, warn_unless_converged
 from ._links import CERTAIN, hinge_link
 from ._listed import Listed, ListingClassifier, best_first
 from ._params import one_of, real
-from ._solvers.compressed import narrow_indices
+from ._solvers.compressed import drop_empty_columns, narrow_indices
 from ._solvers.hinge import Settings, Solution, Weights, solve, zeroing_alpha
 from ._solvers.hinge_design import Design, make_design
 from ._threads import single_threaded_blas
@@ -45,6 +45,8 @@ class Problem(NamedTuple):
     design: Design
     positives: sparse.csr_array  # the rows of each label
     pos_weight: Floats
+    columns: NDArray[np.intp]  # of X, that the design has
+    n_features: int
 
 
 class _Index(NamedTuple):
@@ -69,12 +71,13 @@ class BaseRobustHinge(ListingClassifier, LinearClassifier):
         Y = self._fitted_columns(Y)
         weight = np.ones(Y.shape[0]) if weight is None else weight
         pos_weight = positive_weights(self.pos_weight, Y, weight)
+        used, columns = drop_empty_columns(X)
         with single_threaded_blas():
-            design = make_design(X, weight, bool(self.fit_intercept))
-        return Problem(design, Y.T.tocsr(), pos_weight)
+            design = make_design(used, weight, bool(self.fit_intercept))
+        return Problem(design, Y.T.tocsr(), pos_weight, columns, X.shape[1])
 
     def _zeroing_alpha(self, problem: Problem) -> float:
-        design, positives, pos_weight = problem
+        design, positives, pos_weight, *_ = problem
         settings = hinge_settings(self, np.inf)
         with single_threaded_blas():
             return zeroing_alpha(design, settings, positives, pos_weight)
@@ -84,6 +87,8 @@ class BaseRobustHinge(ListingClassifier, LinearClassifier):
     ) -> list[Solution]:
         """Return the models of all labels at each of `alphas`."""
         settings = hinge_settings(self, alphas)
+        if start is not None:
+            start = Weights(start.coef[:, problem.columns], start.intercept)
         cost = np.sqrt(np.diff(problem.positives.indptr) + 1)
         # A block has a fixed price, so a small fit gets few of them.
         work = len(problem.design.by_row.data) * len(cost)
@@ -99,7 +104,9 @@ class BaseRobustHinge(ListingClassifier, LinearClassifier):
             )
         )
         order = np.argsort(np.concatenate(blocks))
-        return [_stack(at_alpha, order) for at_alpha in zip(*parts, strict=True)]
+        return [
+            _stack(at_alpha, order, problem) for at_alpha in zip(*parts, strict=True)
+        ]
 
     def _adopt(self, solution: Solution) -> None:
         self.coef_, intercept, self.n_iter_, self.dual_gap_ = solution
@@ -151,13 +158,18 @@ class BaseRobustHinge(ListingClassifier, LinearClassifier):
 def _solve_block(
     shared: tuple[Problem, Settings, Weights | None], labels: NDArray[np.intp]
 ) -> list[Solution]:
-    (design, positives, pos_weight), settings, start = shared
+    (design, positives, pos_weight, *_), settings, start = shared
     if start is not None:
         start = Weights(start.coef[labels], start.intercept[labels])
     return solve(design, settings, positives[labels], pos_weight[labels], start)
 
 
-def _stack(parts: Sequence[Solution], order: NDArray[np.intp]) -> Solution:
+def _stack(
+    parts: Sequence[Solution], order: NDArray[np.intp], problem: Problem
+) -> Solution:
+    """Put the blocks' labels in order, and their weights in the columns of X."""
     coefs, *vectors = zip(*parts, strict=True)
-    coef = narrow_indices(sparse.vstack(coefs, format="csr")[order])
+    coef = sparse.vstack(coefs, format="csr")[order]
+    arrays = coef.data, problem.columns[coef.indices], coef.indptr
+    coef = narrow_indices(sparse.csr_array(arrays, (len(order), problem.n_features)))
     return Solution(coef, *(np.concatenate(vector)[order] for vector in vectors))

@@ -1,6 +1,7 @@
 """From scores to labels: the rule that the multilabel estimators share."""
 
 from collections.abc import Iterable, Iterator
+from copy import copy
 from functools import partial
 from typing import Any, TypeVar
 
@@ -81,8 +82,9 @@ class MultilabelClassifier(BaseClassifier):
 
     def _fold_copy(self: Self) -> Self:
         """Return an unfitted copy, to be fitted on validated rows of one fold."""
-        params = self.get_params(deep=False) | {"cv": 2}  # a generator does not copy
-        model = clone(type(self)(**params))
+        model = copy(self)
+        model.cv = 2  # a generator of splits cannot be cloned
+        model = clone(model)
         model._is_fold = True
         if hasattr(self, "n_features_in_"):
             model.n_features_in_ = self.n_features_in_

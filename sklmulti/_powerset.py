@@ -146,7 +146,7 @@ class LabelPowersetClassifier(Reduction, MultilabelClassifier):
         folds = make_folds(self.cv, X, target, weight)
         models = map_blocks(
             _fit_fold,
-            (self._fold_copy().set_params(verbose=0), X, target, weight),
+            (self._fold_copy(), X, target, weight),
             [train for train, _ in folds],
             n_jobs=self.n_jobs,
             prefer="processes",
@@ -198,6 +198,7 @@ def _fit_fold(
 ) -> LabelPowersetClassifier:
     unfitted, X, target, weight = shared
     model = unfitted._fold_copy()
+    model.verbose = 0  # the bar counts folds
     model._fit_model(*model._prepare(*select(X, target, weight, train)))
     return model
 

@@ -7,12 +7,13 @@ from scipy import sparse
 
 from ._base import Floats
 from ._blocks import map_blocks
-from ._dense_linear import DenseLinearClassifier, drop_empty_columns
+from ._dense_linear import DenseLinearClassifier
 from ._label_weights import POS_WEIGHT, positive_weights
 from ._linear import warn_unless_converged
 from ._links import logistic_link
 from ._public import exported_from
 from ._rows import row_batches
+from ._solvers.compressed import drop_empty_columns
 from ._solvers.sigmoid import MOST_LANES, make_problem, solve
 
 

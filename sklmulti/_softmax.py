@@ -7,9 +7,10 @@ from scipy import sparse, special
 from tqdm.auto import tqdm
 
 from ._base import Floats
-from ._dense_linear import USE_SPARSE_MODEL, DenseLinearClassifier, drop_empty_columns
+from ._dense_linear import USE_SPARSE_MODEL, DenseLinearClassifier
 from ._linear import warn_unless_converged
 from ._public import exported_from
+from ._solvers.compressed import drop_empty_columns
 from ._solvers.softmax import WORK_ARRAYS, solve
 from ._threads import single_threaded_blas
 from ._validation import check_memory

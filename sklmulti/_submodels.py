@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn import get_config
+from sklearn import config_context, get_config
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.pipeline import Pipeline
@@ -104,14 +104,19 @@ def _fit_block(
     base, X, weight, names, problem = shared
     # Threads that ran liblinear together would draw from one random generator.
     liblinear = type(base) is LinearSVC or getattr(base, "solver", "") == "liblinear"
-    fitted = []
+    fitted: list[tuple[Any, Log]] = []
     for i in block:
         interrupt.checkpoint()
         rows, y = problem(i)
         X_part = X if rows is None else take_rows(X, rows)
         weight_part = weight if rows is None or weight is None else weight[rows]
         model = clone(base)
-        with logged_warnings() as log, _liblinear_lock if liblinear else nullcontext():
+        with (
+            logged_warnings() as log,
+            _liblinear_lock if liblinear else nullcontext(),
+            # The first clone has shown that the parameters are valid.
+            config_context(skip_parameter_validation=True if fitted else None),
+        ):
             model.fit(X_part, y, **dict.fromkeys(names, weight_part))
         if uses_newton_cg(base):
             log = judge_line_searches(log, model, X_part, y, weight_part)

@@ -11,6 +11,7 @@ from ._blocks import map_blocks, split_by_cost
 from ._label_weights import positive_weights
 from ._solvers import tree
 from ._solvers.cluster import LabelSums, cluster_labels, describe_labels
+from ._solvers.compressed import drop_empty_columns
 from ._solvers.hinge import Settings, solve
 from ._solvers.hinge_design import make_design
 
@@ -112,9 +113,9 @@ def _train_part(training: Training, part: Part) -> tree.NodeModels:
     X, weight, node = training.X, training.weight, part.node
     positives = tree.rows_of_children(node, training.positives)
     if not part.is_root:  # only the rows with a label below a node reach it
-        positives, rows = tree.without_empty_columns(positives)
+        positives, rows = drop_empty_columns(positives)
         X, weight = X[rows], weight[rows]
-    X, features = tree.without_empty_columns(X)
+    X, features = drop_empty_columns(X)
     positives = positives[part.children]
 
     if not node.is_leaf:

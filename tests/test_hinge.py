@@ -168,6 +168,7 @@ def test_probability_rises_strictly_with_the_score():
 
 def test_warm_start(small):
     X, Y = small
+    X = sparse.csr_array(X.toarray() * (np.arange(20) != 2))  # with an empty column
     cold = RobustHingeClassifier(0.2, tol=1e-8).fit(X, Y)
     warm = RobustHingeClassifier(0.25, tol=1e-8, warm_start=True)
     warm.fit(X, Y * (np.arange(7) > 0))  # the first label starts out empty

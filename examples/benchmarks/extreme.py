@@ -3,12 +3,14 @@
 With --slow, only generated data of Amazon-670K's shape.
 """
 
+import os
 import pickle
 import statistics
 import sys
 import tempfile
 import time
 import warnings
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -40,13 +42,26 @@ def measure_ours(model, data):
     return fit, predict, top, len(pickle.dumps(model)), latency
 
 
+@contextmanager
+def silenced():
+    """Drop what compiled code prints: omikuji draws a bar for every row."""
+    kept = os.dup(2)
+    with open(os.devnull, "wb") as nowhere:
+        os.dup2(nowhere.fileno(), 2)
+    try:
+        yield
+    finally:
+        os.dup2(kept, 2)
+        os.close(kept)
+
+
 def measure_omikuji(data):
     """Its fit includes reading its input file, as it takes no arrays."""
     import omikuji
 
     X = data.X_test.tolil()
     rows = [list(zip(*row, strict=True)) for row in zip(X.rows, X.data, strict=True)]
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, silenced():
         train, stored = Path(folder, "train.txt"), Path(folder, "model")
         dump_xmc(data.X, data.Y, train)
         fit, model = timed(omikuji.Model.train_on_data, str(train), n_threads=1)

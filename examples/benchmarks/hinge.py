@@ -153,7 +153,8 @@ def accuracy():
         if name in TEXT:
             peer = OneVsRestClassifier(LogisticRegression(C=10), n_jobs=2).fit(X, Y)
             probas.append(peer.predict_proba(X_test))
-        briers = [f"{((p - Y_test) ** 2).sum(axis=1).mean():.3f}" for p in probas]
+        true = Y_test.toarray()
+        briers = [f"{((p - true) ** 2).sum(axis=1).mean():.3f}" for p in probas]
         share = percents(probas[0].sum() / Y_test.sum())
         calibration.append([name, f"{share}%", *[*briers, "not run"][:2]])
     header = ["Data", "Setting", "P@1/3/5", "PSP@1/3/5", "micro/macro-F1"]

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from .._kernels.cluster import Halver
-from .compressed import Compressed, compressed
+from .compressed import Compressed, compressed, drop_empty_columns
 from .hinge_design import Floats
 from .interrupt import checkpoint
 
@@ -33,6 +33,7 @@ def describe_labels(
     X: sparse.csr_array, positives: sparse.csr_array, weight: Floats
 ) -> LabelSums:
     """Describe the labels whose rows `positives` lists."""
+    X, _ = drop_empty_columns(X)
     arrays = weight[positives.indices], positives.indices, positives.indptr
     factors = sparse.csr_array(arrays, shape=positives.shape)
     fingerprint = factors @ (X @ np.random.default_rng(0).normal(size=X.shape[1]))

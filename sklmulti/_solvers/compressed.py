@@ -35,3 +35,20 @@ def narrow_indices(A: Any) -> sparse.csr_array:
         np.ascontiguousarray(A.indptr, dtype=index),
     )
     return sparse.csr_array(arrays, shape=A.shape)
+
+
+def drop_empty_columns(A: Any) -> tuple[Any, NDArray[np.intp]]:
+    """Return the columns of a CSR matrix that store a value, and their indices.
+
+    The others need no weight, and are most columns of hashed features or of a few
+    rows. At least one column is kept, and all of a dense array.
+    """
+    if not sparse.issparse(A):
+        return A, np.arange(A.shape[1])
+    used = np.zeros(A.shape[1], bool)
+    used[A.indices if A.nnz else 0] = True
+    kept = np.flatnonzero(used)
+    position = np.empty(A.shape[1], A.indices.dtype)
+    position[kept] = np.arange(len(kept))
+    indices = A.indices if used.all() else position[A.indices]
+    return sparse.csr_array((A.data, indices, A.indptr), (A.shape[0], len(kept))), kept

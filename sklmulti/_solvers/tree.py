@@ -103,17 +103,6 @@ def rows_of_children(node: Node, positives: sparse.csr_array) -> sparse.csr_arra
     return rows
 
 
-def without_empty_columns(A: sparse.csr_array) -> tuple[sparse.csr_array, Indices]:
-    """Drop the columns that store nothing, unless all do; also return those kept."""
-    used = np.zeros(A.shape[1], bool)
-    used[A.indices if A.nnz else 0] = True
-    kept = np.flatnonzero(used)
-    position = np.empty(A.shape[1], A.indices.dtype)
-    position[kept] = np.arange(len(kept))
-    arrays = A.data, position[A.indices], A.indptr
-    return sparse.csr_array(arrays, shape=(A.shape[0], len(kept))), kept
-
-
 def node_models(solution: Solution, features: Indices, first_child: int) -> NodeModels:
     """Store the models of some children of a node, which saw only `features`."""
     coef = solution.coef.tocsc()

@@ -130,3 +130,12 @@ def test_dense_results_that_cannot_fit_are_refused(estimator, task, monkeypatch)
     with pytest.raises(MemoryError, match=r"shape \(120, \d\).*GiB.*predict_top_k"):
         estimator.predict_proba(X)
     assert predict_top_k(estimator, X, 1)[0].shape == (120, 1)
+
+
+def test_a_subclass_may_have_other_parameters(tagger, small):
+    class Subclass(type(tagger)):
+        def __init__(self, colour="red"):
+            super().__init__(threshold="auto")
+            self.colour = colour
+
+    assert Subclass().fit(*small).thresholds_.shape == (7,)

@@ -142,3 +142,10 @@ def test_bad_weights_are_refused(estimator, task, weight, message):
 def test_raw_texts_are_pointed_to_a_vectorizer(estimator):
     with pytest.raises(ValueError, match=r"X holds texts.*TfidfVectorizer"):
         estimator.fit(["sour dough", "soup"], [0, 1])
+
+
+def test_empty_columns_change_nothing(estimator, task):
+    X, y = task
+    spread = sparse.csr_array((X.data, 50 * X.indices + 7, X.indptr), (120, 1000))
+    expected = clone(estimator).fit(X, y).predict_proba(X)
+    assert_allclose(estimator.fit(spread, y).predict_proba(spread), expected, atol=1e-6)
