@@ -53,8 +53,8 @@ class RobustHingeClassifier(BaseRobustHinge):
     fit_intercept : bool, default=True
         Whether to fit ``b``, which is never penalised.
     tol : float, default=1e-2
-        A label stops when its relative duality gap is at most this. The objective is
-        then usually far closer to the optimum than the gap proves.
+        A label stops when its relative duality gap is at most this. With ``l2=0``,
+        the objective is then usually far closer to the optimum than the gap proves.
     max_iter : int, default=100
         The most working sets of features that a label may go through.
     warm_start : bool, default=False

@@ -45,14 +45,17 @@ def measure_ours(model, data):
 @contextmanager
 def silenced():
     """Drop what compiled code prints: omikuji draws a bar for every row."""
-    kept = os.dup(2)
+    sys.stdout.flush()
+    kept = {stream: os.dup(stream) for stream in (1, 2)}
     with open(os.devnull, "wb") as nowhere:
-        os.dup2(nowhere.fileno(), 2)
+        for stream in kept:
+            os.dup2(nowhere.fileno(), stream)
     try:
         yield
     finally:
-        os.dup2(kept, 2)
-        os.close(kept)
+        for stream, original in kept.items():
+            os.dup2(original, stream)
+            os.close(original)
 
 
 def measure_omikuji(data):
