@@ -199,6 +199,8 @@ def main():
         parser.error("--format and --labels describe files: give two")
     # OneVsRestClassifier warns of each label that has no training row.
     warnings.filterwarnings("ignore", "Label .* is present in all training examples")
+    # From scikit-learn 1.10, also that C has a new name, which older ones lack.
+    warnings.filterwarnings("ignore", "'C' was deprecated")
     try:
         with threadpool_limits(1):
             compare(*load(arguments))

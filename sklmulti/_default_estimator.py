@@ -1,5 +1,6 @@
 """The logistic regression that `estimator=None` stands for."""
 
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -13,9 +14,15 @@ from sklearn.utils.class_weight import compute_sample_weight
 from ._warning_log import Log
 
 
-def default_estimator() -> LogisticRegression:
-    """Return a new one. The user guide gives the evidence for its settings."""
-    return LogisticRegression(C=10.0, solver="newton-cg", tol=1e-10, max_iter=1000)
+def default_estimator(*, by_c: bool = False) -> LogisticRegression:
+    """Return a new one. The user guide gives the evidence for its settings.
+
+    scikit-learn 1.10 replaces `C` with `alpha`, and refuses a model that sets both.
+    """
+    model = LogisticRegression(solver="newton-cg", tol=1e-10, max_iter=1000)
+    if hasattr(model, "alpha") and not by_c:
+        return model.set_params(alpha=0.1)
+    return model.set_params(C=10.0)
 
 
 def uses_newton_cg(estimator: Any) -> bool:
@@ -57,7 +64,8 @@ def judge_line_searches(
     )
     residual = model.predict_proba(X) - np.equal.outer(y, model.classes_)
     residual = weight[:, None] * residual[:, -len(model.coef_) :]
-    gradient = X.T @ residual + model.coef_.T / model.C
+    by_c = isinstance(getattr(model, "C", None), Real)
+    gradient = X.T @ residual + model.coef_.T * (1 / model.C if by_c else model.alpha)
     if (np.abs(gradient).max(axis=1) <= 1e-3 * (abs(X).T @ weight)).all():
         return others
     message = "Newton-CG's line search failed short of the optimum. Scale the features."

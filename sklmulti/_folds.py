@@ -26,7 +26,14 @@ def make_folds(
 
     folds = []
     y = Y.indices if target.kind == "classes" else Y
-    for split in check_cv(cv).split(X, y):
+    try:
+        splits = list(check_cv(cv).split(X, y))
+    except (TypeError, ValueError) as error:
+        raise ValueError(
+            f"cv={cv!r} cannot split this data from X and a sparse y alone: {error} "
+            "Pass an int, MultilabelStratifiedKFold, or a list of splits."
+        ) from error
+    for split in splits:
         train, test = (_row_indices(rows, Y.shape[0]) for rows in split)
         if weight is not None:
             train, test = train[weight[train] > 0], test[weight[test] > 0]

@@ -87,7 +87,7 @@ class Reduction(BaseClassifier):
         """
         nested = any(name.startswith("estimator__") for name in params)
         if nested and params.get("estimator", self.estimator) is None:
-            params["estimator"] = default_estimator()
+            params["estimator"] = default_estimator(by_c="estimator__C" in params)
         return super().set_params(**params)
 
     def _check_X(self, X: Any, *, reset: bool) -> Any:

@@ -11,8 +11,8 @@ from sklearn.utils.validation import check_array, validate_data
 
 from ._solvers.compressed import narrow_indices
 
-# Solvers sum squares and products of features, which must not overflow.
-LARGEST_FEATURE = 1e50
+# Solvers sum squares and products of features and weights, which must not overflow.
+LARGEST_VALUE = 1e50
 
 
 def check_features(estimator: Any, X: Any, *, reset: bool) -> Any:
@@ -33,10 +33,10 @@ def check_features(estimator: Any, X: Any, *, reset: bool) -> Any:
         X = canonical_csr(X, "X")  # a DataFrame of sparse columns
     values = X.data if sparse.issparse(X) else X
     largest = float(max(values.max(initial=0), -values.min(initial=0)))
-    if largest > LARGEST_FEATURE:
+    if largest > LARGEST_VALUE:
         raise ValueError(
             f"X holds a value of magnitude {largest:.3g}, above the limit of "
-            f"{LARGEST_FEATURE:g}. Scale the features."
+            f"{LARGEST_VALUE:g}. Scale the features."
         )
     return X
 
@@ -114,6 +114,10 @@ def check_sample_weight(
         raise ValueError(
             f"sample_weight must not be negative; got {weight.min()} at row "
             f"{weight.argmin()}."
+        )
+    if weight.max() > LARGEST_VALUE:
+        raise ValueError(
+            f"sample_weight must be at most {LARGEST_VALUE:g}; got {weight.max():.3g}."
         )
     if not weight.any():
         raise ValueError("sample_weight is zero on every row; some must be positive.")

@@ -132,7 +132,12 @@ def test_weights_equal_repeated_rows(estimator, task, seed):
 
 @pytest.mark.parametrize(
     ("weight", "message"),
-    [([-1.0] * 120, "negative"), ([np.nan] * 120, "NaN"), ([1.0] * 3, r"\(120,\)")],
+    [
+        ([-1.0] * 120, "negative"),
+        ([np.nan] * 120, "NaN"),
+        ([1e308] * 120, "at most"),
+        ([1.0] * 3, r"\(120,\)"),
+    ],
 )
 def test_bad_weights_are_refused(estimator, task, weight, message):
     with pytest.raises(ValueError, match=message):

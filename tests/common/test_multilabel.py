@@ -15,7 +15,7 @@ from sklearn.metrics import (
     get_scorer,
     roc_auc_score,
 )
-from sklearn.model_selection import PredefinedSplit
+from sklearn.model_selection import GroupKFold, PredefinedSplit
 
 from sklmulti import predict_top_k
 from sklmulti.model_selection import tune_thresholds
@@ -163,6 +163,7 @@ def test_thresholds_of_1d_targets(tagger, small):
         ({"threshold": 1.5}, "threshold must be .*; got 1.5"),
         ({"min_labels": 8}, "min_labels must be at most 7"),
         ({"threshold": "auto", "cv": 500}, "cv=500 needs as many rows"),
+        ({"threshold": "auto", "cv": GroupKFold(2)}, "groups.*a list of splits"),
         ({"threshold": "auto", "cv": []}, "cv must give a split"),
         (
             {"threshold": "auto", "cv": [([0, 1], [500])]},
