@@ -75,7 +75,10 @@ def test_where_blocks_run():
 @each_backend
 def test_blocks_see_the_config_and_one_blas_thread(backend):
     def settings(*_):
-        return get_config()["working_memory"], max(blas_threads(), default=1)
+        # Worker processes cannot import this module's helpers.
+        blas = [lib for lib in threadpool_info() if lib["user_api"] == "blas"]
+        threads = max((lib["num_threads"] for lib in blas), default=1)
+        return get_config()["working_memory"], threads
 
     with (
         threadpool_limits(2),

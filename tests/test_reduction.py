@@ -17,6 +17,7 @@ from sklearn.datasets import load_breast_cancer, make_classification
 from sklearn.ensemble import AdaBoostClassifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression, Ridge, SGDClassifier
 from sklearn.metrics import log_loss
 from sklearn.model_selection import GridSearchCV
@@ -151,7 +152,11 @@ RAW = [
     pytest.param(WORDS, TEXTS, id="list"),
     pytest.param(WORDS, pd.Series(TEXTS, index=FRAME.index), id="Series"),
     pytest.param(COLUMNS, FRAME, id="DataFrame"),
-    pytest.param(DecisionTreeClassifier(), np.where(Y, np.nan, 1.0), id="NaN"),
+    pytest.param(
+        make_pipeline(SimpleImputer(strategy="constant"), DecisionTreeClassifier()),
+        np.where(Y, np.nan, 1.0),
+        id="NaN",
+    ),
 ]
 
 
@@ -193,7 +198,7 @@ def test_tags_follow_the_base(Reduction):
     def tags(base):
         return get_tags(Reduction(base)).input_tags
 
-    assert tags(None).sparse
+    assert tags(None).sparse == get_tags(LogisticRegression()).input_tags.sparse
     assert not tags(GaussianNB()).sparse
     assert not tags(None).allow_nan
     assert tags(DecisionTreeClassifier()).allow_nan
@@ -251,9 +256,7 @@ def test_one_warning_in_all(model, target, count, backend):
             model.fit(X, target)
         assert len(caught) == 1
 
-    fit(
-        LogisticRegression(max_iter=1), expected_warning=ConvergenceWarning, match=count
-    )
+    fit(SGDClassifier(max_iter=1), expected_warning=ConvergenceWarning, match=count)
     fit(PredictOnly(), expected_warning=UserWarning, match="a remark")
 
 

@@ -115,6 +115,7 @@ def test_corrupt_x_is_refused(estimator, task, array, position, value, message):
 def test_weights_equal_repeated_rows(estimator, task, seed):
     X, y = task
     counts = np.random.default_rng(seed).integers(0, 3, size=len(y))
+    counts[np.unique(y, return_index=True, axis=0)[1]] = 2  # so that no class is lost
     rows = np.arange(len(y)).repeat(counts)
     models = []
     for kept, weight in ((np.arange(len(y)), counts), (rows, None)):

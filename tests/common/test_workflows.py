@@ -88,8 +88,9 @@ def test_weights_arrive_through_metadata_routing(estimator, task):
     assert not np.allclose(expected, clone(estimator).fit(X, y).predict_proba(X))
     with config_context(enable_metadata_routing=True):
         estimator.set_fit_request(sample_weight=True)
-        estimator.set_score_request(sample_weight=True)
-        search = GridSearchCV(Pipeline([("clf", estimator)]), {}, cv=KFold(2))
+        scorer = f1_scorer().set_score_request(sample_weight=True)
+        pipeline = Pipeline([("clf", estimator)])
+        search = GridSearchCV(pipeline, {}, scoring=scorer, cv=KFold(2))
         search.fit(X, y, sample_weight=weight)
     assert_allclose(search.predict_proba(X), expected)
 

@@ -105,6 +105,8 @@ def test_propensities_are_those_of_the_training_rows():
 
 @pytest.mark.parametrize("routing", [False, True])
 def test_weights_reach_a_dict_of_scorers(routing):
+    if not routing:  # only from 1.7 does a search then give its scorers the weights
+        pytest.importorskip("sklearn", minversion="1.7")
     tags = [{*NAMES[row == 1]} for row in Y]
     scoring, model = {"top": top_k_scorer("psndcg", 2), "f1": f1_scorer()}, ours()
     with config_context(enable_metadata_routing=routing):
