@@ -54,7 +54,7 @@ class _Index(NamedTuple):
 
     coef: Any
     intercept: Floats
-    by_feature: sparse.csr_array
+    by_feature: sparse.csr_array  # positions in coef_.data, so that edits there count
     intercept_order: NDArray[np.intp]
 
 
@@ -115,14 +115,26 @@ class BaseRobustHinge(ListingClassifier, LinearClassifier):
         warn_unless_converged(self, self.dual_gap_ <= self.tol)
 
     def _make_index(self) -> _Index:
-        by_feature = sparse.csr_array(self.coef_.T)
+        coef = sparse.csr_array(self.coef_)
+        arrays = np.arange(coef.nnz, dtype=coef.indptr.dtype), coef.indices, coef.indptr
+        by_feature = sparse.csr_array(arrays, coef.shape).T.tocsr()
         order = best_first(self.intercept_)
-        return _Index(self.coef_, self.intercept_, by_feature, order)
+        return _Index(self.coef_, self.intercept_.copy(), by_feature, order)
 
-    def _current_index(self) -> _Index:
-        index = self._index
-        fresh = index.coef is self.coef_ and index.intercept is self.intercept_
-        return index if fresh else self._make_index()
+    def _sparse_products(self, X: sparse.csr_array) -> tuple[sparse.csr_array, _Index]:
+        """Return `X @ coef_.T`, reading only the weights of the features in X."""
+        index, coef = self._index, sparse.csr_array(self.coef_)
+        if not (
+            index.coef is self.coef_
+            and index.by_feature.nnz == coef.nnz
+            and np.array_equal(index.intercept, self.intercept_)
+        ):
+            index = self._make_index()  # the user has changed the model
+        features, columns = np.unique(X.indices, return_inverse=True)
+        arrays = X.data, columns.astype(X.indices.dtype), X.indptr
+        weights = index.by_feature[features]
+        weights.data = coef.data[weights.data]
+        return sparse.csr_array(arrays, (X.shape[0], len(features))) @ weights, index
 
     def _batch_rows(self) -> int:
         return int(np.clip(2**22 // len(self.labels_), 1, 2048))
@@ -131,14 +143,13 @@ class BaseRobustHinge(ListingClassifier, LinearClassifier):
         return sparse.issparse(X) and not self._binary
 
     def _listed(self, X: Any) -> Listed:
-        index = self._current_index()
-        scores = X @ index.by_feature
+        scores, index = self._sparse_products(X)
         scores.data += self.intercept_[scores.indices]
         return Listed(scores, self.intercept_, index.intercept_order)
 
     def _products(self, X: Any) -> Floats:
         if sparse.issparse(X):
-            return (X @ self._current_index().by_feature).toarray()
+            return self._sparse_products(X)[0].toarray()
         return super()._products(X)
 
     def _link(self, scores: Floats) -> Floats:
@@ -146,7 +157,7 @@ class BaseRobustHinge(ListingClassifier, LinearClassifier):
 
     def __getstate__(self) -> dict[str, Any]:
         state = super().__getstate__()
-        state.pop("_index", None)  # it would double the size of a stored model
+        state.pop("_index", None)  # it is derived, and nearly as large as the model
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:

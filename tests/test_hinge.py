@@ -148,14 +148,29 @@ def test_scores_follow_the_attributes(small):
     model = RobustHingeClassifier().fit(X, Y)
     assert model.coef_.format == "csr"
     assert 0 < model.coef_.nnz < 7 * 20
-    for _ in range(2):
+
+    def check():
         scores = X.toarray() @ model.coef_.toarray().T + model.intercept_
         assert_allclose(model.decision_function(X), scores, atol=1e-12)
         assert_array_equal(model.predict(X), scores > 0)
         assert_allclose(
             model.predict_proba(X), np.clip(scores / 2 + 0.5, 0, 1), atol=2e-5
         )
-        model.coef_ = 2 * model.coef_
+        best = np.argsort(-scores, axis=1, kind="stable")
+        assert_array_equal(predict_top_k(model, X, 7)[0], best)
+
+    check()
+    model.coef_ = 2 * model.coef_
+    check()
+    model.fit(X, Y).coef_.data[::2] = 0
+    check()
+    model.coef_.eliminate_zeros()
+    check()
+    model.fit(X, Y).intercept_[-1] += 1
+    check()
+    assert_array_equal(
+        model.decision_function(sparse.csr_array((1, 20)))[0], model.intercept_
+    )
 
 
 def test_probability_rises_strictly_with_the_score():

@@ -153,7 +153,10 @@ RAW = [
     pytest.param(WORDS, pd.Series(TEXTS, index=FRAME.index), id="Series"),
     pytest.param(COLUMNS, FRAME, id="DataFrame"),
     pytest.param(
-        make_pipeline(SimpleImputer(strategy="constant"), DecisionTreeClassifier()),
+        make_pipeline(
+            SimpleImputer(strategy="constant", keep_empty_features=True),
+            DecisionTreeClassifier(),
+        ),
         np.where(Y, np.nan, 1.0),
         id="NaN",
     ),
