@@ -197,10 +197,9 @@ def main():
         parser.error("give one name, or a training and a test file")
     if len(arguments.data) < 2 and (arguments.format or arguments.labels):
         parser.error("--format and --labels describe files: give two")
-    # OneVsRestClassifier warns of each label that has no training row.
-    warnings.filterwarnings("ignore", "Label .* is present in all training examples")
-    # From scikit-learn 1.10, also that C has a new name, which older ones lack.
-    warnings.filterwarnings("ignore", "'C' was deprecated")
+    # scikit-learn's models repeat these label by label, which would break up the table.
+    for message in ("Label .* is present", "Liblinear failed", "'C' was deprecated"):
+        warnings.filterwarnings("ignore", message)
     try:
         with threadpool_limits(1):
             compare(*load(arguments))

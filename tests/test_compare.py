@@ -45,7 +45,6 @@ def test_multiclass_fasttext_files(compare, tmp_path):
     assert set(precision.values()) == {100}
 
 
-@pytest.mark.filterwarnings("ignore:Liblinear failed to converge")
 def test_a_name_and_its_arff_files_agree(compare, data_home):
     folder = data_home / "emotions"
     files = folder / "emotions-train.arff", folder / "emotions-test.arff"
