@@ -67,6 +67,13 @@ def foreign_labels(classifier: Any, X: Any) -> NDArray[Any]:
 
 def foreign_scores(classifier: Any, X: Any, as_proba: bool) -> Floats:
     """Return margins or probabilities, with a column per label."""
+    scores = _ask_for_scores(classifier, X, as_proba)
+    if np.isnan(scores).any():
+        raise ValueError(f"{type(classifier).__name__} gave NaN scores.")
+    return scores
+
+
+def _ask_for_scores(classifier: Any, X: Any, as_proba: bool) -> Floats:
     has_proba = hasattr(classifier, "predict_proba")
     if hasattr(classifier, "decision_function") and not (as_proba and has_proba):
         if getattr(classifier, "decision_function_shape", None) == "ovo":

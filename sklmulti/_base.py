@@ -40,8 +40,6 @@ class BaseClassifier(ClassifierMixin, BaseEstimator):
     """
 
     _rules: dict[str, Rule] = {"n_jobs": N_JOBS, "verbose": VERBOSE}
-    # How joblib should run batches of prediction.
-    _prefer = "threads"
     # A model of one fold leaves warnings to the fit on all rows, so there is one.
     _is_fold = False
 
@@ -259,7 +257,6 @@ class BaseClassifier(ClassifierMixin, BaseEstimator):
             (self, X),
             batches,
             n_jobs=self.n_jobs,
-            prefer=self._prefer,
         )
 
     def _stack(self, method: Callable[[Any, Any], Floats], X: Any, name: str) -> Floats:

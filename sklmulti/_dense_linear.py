@@ -3,7 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from ._base import Floats
 from ._linear import LinearClassifier
+from ._links import CERTAIN
 from ._params import POSITIVE
 from ._solvers.newton import Settings
 from ._validation import check_memory
@@ -27,6 +29,11 @@ class DenseLinearClassifier(LinearClassifier):
             float(self.tol),
             int(self.max_iter),
         )
+
+    def _constant_intercepts(self) -> Floats:
+        """Per row of `coef_`: ±CERTAIN if its label never varies, otherwise 0."""
+        intercept = CERTAIN * (self._always.astype(np.float64) - self._absent)
+        return intercept[1:] if self._binary else intercept
 
     def _start_model(self, n_features: int) -> NDArray[np.intp]:
         """Set up an empty model, and return the rows of it that need solving."""

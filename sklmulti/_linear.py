@@ -9,7 +9,6 @@ from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 
 from ._base import Floats
-from ._links import CERTAIN
 from ._multilabel import MultilabelClassifier
 from ._params import BOOLEAN, POSITIVE, integer
 
@@ -52,11 +51,6 @@ class LinearClassifier(MultilabelClassifier):
     def _fitted_columns(self, Y: sparse.csr_array) -> sparse.csr_array:
         """Return the columns of Y that have a row in `coef_`."""
         return Y[:, [1]] if self._binary else Y
-
-    def _constant_intercepts(self) -> Floats:
-        """Per row of `coef_`: ±CERTAIN if its label never varies, otherwise 0."""
-        intercept = CERTAIN * (self._always.astype(np.float64) - self._absent)
-        return intercept[1:] if self._binary else intercept
 
     def _products(self, X: Any) -> Floats:
         return X @ self.coef_.T

@@ -109,6 +109,4 @@ def _boost(exponent: float, factors: ArrayLike | None, n_labels: int) -> Floats 
 
 def _foreign_top_k(classifier: Any, X: Any, k: int, boost: Floats | None) -> Ranking:
     scores = foreign_scores(classifier, X, boost is not None)
-    if np.isnan(scores).any():
-        raise ValueError(f"{type(classifier).__name__} gave NaN scores.")
     return top_of_dense(scores if boost is None else scores * boost, k)

@@ -27,8 +27,6 @@ def listed_probabilities(
         return
     for batch in _batches(X, n_labels):
         proba = foreign_scores(classifier, batch, as_proba=True)
-        if np.isnan(proba).any():
-            raise ValueError(f"{type(classifier).__name__} gave NaN scores.")
         yield sparse.csr_array(proba * (proba > PROBA_FLOOR))
 
 
