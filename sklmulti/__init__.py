@@ -1,14 +1,14 @@
 """Fast scikit-learn classifiers for many classes and labels."""
 
-from ._hinge import RobustHingeClassifier
-from ._hinge_cv import RobustHingeClassifierCV
-from ._one_vs_all import OneVsAllClassifier
-from ._one_vs_one import OneVsOneClassifier
-from ._powerset import LabelPowersetClassifier
-from ._sigmoid import SigmoidClassifier
-from ._softmax import SoftmaxClassifier
-from ._top_k import predict_top_k
-from ._tree import LabelTreeClassifier
+from ._linear.hinge import RobustHingeClassifier
+from ._linear.hinge_cv import RobustHingeClassifierCV
+from ._linear.sigmoid import SigmoidClassifier
+from ._linear.softmax import SoftmaxClassifier
+from ._reductions.one_vs_all import OneVsAllClassifier
+from ._reductions.one_vs_one import OneVsOneClassifier
+from ._reductions.powerset import LabelPowersetClassifier
+from ._scoring.top_k import predict_top_k
+from ._tree.classifier import LabelTreeClassifier
 
 __version__ = "0.1.0"
 

@@ -5,12 +5,37 @@ from pathlib import Path
 import numpy as np
 import pytest
 from hypothesis import settings
+from joblib import Parallel
 from scipy import sparse
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=25, database=None
 )
 settings.load_profile("seeded")
+
+
+def pytest_itemcollected(item):
+    if "data_home" in getattr(item, "fixturenames", ()):
+        item.add_marker(pytest.mark.slow)
+
+
+@pytest.fixture
+def small_batches(monkeypatch):
+    """Make even a hundred rows of a few labels into several batches."""
+    monkeypatch.setattr("sklmulti._utils.rows.BATCH_VALUES", 256)
+
+
+@pytest.fixture
+def parallel_jobs(monkeypatch):
+    """A list that gains an entry whenever blocks are handed to joblib."""
+    jobs = []
+
+    def spy(*args, **kwargs):
+        jobs.append(args)
+        return Parallel(*args, **kwargs)
+
+    monkeypatch.setattr("sklmulti._parallel.blocks.Parallel", spy)
+    return jobs
 
 
 @pytest.fixture(scope="session")

@@ -14,13 +14,17 @@ jobs:
     timeout-minutes: 30
     strategy:
       matrix:
-        python: ["3.10", "3.13"]
+        include:
+          - { python: "3.10", cc: gcc }
+          - { python: "3.14", cc: clang }
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
           python-version: ${{ matrix.python }}
       - run: bash .ci/run
+        env:
+          CC: ${{ matrix.cc }}
 
   wheels:
     runs-on: ubuntu-latest

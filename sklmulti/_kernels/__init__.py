@@ -1,1 +1,5 @@
-"""Compiled loops. They release the GIL and trust their callers to validate."""
+"""Compiled loops that release the GIL.
+
+Each checks the sizes of its arrays once per call. Their callers have checked that the
+indices of sparse matrices are in range.
+"""

@@ -1,4 +1,4 @@
-/* `lanes`: one double for each label of a block, with the arithmetic of a double.
+/* `lanes`: a few doubles side by side, with the arithmetic of a double.
  *
  * No operation mixes lanes, so a label's result does not depend on its neighbours.
  * Compilers without vector types get one lane.
@@ -10,9 +10,10 @@
 #include <stdint.h>
 
 /* The return type of a function that is compiled for several instruction sets, of
- * which the loader picks the widest that the CPU has. */
+ * which the loader picks the widest that the CPU has. Define it above its first call:
+ * clang 14 otherwise compiles it to nothing. */
 #if defined(__x86_64__) && defined(__GLIBC__) && defined(__has_attribute)
-#if __has_attribute(target_clones) && !defined(__clang__)
+#if __has_attribute(target_clones)
 #define dispatched __attribute__((target_clones("avx512f", "avx2", "default"))) void
 #define has_avx512() __builtin_cpu_supports("avx512f")
 #endif
@@ -27,30 +28,29 @@
 
 #if defined(__GNUC__)
 
-/* Helpers are always inlined, so no vector is ever passed between instruction sets. */
-#pragma GCC diagnostic ignored "-Wpsabi"
-#define HELPER static inline __attribute__((always_inline))
-
-/* A module may define N_LANES first. GCC moves vectors that are wider than the CPU's
- * through memory, which is five times slower: 8 lanes need AVX-512, and 4 suit AVX2. */
+/* GCC moves vectors that are wider than the CPU's through memory, which is five times
+ * slower: 4 lanes suit AVX2, and a module that is built with 8 needs AVX-512. */
 #ifndef N_LANES
-#define N_LANES 8
+#define N_LANES 4
 #endif
 typedef double lanes __attribute__((vector_size(8 * N_LANES), aligned(8)));
 typedef uint64_t lane_bits __attribute__((vector_size(8 * N_LANES)));
 
-HELPER lanes splat(double x) { return x - (lanes){0}; }
-
+/* These are macros because clang refuses to pass a vector by value between functions
+ * of different instruction sets, even if the call is inlined. */
+#define splat(x) ((double)(x) - (lanes){0})
+#define decay(x) ({ lanes decayed = (x); decay_in_place(&decayed); decayed; })
 /* By masks, as GCC would compare wide vectors one lane at a time. */
-HELPER lanes by_sign(lanes x, lanes if_negative, lanes otherwise) {
-    lane_bits mask = -((lane_bits)x >> 63);
-    return (lanes)((mask & (lane_bits)if_negative) | (~mask & (lane_bits)otherwise));
-}
+#define by_sign(x, if_negative, otherwise) ({ \
+    lane_bits sign_mask = -((lane_bits)(x) >> 63); \
+    (lanes)((sign_mask & (lane_bits)(if_negative)) \
+        | (~sign_mask & (lane_bits)(otherwise))); \
+})
 
 /* exp(-x) for x >= 0, as 2^k exp(r) with |r| <= log(2) / 2, to about 1e-15. */
-HELPER lanes decay(lanes x) {
+static inline __attribute__((always_inline)) void decay_in_place(lanes *value) {
     const double rounder = 0x1.8p52; /* adding it leaves an integer in the low bits */
-    x = by_sign(x - LARGEST_DECAY, x, splat(LARGEST_DECAY));
+    lanes x = by_sign(*value - LARGEST_DECAY, *value, splat(LARGEST_DECAY));
     lanes shifted = rounder - x * 1.4426950408889634, k = shifted - rounder;
     lanes r = (-x - k * 0x1.62e42feep-1) - k * 0x1.a39ef35793c76p-33;
     /* Taylor's series in independent groups, which the CPU overlaps. */
@@ -60,21 +60,18 @@ HELPER lanes decay(lanes x) {
     lanes high = (1.0 / 40320 + r * (1.0 / 362880))
         + r2 * (1.0 / 3628800 + r * (1.0 / 39916800)) + r4 * (1.0 / 479001600);
     lanes series = low + r4 * (mid + r4 * high);
-    return (lanes)((lane_bits)series + ((lane_bits)shifted << 52));
+    *value = (lanes)((lane_bits)series + ((lane_bits)shifted << 52));
 }
 
 #else
 
-#define HELPER static inline
 #undef N_LANES
 #define N_LANES 1
 typedef double lanes;
 
-HELPER lanes splat(double x) { return x; }
-HELPER lanes by_sign(lanes x, lanes if_negative, lanes otherwise) {
-    return signbit(x) ? if_negative : otherwise;
-}
-HELPER lanes decay(lanes x) { return exp(-fmin(x, LARGEST_DECAY)); }
+#define splat(x) ((double)(x))
+#define decay(x) exp(-fmin(x, LARGEST_DECAY))
+#define by_sign(x, if_negative, otherwise) (signbit(x) ? (if_negative) : (otherwise))
 
 #endif
 

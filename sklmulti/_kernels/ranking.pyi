@@ -1,13 +1,13 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from .._utils.compressed import Compressed
+
 def top_of_dense(
     scores: NDArray[np.float64], k: int
 ) -> tuple[NDArray[np.intp], NDArray[np.float64]]: ...
 def top_of_listed(
-    scores: NDArray[np.float64],
-    labels: NDArray[np.int32],
-    indptr: NDArray[np.intp],
+    listed: Compressed,
     rest: NDArray[np.float64],
     rest_order: NDArray[np.intp],
     k: int,

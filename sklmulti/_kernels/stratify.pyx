@@ -1,6 +1,8 @@
 # cython: language_level=3, boundscheck=False, wraparound=False, cdivision=True
 """Deal rows to folds, so that each label is spread in proportion to their sizes."""
 
+from .arrays cimport check_size
+
 import numpy as np
 
 
@@ -13,9 +15,11 @@ def deal_rows(
     """Return the fold of each CSR row. `sizes` must sum to the number of rows.
 
     In turn, each row joins the fold that holds least of its labels for the room that
-    it has left. A label has the more say, the fewer of its `counts` rows remain.
+    it has left. A label counts the more, the fewer of its `counts` rows remain.
     """
     cdef Py_ssize_t n_rows = indptr.shape[0] - 1, n_folds = sizes.shape[0]
+    check_size("labels", len(labels), indptr[n_rows])
+    check_size("The folds together", np.sum(sizes), n_rows)
     result = np.empty(n_rows, np.intp)
     cdef Py_ssize_t[::1] fold_of = result
     cdef Py_ssize_t[::1] left = np.array(counts)
@@ -24,15 +28,15 @@ def deal_rows(
     cdef double[:, ::1] held = np.full((counts.shape[0], n_folds), 0.5)
     cdef double[::1] crowding = np.empty(n_folds)
     cdef Py_ssize_t i, p, fold, best
-    cdef double say
+    cdef double urgency
     with nogil:
         for i in range(n_rows):
             crowding[:] = 0.0 if indptr[i + 1] > indptr[i] else 1.0
             for p in range(indptr[i], indptr[i + 1]):
-                say = 1.0 / left[labels[p]]
-                say *= say
+                urgency = 1.0 / left[labels[p]]
+                urgency *= urgency
                 for fold in range(n_folds):
-                    crowding[fold] += say * held[labels[p], fold]
+                    crowding[fold] += urgency * held[labels[p], fold]
             best = -1
             for fold in range(n_folds):
                 if room[fold] > 0:

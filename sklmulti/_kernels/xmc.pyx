@@ -59,7 +59,7 @@ cdef str quoted(char* at, char* end):
     return reprlib.repr(at[:end - at].decode().rstrip("\n").split(" ")[0])
 
 
-cdef class Rows:
+cdef class RowParser:
     """The rows read so far. `add` reads one more, or raises a `ValueError`."""
 
     cdef array.array labels, label_ends, features, feature_ends, values

@@ -3,28 +3,28 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
 
-Floats = NDArray[np.float64]
+from .._utils.compressed import with_values
+from .._utils.types import Floats
 
 
 def centre(X: Any, weight: Floats, fit_intercept: bool) -> tuple[Any, Floats]:
     """Return X in float64, less the mean of each column that has no zero, and that.
 
-    An intercept absorbs any offset, so this changes no solver's steps. It saves the
-    digits that a column such as a timestamp would lose to cancellation.
+    An intercept absorbs any offset, so this changes no model. It saves the digits
+    that a column such as a timestamp would lose to cancellation.
     """
+    if sparse.issparse(X):
+        full = np.bincount(X.indices, minlength=X.shape[1]) == X.shape[0]
+    else:
+        X = np.ascontiguousarray(X, dtype=np.float64)
+        full = X.all(axis=0)
     offset = np.zeros(X.shape[1])
-    if not fit_intercept:
-        return X if sparse.issparse(X) else np.ascontiguousarray(X, np.float64), offset
-    if not sparse.issparse(X):
-        X = np.array(X, dtype=np.float64, order="C")
-        offset = np.einsum("i,ij->j", weight / weight.sum(), X)
-        X -= offset
+    if not (fit_intercept and full.any()):
         return X, offset
-    full = np.bincount(X.indices, minlength=X.shape[1]) == X.shape[0]
-    if full.any():
-        offset[full] = (X.T @ weight)[full] / weight.sum()
-        X = sparse.csr_array((X.data - offset[X.indices], X.indices, X.indptr), X.shape)
-    return X, offset
+    if sparse.issparse(X):
+        offset[full] = (weight @ X)[full] / weight.sum()
+        return with_values(X, X.data - offset[X.indices]), offset
+    offset[full] = np.einsum("i,ij->j", weight, X)[full] / weight.sum()
+    return X - offset, offset

@@ -7,7 +7,8 @@ of class i given that the class is i or j, it minimises
 """
 
 import numpy as np
-from numpy.typing import NDArray
+
+from .._utils.types import Floats
 
 # No pair may rule a class out altogether, or classes that lose a pair would all tie.
 _LEAST = 1e-12
@@ -15,7 +16,7 @@ _LEAST = 1e-12
 _CHUNK = 2**16
 
 
-def couple(pairs: NDArray[np.float64], n_classes: int) -> NDArray[np.float64]:
+def couple(pairs: Floats, n_classes: int) -> Floats:
     """Return a distribution over the classes for each row of `pairs`.
 
     Its columns are the pairs i < j in the order of `np.triu_indices`, and hold the

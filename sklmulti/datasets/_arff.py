@@ -15,7 +15,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils import Bunch
 
-from .._params import NONE, Rule, sequence_of
+from .._utils.params import NONE, Rule, sequence_of
 from ._arff_syntax import ArffFile, Attribute
 from ._files import PATH, FilePath, numbered_lines
 

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from typing import IO, Literal
 from unicodedata import normalize
 
-from .._params import Rule
+from .._utils.params import Rule
 
 FilePath = str | os.PathLike[str]
 NumberedLines = Iterator[tuple[int, str]]

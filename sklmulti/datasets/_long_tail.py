@@ -11,7 +11,8 @@ from scipy import sparse
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.utils import check_random_state, gen_batches
 
-from .._params import NONE, RANDOM_STATE, integer, real
+from .._utils.params import NONE, RANDOM_STATE, integer, real
+from .._utils.types import Floats
 
 Integers = NDArray[np.integer[Any]]
 
@@ -147,7 +148,7 @@ def _fill(
 def _deal_labels(
     rng: np.random.Generator,
     row_sizes: Integers,
-    places: NDArray[np.float64],
+    places: Floats,
     n_topics: int,
 ) -> sparse.csr_matrix:
     """Scatter each label's uses around its place, and deal them along the circle."""

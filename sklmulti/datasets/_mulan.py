@@ -9,7 +9,7 @@ from urllib.request import urlopen
 
 from sklearn.utils import Bunch
 
-from .._params import BOOLEAN, NONE, one_of
+from .._utils.params import BOOLEAN, NONE, one_of
 from ._arff import load_arff
 from ._files import PATH, FilePath
 

@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.utils import Bunch, check_array
 
-from .._kernels.xmc import Rows
-from .._params import NONE, integer
-from .._validation import canonical_csr
+from .._kernels.xmc import RowParser
+from .._utils.params import NONE, integer
+from .._utils.types import Indices
+from .._utils.validation import canonical_csr
 from ._files import (
     FilePath,
     NumberedLines,
@@ -80,7 +81,7 @@ def load_xmc(
         header, lines = _split_header(path, _without_comments(lines))
         n_features, feature_bound = _width("n_features", n_features, header.n_features)
         n_labels, label_bound = _width("n_labels", n_labels, header.n_labels)
-        rows = Rows(feature_bound, label_bound)
+        rows = RowParser(feature_bound, label_bound)
         n_written = 0
         for number, line in lines:
             try:
@@ -136,8 +137,8 @@ def _width(name: str, asked: int | None, stated: int | None) -> tuple[int | None
 
 
 def _choose_rows(
-    path: FilePath, filled: NDArray[np.intp], n_written: int, n_rows: int | None
-) -> NDArray[np.intp]:
+    path: FilePath, filled: Indices, n_written: int, n_rows: int | None
+) -> Indices:
     """Return which lines are rows: blank ones are only if the header counts them.
 
     The empty lines at the end, past `n_written`, never are: they would hide that a

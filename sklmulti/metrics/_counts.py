@@ -3,13 +3,13 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy import sparse
 
-from .._base import Floats
+from .._utils.types import Floats
+from .._utils.validation import check_same_length
 
 
-def ratio(numerator: ArrayLike, denominator: ArrayLike) -> Floats:
+def ratio(numerator: Any, denominator: Any) -> Floats:
     """Divide by non-negative numbers, with 0 where there is nothing to divide by."""
     return np.divide(numerator, np.where(np.equal(denominator, 0), np.inf, denominator))
 
@@ -32,11 +32,9 @@ def overlap(
     true: sparse.csr_array, predicted: sparse.csr_array
 ) -> list[sparse.csr_array]:
     """Return two indicators, widened to the same columns, and their intersection."""
-    if true.shape[0] != predicted.shape[0]:
-        raise ValueError(
-            "The true and predicted labels have inconsistent numbers of samples: "
-            f"{true.shape[0]} and {predicted.shape[0]}."
-        )
+    check_same_length(
+        "The true and predicted labels", true.shape[0], predicted.shape[0]
+    )
     shape = true.shape[0], max(true.shape[1], predicted.shape[1])
     true, predicted = (
         sparse.csr_array((Y.data, Y.indices, Y.indptr), shape)

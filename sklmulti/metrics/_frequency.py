@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from .._params import real, sequence_of
-from .._public import exported_from
-from .._targets import align_target, encode_target
-from .._validation import check_sample_weight
+from .._utils.params import real, sequence_of
+from .._utils.public import exported_from
+from .._utils.targets import align_target, encode_target
+from .._utils.types import Indices, Mask
+from .._utils.validation import check_sample_weight
 from ._counts import Counts, overlap, ratio
 
 _GROUPS = ("head", "torso", "tail")
@@ -111,21 +112,17 @@ def label_frequency_report(
     )
 
 
-def _group_labels(
-    frequency: NDArray[np.intp], boundaries: Sequence[float]
-) -> NDArray[np.intp]:
+def _group_labels(frequency: Indices, boundaries: Sequence[float]) -> Indices:
     """Number each label's group, by the share that commoner labels hold."""
     levels, level_of, n_labels = np.unique(
         frequency, return_inverse=True, return_counts=True
     )
     commoner = frequency.sum() - np.cumsum(levels * n_labels)
-    share = commoner / max(frequency.sum(), 1)
+    share = commoner / max(int(frequency.sum()), 1)
     return np.searchsorted(boundaries, share, side="right")[level_of]
 
 
-def summarise(
-    counts: Counts, frequency: NDArray[np.intp], members: NDArray[np.bool_]
-) -> dict[str, float]:
+def summarise(counts: Counts, frequency: Indices, members: Mask) -> dict[str, float]:
     if not members.any():
         sizes = dict.fromkeys(("n_labels", "min_count", "max_count", "support"), 0)
         return {**sizes, **dict.fromkeys(_SCORES, np.nan)}

@@ -6,11 +6,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
-from .._base import Floats
-from .._params import NONE, integer
-from .._rows import entry_rows
-from .._targets import align_target, encode_target
-from .._validation import check_sample_weight
+from .._utils.params import NONE, integer
+from .._utils.rows import entry_rows
+from .._utils.targets import align_target, encode_target
+from .._utils.types import Floats, Mask
+from .._utils.validation import check_same_length, check_sample_weight
 
 
 class Hits(NamedTuple):
@@ -18,7 +18,7 @@ class Hits(NamedTuple):
 
     Y: sparse.csr_array  # labels that the model does not know have the last columns
     top: NDArray[np.int64]  # (n_samples, k) columns of Y
-    found: NDArray[np.bool_]  # whether each of those is true
+    found: Mask  # whether each of those is true
     weight: Floats
     n_known: int | None  # the model's labels, if the arguments tell their number
 
@@ -44,11 +44,7 @@ def find_hits(
             f"{top.shape[1]}; got {k!r}."
         )
     Y, top, n_known = _common_columns(Y_true, top[:, :k], labels)
-    if Y.shape[0] != len(top):
-        raise ValueError(
-            "Y_true and top_indices have inconsistent numbers of samples: "
-            f"{Y.shape[0]} and {len(top)}."
-        )
+    check_same_length("Y_true and top_indices", Y.shape[0], len(top))
     if (repeats := (np.diff(np.sort(top), axis=1) == 0).any(axis=1)).any():
         raise ValueError(f"Row {repeats.argmax()} of top_indices repeats a label.")
     # Canonical CSR lists its cells in increasing order. The last entry stops searches.

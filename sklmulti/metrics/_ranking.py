@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._base import Floats
-from .._label_weights import check_inverse_propensity, propensity_factors
-from .._params import POSITIVE, real
-from .._rows import entry_rows
-from .._targets import encode_target
-from .._validation import check_sample_weight
+from .._utils.label_weights import check_inverse_propensity, propensity_factors
+from .._utils.params import POSITIVE, real
+from .._utils.rows import entry_rows
+from .._utils.targets import encode_target
+from .._utils.types import Floats
+from .._utils.validation import check_sample_weight
 from ._counts import ratio
 from ._hits import Hits, find_hits
 

@@ -1,25 +1,26 @@
 """Scorers that take every kind of target."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn import get_config
 from sklearn.utils.metadata_routing import MetadataRequest
 
-from .._any_classifier import align_with, unwrap
-from .._base import BaseClassifier, Floats
-from .._label_weights import check_inverse_propensity, propensity_factors
-from .._params import integer, one_of
-from .._public import exported_from
-from .._targets import align_target, encode_target
-from .._top_k import predict_top_k
-from .._validation import check_sample_weight
+from .._scoring.adapter import Adapter, adapt
+from .._scoring.top_k import rank
+from .._utils.label_weights import check_inverse_propensity, propensity_factors
+from .._utils.params import integer, one_of
+from .._utils.public import exported_from
+from .._utils.targets import align_target, encode_target
+from .._utils.types import Floats
+from .._utils.validation import check_sample_weight
 from . import _ranking
 from ._counts import Counts, overlap, ratio
 
-Self = TypeVar("Self", bound="Scorer")
+if TYPE_CHECKING:
+    from typing_extensions import Self
 
 _METRICS: dict[str, Callable[..., float]] = {
     "precision": _ranking.precision_at_k,
@@ -37,7 +38,7 @@ class Scorer:
 
     _weight_request: bool | str | None = None
 
-    def set_score_request(self: Self, *, sample_weight: bool | str | None) -> Self:
+    def set_score_request(self, *, sample_weight: bool | str | None) -> "Self":
         """Say whether metadata routing is to pass weights to this scorer.
 
         Parameters
@@ -107,30 +108,31 @@ class TopKScorer(Scorer):
         self, estimator: Any, X: Any, y: Any, sample_weight: ArrayLike | None = None
     ) -> float:
         """Return the metric of a fitted estimator on rows X with the labels y."""
-        classifier, X = unwrap(estimator, X)
-        top, _ = predict_top_k(classifier, X, self.k)
-        Y, labels, _ = align_with(classifier, X, y)
+        adapter = adapt(estimator, X)
+        (top, _), (Y, _) = rank(adapter, self.k), adapter.align(y)
         options: dict[str, Any] = {"sample_weight": sample_weight}
         if self.metric in _PROPENSITY_SCORED:
-            known, unseen = self._factors(classifier, len(labels))
-            further = np.full(Y.shape[1] - len(labels), unseen)
+            known, unseen = self._factors(adapter)
+            further = np.full(Y.shape[1] - len(known), unseen)
             options["inverse_propensity"] = np.append(known, further)
         return _METRICS[self.metric](Y, top, **options)
 
-    def _factors(self, classifier: Any, n_labels: int) -> tuple[Floats, float]:
+    def _factors(self, adapter: Adapter) -> tuple[Floats, float]:
         """Return the inverse propensities of the model's labels, and of any other."""
         if self.inverse_propensity is not None:
-            known = check_inverse_propensity(self.inverse_propensity, n_labels)
+            known = check_inverse_propensity(
+                self.inverse_propensity, len(adapter.labels)
+            )
             return known, known.max()
-        if not isinstance(classifier, BaseClassifier):
+        if adapter.label_counts is None or adapter.inverse_propensity is None:
             raise ValueError(
                 f"{self.metric!r} needs inverse_propensity for a classifier from "
                 "outside sklmulti: pass sklmulti.metrics.inverse_propensity(Y_train)."
             )
         # Above 1, two labels' factors have the same ratio for any number of rows.
-        counts = np.array([0.0, classifier.label_counts_[0]])
+        counts = np.array([0.0, adapter.label_counts[0]])
         unseen, first = propensity_factors(counts, total=100.0) - 1
-        known = classifier.inverse_propensity_
+        known = adapter.inverse_propensity
         return known, 1 + (known[0] - 1) * unseen / first
 
     def __repr__(self) -> str:
@@ -161,19 +163,8 @@ class F1Scorer(Scorer):
         self, estimator: Any, X: Any, y: Any, sample_weight: ArrayLike | None = None
     ) -> float:
         """Return the F1 of a fitted estimator on rows X with the labels y."""
-        classifier, rows = unwrap(estimator, X)
-        if isinstance(classifier, BaseClassifier):
-            predicted = classifier._indicate(classifier._check_rows(rows))
-            kind = classifier._target_kind
-            true = align_target(y, classifier.labels_, kind)
-        else:
-            true, labels, kind, _ = encode_target(y)
-            output = classifier.predict(rows)
-            if kind == "tags" and getattr(output, "ndim", 1) == 2:
-                predicted, labels, *_ = encode_target(output)  # tags name its columns
-                true = align_target(y, labels, kind)
-            else:
-                predicted = align_target(output, labels, kind)
+        predicted, labels, kind, _ = adapt(estimator, X).predict(encode_target(y))
+        true = align_target(y, labels, kind)
         indicators = overlap(true, predicted)
         weight = check_sample_weight(sample_weight, true.shape[0])
         if self.average == "samples":

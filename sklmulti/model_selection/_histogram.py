@@ -4,7 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse, special
 
-from .._base import Floats
+from .._utils.rows import entry_rows
+from .._utils.types import Floats
 
 # No lower probability is counted, or chosen as a threshold.
 PROBA_FLOOR = 0.01
@@ -30,10 +31,10 @@ class Histogram:
         self._pending: list[tuple[NDArray[np.int32], NDArray[np.int32], Floats]] = []
         self._n_pending = 0
 
-    def add(
-        self, labels: NDArray[np.integer], bins: NDArray[np.int32], values: Floats
-    ) -> None:
-        self._pending.append((labels.astype(np.int32, copy=False), bins, values))
+    def add(self, proba: sparse.csr_array, values: Floats) -> None:
+        """Add a value for each stored probability."""
+        labels = proba.indices.astype(np.int32, copy=False)
+        self._pending.append((labels, bin_of(proba.data), values))
         self._n_pending += len(values)
         # Merging reads the whole table, so wait for a fair part of its size.
         if self._n_pending > max(2**18, self._table.nnz // 4):
@@ -46,3 +47,17 @@ class Histogram:
             self._table += batch.tocsr()
             self._pending, self._n_pending = [], 0
         return self._table
+
+
+class BinnedCounts:
+    """The weight of each label's true rows, and by bin of its listed and right ones."""
+
+    def __init__(self, n_labels: int) -> None:
+        self.true = np.zeros(n_labels)
+        self.listed, self.right = Histogram(n_labels), Histogram(n_labels)
+
+    def add(self, Y: sparse.csr_array, proba: sparse.csr_array, weight: Floats) -> None:
+        """Count a batch of rows. `proba` lists the entries above `PROBA_FLOOR`."""
+        np.add.at(self.true, Y.indices, weight[entry_rows(Y)])
+        for histogram, part in (self.listed, proba), (self.right, proba.multiply(Y)):
+            histogram.add(part, weight[entry_rows(part)])

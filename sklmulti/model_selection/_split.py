@@ -7,18 +7,19 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.model_selection import BaseCrossValidator
 from sklearn.utils import check_random_state
 
-from .._params import BOOLEAN, NONE, RANDOM_STATE, integer, real
-from .._public import exported_from
-from .._rows import count_rows
-from .._targets import encode_target
+from .._utils.params import BOOLEAN, NONE, RANDOM_STATE, integer, real
+from .._utils.public import exported_from
+from .._utils.rows import count_rows
+from .._utils.targets import encode_target
+from .._utils.types import Indices
+from .._utils.validation import check_same_length
 from ._stratify import stratify
 
-Split = tuple[NDArray[np.intp], NDArray[np.intp]]
+Split = tuple[Indices, Indices]
 
 
 class _StratifiedSplitter(BaseCrossValidator):
@@ -48,11 +49,8 @@ class _StratifiedSplitter(BaseCrossValidator):
             message = f"The groups parameter is ignored by {type(self).__name__}."
             warnings.warn(message, stacklevel=2)
         Y = encode_target(y).indicator
-        if X is not None and count_rows(X) != Y.shape[0]:
-            raise ValueError(
-                f"X and y have inconsistent numbers of samples: {count_rows(X)} and "
-                f"{Y.shape[0]}."
-            )
+        if X is not None:
+            check_same_length("X and y", count_rows(X), Y.shape[0])
         return self._splits(Y)
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
@@ -167,7 +165,7 @@ class MultilabelStratifiedShuffleSplit(_StratifiedSplitter):
         self.n_splits, self.random_state = n_splits, random_state
         self.test_size, self.train_size = test_size, train_size
 
-    def _sizes(self, n_samples: int) -> NDArray[np.intp]:
+    def _sizes(self, n_samples: int) -> Indices:
         """Count the training, the test and any unused rows, as `ShuffleSplit` does."""
         train, test = self.train_size, self.test_size
         if train is None and test is None:

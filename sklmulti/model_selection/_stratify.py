@@ -1,16 +1,14 @@
 """Iterative stratification on a sparse indicator."""
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
 
 from .._kernels.stratify import deal_rows
-from .._rows import entry_rows
+from .._utils.rows import entry_rows
+from .._utils.types import Indices
 
 
-def stratify(
-    Y: sparse.csr_array, sizes: NDArray[np.intp], order: NDArray[np.intp]
-) -> NDArray[np.intp]:
+def stratify(Y: sparse.csr_array, sizes: Indices, order: Indices) -> Indices:
     """Return each row's fold, given the folds' sizes. `order` breaks ties of rows."""
     Y = _rarest_first(Y[order])
     rarest = np.full(len(order), Y.shape[1])  # rows with no label fill what is left

@@ -4,13 +4,19 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse, special
 
-from .._base import Floats
-from .._rows import entry_rows, row_batches
-from .._validation import canonical_csr
+from .._utils.rows import entry_rows, row_batches, rows_per_batch
+from .._utils.types import Floats, Indices
+from .._utils.validation import canonical_csr
 from ..metrics._counts import ratio
-from ._histogram import BIN_WIDTH, LOWER_EDGES, N_BINS, PROBA_FLOOR, Histogram, bin_of
-
-__all__ = ["GOALS", "PROBA_FLOOR", "ThresholdTuner"]
+from ._histogram import (
+    BIN_WIDTH,
+    LOWER_EDGES,
+    N_BINS,
+    PROBA_FLOOR,
+    BinnedCounts,
+    Histogram,
+    bin_of,
+)
 
 GOALS = ("auto", "f1_micro", "f1_macro", "f1_samples")
 
@@ -32,49 +38,40 @@ class ThresholdTuner:
     def __init__(self, n_labels: int, goal: str) -> None:
         # With one label, no row's F1 suffers from a false positive.
         self._goal = "f1_micro" if n_labels == 1 else goal
-        self._true = np.zeros(n_labels)
-        self._listed = Histogram(n_labels)
-        self._right = Histogram(n_labels)
+        self._counts = BinnedCounts(n_labels)
         self._row_gain = Histogram(n_labels)
 
-    def add(
-        self, Y: sparse.csr_array, proba: sparse.csr_array, weight: Floats | None
-    ) -> None:
+    def add(self, Y: sparse.csr_array, proba: sparse.csr_array, weight: Floats) -> None:
         """Count a batch of rows. `proba` lists the entries above `PROBA_FLOOR`."""
-        weight = np.ones(Y.shape[0]) if weight is None else weight
-        np.add.at(self._true, Y.indices, weight[entry_rows(Y)])
-        right = proba.multiply(Y)
-        self._right.add(right.indices, bin_of(right.data), weight[entry_rows(right)])
-        bins, weights = bin_of(proba.data), weight[entry_rows(proba)]
-        self._listed.add(proba.indices, bins, weights)
+        self._counts.add(Y, proba, weight)
         if self._goal == "f1_samples":
-            gains = _row_f1_gains(Y, proba, bins)
-            self._row_gain.add(proba.indices, bins, weights * gains)
+            gains = _row_f1_gains(Y, proba, bin_of(proba.data))
+            self._row_gain.add(proba, weight[entry_rows(proba)] * gains)
 
     def thresholds(self) -> Floats:
         """Return a threshold per label; the best common one if it had no positive."""
-        seen = self._true > 0
+        seen = self._counts.true > 0
         if not seen.any():
             return np.full(len(seen), 0.5)
-        listed, right = self._listed.table(), self._right.table()
+        listed, right = self._counts.listed.table(), self._counts.right.table()
         blur = _choose_blur(right.sum(axis=0))
         # How much of each bin counts as predicted under each threshold.
         passes = special.ndtr((_DISTANCES + BIN_WIDTH / 2) / blur)
         if self._goal == "f1_samples":
             reward = self._row_gain.table()
-            sizes = np.full(N_BINS, self._true.sum())
+            sizes = np.full(N_BINS, self._counts.true.sum())
         else:
             reward = 2 * right
-            sizes = self._true.sum() + (listed.T @ seen) @ passes
+            sizes = self._counts.true.sum() + (listed.T @ seen) @ passes
         pooled = (reward.T @ seen) @ passes / sizes
         common = _best(pooled, 0.0)
 
-        peers = _Peers(self._true, listed, reward, blur)
-        missed = peers.shrink_missed(self._true - right.sum(axis=1))
+        peers = _Peers(self._counts.true, listed, reward, blur)
+        missed = peers.shrink_missed(self._counts.true - right.sum(axis=1))
         labels, cuts = np.flatnonzero(seen), np.full(len(seen), common)
         # The average label's part in the denominator of the pooled score.
         mean_size = sizes[common] / len(labels)
-        for batch in row_batches(len(labels), 512):
+        for batch in row_batches(len(labels), rows_per_batch(8 * N_BINS)):
             chunk = labels[batch]
             shrunk = peers.shrink_reward(chunk)
             gain = shrunk @ passes
@@ -111,7 +108,7 @@ class _Peers:
             for table in (listed, reward)
         )
 
-    def shrink_reward(self, labels: NDArray[np.intp]) -> sparse.csr_array:
+    def shrink_reward(self, labels: Indices) -> sparse.csr_array:
         """Move each bin towards its listed entries times the peers' reward on one."""
         bands, trust = self._bands[labels], self._trust[labels]
         expected, own = self._listed[labels], self._reward[labels]
@@ -153,7 +150,7 @@ def _choose_blur(right: Floats) -> float:
     return float(np.clip(_BLUR_PER_SPREAD * spread, BIN_WIDTH / 4, _BLUR))
 
 
-def _best(merit: Floats, preferred: float | Floats) -> NDArray[np.intp]:
+def _best(merit: Floats, preferred: float | Floats) -> Indices:
     """Return the best bin. Log-odds near `preferred` win ties, not rounding errors."""
     return np.argmax(merit - 1e-9 * (LOWER_EDGES - preferred) ** 2, axis=-1)
 
@@ -175,7 +172,7 @@ def _row_f1_gains(
     step_rows = steps // N_BINS
     first_of_row = np.searchsorted(step_rows, step_rows)
 
-    def earlier_in_row(counts: NDArray[np.intp]) -> NDArray[np.intp]:
+    def earlier_in_row(counts: Indices) -> Indices:
         before = np.cumsum(counts) - counts
         return before - before[first_of_row]
 

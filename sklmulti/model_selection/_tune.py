@@ -7,12 +7,13 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.utils import check_array
 
-from .._base import Floats
-from .._params import one_of
-from .._rows import row_batches
-from .._targets import align_target, encode_target
-from .._validation import canonical_csr, check_sample_weight
-from ._thresholds import GOALS, PROBA_FLOOR, ThresholdTuner
+from .._utils.params import one_of
+from .._utils.rows import row_batches, rows_per_batch
+from .._utils.targets import align_target, encode_target
+from .._utils.types import Floats
+from .._utils.validation import canonical_csr, check_sample_weight
+from ._histogram import PROBA_FLOOR
+from ._thresholds import GOALS, ThresholdTuner
 
 
 def tune_thresholds(
@@ -65,7 +66,7 @@ def tune_thresholds(
     seen = Y.T @ weight > 0
     tuner, lowest = ThresholdTuner(Y.shape[1], goal), np.zeros(Y.shape[1])
     row_size = proba.size // Y.shape[0] + 1  # of a sparse matrix, the stored entries
-    for rows in row_batches(Y.shape[0], max(1, 2**20 // row_size)):
+    for rows in row_batches(Y.shape[0], rows_per_batch(row_size)):
         part = proba[rows]
         listed = sparse.csr_array(part * (part > PROBA_FLOOR), dtype=np.float64)
         listed.data *= np.repeat(weight[rows] > 0, np.diff(listed.indptr))

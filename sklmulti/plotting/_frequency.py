@@ -4,17 +4,17 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
+from scipy import sparse
 
-from .._any_classifier import unwrap
-from .._base import Floats
-from .._params import integer, one_of
-from .._public import exported_from
-from .._targets import align_target, encode_target
-from .._validation import check_sample_weight
+from .._scoring.adapter import adapt
+from .._utils.params import integer, one_of
+from .._utils.public import exported_from
+from .._utils.targets import Target, align_target, encode_target
+from .._utils.types import Floats, Indices, Mask
+from .._utils.validation import check_sample_weight
 from ..metrics._counts import Counts, overlap
 from ..metrics._frequency import summarise
-from ._batches import predictions
 from ._drawing import AS_TYPED, add_legend, axes_or_new, import_pyplot
 
 _AXIS_LABELS = {
@@ -72,8 +72,8 @@ class LabelFrequencyDisplay:
     def __init__(
         self,
         *,
-        count_ranges: NDArray[np.intp],
-        n_labels: NDArray[np.intp],
+        count_ranges: Indices,
+        n_labels: Indices,
         scores: Mapping[str, Floats],
         score_name: str = "Score",
     ) -> None:
@@ -140,15 +140,15 @@ class LabelFrequencyDisplay:
 
         scores = {}
         for name, model in estimator.items():
-            predicted = predictions(*unwrap(model, X), train)
+            predicted = _predict(model, X, train)
             counts = Counts(*(Y.T @ weight for Y in overlap(true, predicted)))
             summaries = [summarise(counts, frequency, members) for members in bins]
             scores[name] = np.array([summary[metric] for summary in summaries])
         display = cls(
             count_ranges=np.array(
-                [[s["min_count"], s["max_count"]] for s in summaries]
+                [[s["min_count"], s["max_count"]] for s in summaries], np.intp
             ),
-            n_labels=np.array([summary["n_labels"] for summary in summaries]),
+            n_labels=np.array([summary["n_labels"] for summary in summaries], np.intp),
             scores=scores,
             score_name=_AXIS_LABELS[metric],
         )
@@ -187,9 +187,23 @@ class LabelFrequencyDisplay:
         return self
 
 
-def _bin_labels(
-    frequency: NDArray[np.intp], n_bins: int, scored: NDArray[np.bool_]
-) -> list[NDArray[np.bool_]]:
+def _predict(estimator: Any, X: Any, train: Target) -> sparse.csr_array:
+    """Return the predictions, if they are in the columns of the training target."""
+    adapter = adapt(estimator, X)
+    predicted, labels, *_ = adapter.predict(train)
+    # Columns of a matrix that have other names say nothing of their order.
+    by_name = train.kind in ("classes", "tags") or set(train.labels) == set(labels)
+    if predicted.shape[1] != len(train.labels) or (
+        by_name and not np.array_equal(train.labels, labels)
+    ):
+        raise ValueError(
+            f"The labels of {type(adapter.classifier).__name__} are not the "
+            f"{len(train.labels)} of y_train. Pass the target that it was fitted on."
+        )
+    return predicted
+
+
+def _bin_labels(frequency: Indices, n_bins: int, scored: Mask) -> list[Mask]:
     """Return the members of each bin that holds a `scored` label."""
     if not scored.any():
         raise ValueError("No row of y has a label, so there is nothing to score.")

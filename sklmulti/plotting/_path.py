@@ -2,13 +2,10 @@
 
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
-from .._any_classifier import find_classifier
-from .._base import Floats
-from .._hinge_cv import RobustHingeClassifierCV
-from .._public import exported_from
+from .._linear.hinge_cv import RobustHingeClassifierCV
+from .._scoring.adapter import find_classifier
+from .._utils.public import exported_from
+from .._utils.types import Floats, Indices
 from ._drawing import AS_TYPED, MARK, add_legend, axes_or_new
 
 
@@ -56,7 +53,7 @@ class AlphaPathDisplay:
         *,
         alphas: Floats,
         scores: Floats,
-        nonzeros: NDArray[np.intp],
+        nonzeros: Indices,
         chosen: float | None = None,
         score_name: str = "Score",
     ) -> None:

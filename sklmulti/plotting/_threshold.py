@@ -1,6 +1,7 @@
 """Plot precision, recall and F1 against the threshold."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
+from operator import methodcaller
 from typing import Any
 
 import numpy as np
@@ -8,15 +9,13 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import sparse, special
 from sklearn.utils import check_consistent_length
 
-from .._any_classifier import align_with, unwrap
-from .._base import Floats
-from .._multilabel import MultilabelClassifier
-from .._public import exported_from
-from .._rows import entry_rows, row_batches
-from .._validation import check_sample_weight
+from .._scoring.adapter import Adapter, adapt
+from .._utils.public import exported_from
+from .._utils.rows import row_batches, rows_per_batch
+from .._utils.types import Floats
+from .._utils.validation import check_sample_weight
 from ..metrics._counts import Counts, ratio
-from ..model_selection._histogram import LOWER_EDGES, N_BINS, Histogram, bin_of
-from ._batches import listed_probabilities
+from ..model_selection._histogram import LOWER_EDGES, N_BINS, PROBA_FLOOR, BinnedCounts
 from ._drawing import AS_TYPED, MARK, add_legend, axes_or_new, import_pyplot
 
 
@@ -113,9 +112,9 @@ class ThresholdCurveDisplay:
             It holds the numbers and the plot.
         """
         import_pyplot()  # fail before the work
-        classifier, X = unwrap(estimator, X)
-        Y, labels, kind = align_with(classifier, X, y)
-        check_consistent_length(X, Y)
+        adapter = adapt(estimator, X)
+        labels, (Y, kind) = adapter.labels, adapter.align(y)
+        check_consistent_length(adapter.X, Y)
         if Y.nnz and Y.indices.min() >= len(labels):
             raise ValueError(
                 f"No label of y is one of the estimator's, such as {labels[0]}. Pass y "
@@ -127,14 +126,13 @@ class ThresholdCurveDisplay:
             label = labels[1]
         columns = slice(None) if label is None else _column_of(label, labels)
 
-        batches = listed_probabilities(classifier, X, len(labels))
-        scores = _curves(*_count(Y, batches, weight, columns))
+        scores = _curves(_count(adapter, Y, weight, columns))
         # The threshold of a binary model is for its second class alone.
         first_class = binary and label == labels[0]
         display = cls(
             thresholds=special.expit(LOWER_EDGES),
             scores=scores,
-            current=None if first_class else _common_threshold(classifier, columns),
+            current=None if first_class else _common_threshold(adapter, columns),
             title=None if label is None else str(label),
         )
         return display.plot(ax, **line_kw)
@@ -181,38 +179,32 @@ def _column_of(label: Any, labels: NDArray[Any]) -> slice:
     return slice(column, column + 1)
 
 
-def _common_threshold(classifier: Any, columns: slice) -> float | None:
+def _common_threshold(adapter: Adapter, columns: slice) -> float | None:
     """Return the threshold of the labels in `columns`, if they share one."""
-    cuts = (
-        classifier.thresholds_ if isinstance(classifier, MultilabelClassifier) else None
-    )
-    if cuts is None:
+    if (cuts := adapter.thresholds) is None:
         return None
     cuts = np.unique(cuts if len(cuts) == 1 else cuts[columns])
     return float(cuts[0]) if len(cuts) == 1 else None
 
 
 def _count(
-    Y: sparse.csr_array,
-    batches: Iterable[sparse.csr_array],
-    weight: Floats,
-    columns: slice,
-) -> tuple[Floats, sparse.csr_array, sparse.csr_array]:
-    """Weigh each label's true rows, and by bin its listed and its right ones."""
-    true = (Y.T @ weight)[columns]
-    listed, right, start = Histogram(len(true)), Histogram(len(true)), 0
-    for proba in batches:
+    adapter: Adapter, Y: sparse.csr_array, weight: Floats, columns: slice
+) -> BinnedCounts:
+    """Count the labels in `columns`. Y may have further ones, unknown to the model."""
+    Y, start = Y[:, columns], 0
+    counts = BinnedCounts(Y.shape[1])
+    above = methodcaller("proba_above", np.full(len(adapter.labels), PROBA_FLOOR))
+    for proba in adapter.map_scores(above, proba=True):
         rows = slice(start, start := start + proba.shape[0])
-        hits = proba.multiply(Y[rows, : proba.shape[1]])
-        for histogram, part in (listed, proba[:, columns]), (right, hits[:, columns]):
-            weights = weight[rows][entry_rows(part)]
-            histogram.add(part.indices, bin_of(part.data), weights)
-    return true, listed.table(), right.table()
+        proba = proba[:, columns]
+        proba.resize(proba.shape[0], Y.shape[1])
+        counts.add(Y[rows], proba, weight[rows])
+    return counts
 
 
-def _curves(
-    true: Floats, listed: sparse.csr_array, right: sparse.csr_array
-) -> dict[str, Floats]:
+def _curves(binned: BinnedCounts) -> dict[str, Floats]:
+    true, listed, right = binned.true, binned.listed.table(), binned.right.table()
+
     def from_bin_up(counts: Floats) -> Floats:
         return np.cumsum(counts[..., ::-1], axis=-1)[..., ::-1]
 
@@ -225,7 +217,7 @@ def _curves(
     if len(true) == 1:
         return scores | {"F1": pooled.f1()}
     total = np.zeros(N_BINS)
-    for labels in row_batches(len(true), 512):
+    for labels in row_batches(len(true), rows_per_batch(8 * N_BINS)):
         counts = (from_bin_up(A[labels].toarray()) for A in (listed, right))
         total += Counts(true[labels, None], *counts).f1().sum(axis=0)
     return scores | {"micro-F1": pooled.f1(), "macro-F1": total / len(true)}

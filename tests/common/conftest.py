@@ -3,6 +3,7 @@
 import pytest
 from sklearn.base import clone
 from sklearn.utils import get_tags
+from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import sklmulti
 
@@ -11,6 +12,12 @@ ESTIMATORS = [export() for export in EXPORTS if isinstance(export, type)]
 # By default a few labels fit in one leaf, which would leave the tree itself untried.
 ESTIMATORS.append(sklmulti.LabelTreeClassifier(leaf_size=2, branching=2))
 MULTILABEL = [e for e in ESTIMATORS if get_tags(e).classifier_tags.multi_label]
+
+
+def pytest_generate_tests(metafunc):
+    if "check" in metafunc.fixturenames:
+        mark = parametrize_with_checks(ESTIMATORS)
+        metafunc.parametrize("instance, check", list(mark.args[1]), **mark.kwargs)
 
 
 def name_of(estimator):

@@ -11,21 +11,15 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
-from sklearn.utils.estimator_checks import check_estimator
+from sklearn.utils import get_tags
 
-from sklmulti import _validation, predict_top_k
+from sklmulti import predict_top_k
+from sklmulti._utils import validation
+from sklmulti.datasets import make_long_tail_classification
 
 
-@pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
-def test_scikit_learn_checks(estimator):
-    results = check_estimator(estimator, on_fail=None)
-    failed = {
-        r["check_name"]: r["exception"]
-        for r in results
-        if r["status"] not in ("passed", "skipped")
-    }
-    assert len(results) > 50
-    assert not failed
+def test_scikit_learn_checks(instance, check):
+    check(instance)
 
 
 def test_every_parameter_is_checked_and_documented(estimator, task):
@@ -76,12 +70,21 @@ def test_threads_predict_safely(estimator, task):
         assert_array_equal(result, estimator.predict_proba(batch))
 
 
-def test_n_jobs_changes_no_bit(estimator, task):
-    X, y = task
-    serial = clone(estimator).fit(X, y).predict_proba(X)
-    assert_array_equal(
-        estimator.set_params(n_jobs=2).fit(X, y).predict_proba(X), serial
-    )
+def test_n_jobs_changes_no_bit(estimator, small_batches, parallel_jobs):
+    X, Y = make_long_tail_classification(200, 40, 24, random_state=0)
+    y = Y.toarray().argmax(axis=1) % 5
+    if get_tags(estimator).classifier_tags.multi_label:
+        y = Y[:, :3] if "max_label_sets" in estimator.get_params() else Y
+        estimator.set_params(threshold="auto", cv=2)
+    serial = clone(estimator).fit(X, y)
+    proba, cuts = serial.predict_proba(X), getattr(serial, "thresholds_", None)
+    assert not parallel_jobs
+
+    estimator.set_params(n_jobs=2).fit(X, y)
+    assert (in_fit := len(parallel_jobs))
+    assert_array_equal(estimator.predict_proba(X), proba)
+    assert_array_equal(getattr(estimator, "thresholds_", None), cuts)
+    assert len(parallel_jobs) > in_fit
 
 
 def test_batches_change_nothing(estimator, task, monkeypatch):
@@ -93,6 +96,21 @@ def test_batches_change_nothing(estimator, task, monkeypatch):
     assert_allclose(estimator.predict_proba(X), proba, rtol=1e-10)
     assert_array_equal(estimator.predict(X), labels)
     assert_array_equal(predict_top_k(estimator, X, 2)[0], top)
+
+
+@pytest.mark.parametrize("method", ["predict", "predict_proba"])
+def test_a_row_is_scored_once(tagger, small, method, monkeypatch):
+    X, Y = small
+    tagger.set_params(min_labels=3).fit(X, Y)
+    score, scored = type(tagger)._scores, []
+
+    def counting(self, X):
+        scored.append(X.shape[0])
+        return score(self, X)
+
+    monkeypatch.setattr(type(tagger), "_scores", counting)
+    getattr(tagger, method)(X)
+    assert sum(scored) == 120
 
 
 def test_verbose_shows_a_bar(estimator, task, capsys):
@@ -126,7 +144,7 @@ def test_extreme_scores_give_proper_probabilities(estimator, small):
 def test_dense_results_that_cannot_fit_are_refused(estimator, task, monkeypatch):
     X, y = task
     estimator.fit(X, y)
-    monkeypatch.setattr(_validation, "physical_memory", lambda: 1000)
+    monkeypatch.setattr(validation, "physical_memory", lambda: 1000)
     with pytest.raises(MemoryError, match=r"shape \(120, \d\).*GiB.*predict_top_k"):
         estimator.predict_proba(X)
     assert predict_top_k(estimator, X, 1)[0].shape == (120, 1)

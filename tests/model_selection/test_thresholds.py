@@ -11,10 +11,9 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import f1_score, precision_recall_curve
 
 from sklmulti.model_selection import tune_thresholds
-from sklmulti.model_selection._histogram import bin_of
+from sklmulti.model_selection._histogram import PROBA_FLOOR, bin_of
 from sklmulti.model_selection._thresholds import (
     GOALS,
-    PROBA_FLOOR,
     ThresholdTuner,
     _row_f1_gains,
 )
@@ -134,7 +133,7 @@ def test_batches_add_up(goal):
     listed = sparse.csr_array(proba * (proba > PROBA_FLOOR))
     tuner = ThresholdTuner(100, goal)
     for rows in np.array_split(np.arange(6000), 20):
-        tuner.add(sparse.csr_array(Y[rows].astype(np.int8)), listed[rows], None)
+        tuner.add(sparse.csr_array(Y[rows].astype(np.int8)), listed[rows], np.ones(300))
     assert_array_equal(tuner.thresholds(), tune_thresholds(Y, proba, goal))
 
 

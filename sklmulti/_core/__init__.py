@@ -1,0 +1,1 @@
+"""What every estimator shares: the steps of `fit`, folds and the decision rule."""

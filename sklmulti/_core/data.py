@@ -1,0 +1,58 @@
+"""The rows that an estimator is fitted on."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
+
+from .._utils.rows import count_rows, take_rows
+from .._utils.targets import Target
+from .._utils.types import Floats, Indices
+from .._utils.validation import check_same_length, check_sample_weight
+
+
+@dataclass(frozen=True)
+class TrainingData:
+    """Validated features, their target and their weights, all to be read only."""
+
+    X: Any
+    target: Target
+    sample_weight: Floats | None  # None if the user gave none
+
+    @classmethod
+    def checked(
+        cls, X: Any, target: Target, sample_weight: ArrayLike | None
+    ) -> "TrainingData":
+        """Check that the parts have the same rows, and that the weights are valid."""
+        n_samples = target.indicator.shape[0]
+        check_same_length("X and y", count_rows(X), n_samples)
+        if sample_weight is None:
+            return cls(X, target, None)
+        return cls(X, target, check_sample_weight(sample_weight, n_samples))
+
+    @property
+    def Y(self) -> sparse.csr_array:
+        """The indicator of the target, with two columns for two classes."""
+        return self.target.indicator
+
+    @property
+    def weight(self) -> Floats:
+        """The weight of each row."""
+        given = self.sample_weight
+        return np.ones(self.Y.shape[0]) if given is None else given
+
+    def take(self, rows: Indices) -> "TrainingData":
+        """Select some rows."""
+        given = self.sample_weight
+        return replace(
+            self,
+            X=take_rows(self.X, rows),
+            target=self.target._replace(indicator=self.Y[rows]),
+            sample_weight=None if given is None else given[rows],
+        )
+
+    def with_weight(self) -> "TrainingData":
+        """Leave out the rows that weigh nothing."""
+        return self if self.weight.all() else self.take(np.flatnonzero(self.weight))

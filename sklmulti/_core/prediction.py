@@ -1,0 +1,75 @@
+"""Score the rows of one of our estimators in batches, in parallel."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from operator import methodcaller
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from .._parallel.blocks import map_blocks
+from .._scoring.adapter import Adapter, Result
+from .._scoring.scores import Scores
+from .._utils.rows import count_rows, row_batches, take_rows
+from .._utils.targets import Target, align_target, indicator
+from .._utils.types import Floats
+from .._utils.validation import check_memory
+
+
+class NativeAdapter(Adapter):
+    """An estimator of sklmulti, and rows that it has validated."""
+
+    def __init__(self, classifier: Any, X: Any) -> None:
+        super().__init__(classifier, X)
+        self.label_counts = classifier.label_counts_
+        self.inverse_propensity = classifier.inverse_propensity_
+        self.thresholds = getattr(classifier, "thresholds_", None)
+
+    @property
+    def labels(self) -> NDArray[Any]:
+        return self.classifier.labels_
+
+    def map_scores(
+        self, function: Callable[[Scores], Result], *, proba: bool = False
+    ) -> Iterator[Result]:
+        model = self.classifier
+        batches = row_batches(count_rows(self.X), model._batch_rows())
+        if len(batches) <= 1:
+            return iter([function(model._scores(self.X))])
+        work = partial(_on_batch, function)
+        return map_blocks(work, (model, self.X), batches, n_jobs=model.n_jobs)
+
+    def predict(self, like: Target | None = None) -> Target:
+        model, n_labels = self.classifier, len(self.labels)
+        if model._exclusive:
+            choose = methodcaller("choose_class", self.thresholds)
+            classes = np.concatenate(list(self.map_scores(choose)))
+            Y = indicator(classes, np.arange(len(classes) + 1), n_labels)
+        else:
+            least = min(int(model.min_labels), int(np.count_nonzero(~model._absent)))
+            choose = methodcaller("choose_labels", self.thresholds, least)
+            Y = sparse.csr_array(sparse.vstack(list(self.map_scores(choose)), "csr"))
+        return Target(Y, self.labels, model._target_kind, model._target_dtype)
+
+    def align(self, y: Any) -> tuple[sparse.csr_array, str]:
+        kind = self.classifier._target_kind
+        return align_target(y, self.labels, kind), kind
+
+    def stack(self, function: Callable[[Scores], Floats], name: str) -> Floats:
+        """Return a dense result for all rows. `name` is the method that wants it."""
+        shape = (count_rows(self.X), len(self.labels))
+        check_memory(shape, 8, name, "Call predict_top_k or predict instead.")
+        out, start = np.empty(shape), 0
+        for part in self.map_scores(function):
+            out[start : start + len(part)] = part
+            start += len(part)
+        return out
+
+
+def _on_batch(
+    function: Callable[[Scores], Result], shared: tuple[Any, Any], rows: slice
+) -> Result:
+    model, X = shared
+    return function(model._scores(take_rows(X, rows)))

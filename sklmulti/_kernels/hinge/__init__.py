@@ -1,0 +1,1 @@
+"""The solver of one label's hinge problem; `solver` is the way in."""

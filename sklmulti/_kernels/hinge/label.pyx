@@ -1,0 +1,254 @@
+# cython: language_level=3, boundscheck=False, wraparound=False, initializedcheck=False
+# cython: cdivision=True, cpow=True, auto_pickle=False
+"""One label's problem: working sets, and steps on each with a line search."""
+
+cimport cython
+from libc.math cimport INFINITY, fabs, isfinite, isnan, sqrt
+from libc.string cimport memset
+
+from ..lanes cimport N_LANES
+from ..quickselect cimport nth_largest
+from .lines cimport add_to, clip
+from .loss cimport SmoothedHinge, SquaredHinge
+from .workspace cimport Workspace
+
+import numpy as np
+
+cdef enum:
+    MAX_MODELS = 30  # quadratic models per working set
+    MAX_STALLS = 8  # working sets in a row that improve neither objective nor gap
+    EASY_ITERATIONS = 10  # a label that takes more is not trusted to converge quickly
+
+# A working set is solved to a share of the present gap: roughly if it lacks violators.
+cdef double COMPLETE_SET_GOAL = 0.02, PARTIAL_SET_GOAL = 0.3
+# But never further than to a share of `tol`. A smoothing leaves a gap of its own.
+cdef double EXACT_LOSS_GOAL = 0.8, SMOOTHED_LOSS_GOAL = 0.3
+# New features per working set: a few, a share of the support, and a share of the
+# violators beyond a number that only large problems reach.
+cdef double MIN_GROWTH = 5, SUPPORT_GROWTH = 0.6
+cdef double MANY_VIOLATORS = 2000, VIOLATORS_PER_FEATURE = 6
+cdef double FIRST_DAMPING = 0.05, DAMPING_DECAY = 0.3, DAMPING_GROWTH = 4
+
+
+@cython.final
+cdef class LabelSolver:
+    """Solves one label after another, reusing its memory."""
+
+    def __init__(self, Workspace space, design, settings):
+        cdef int n = len(design.weight), d = len(design.offset)
+        has_full_column = np.diff(design.by_column.indptr).max() == n
+        self.loss = (SquaredHinge if settings.squared else SmoothedHinge)(space, n)
+        self.terms = &self.loss.terms
+        self.rows = ActiveRows(space, self.loss, design.weight, has_full_column)
+        self.working = WorkingSet(space, self.rows, design)
+        self.fista = Fista(space, self.working, d)
+        self.dual = Dual(space, self.working, design)
+        self.entry_square = space.vector("entry_square", design.entry_square, d)
+        self.unit_weight = min(self.rows.total_weight, 1)
+        self.fit_intercept = design.fit_intercept
+        self.l2, self.tol = settings.l2, settings.tol
+        self.coef, self.scratch = space.doubles(d), space.doubles(d)
+
+    cdef int start(
+        self, Line positives, double pos_weight, Line coef, double intercept
+    ) except -1 nogil:
+        """Begin a label from given weights, and a given intercept if that is finite."""
+        cdef int s
+        self.rows.start(positives, pos_weight)
+        if not self.fit_intercept:
+            intercept = 0
+        elif not isfinite(intercept):
+            intercept = self.loss.best_intercept()
+        self.intercept, self.damping, self.fista.lipschitz = intercept, FIRST_DAMPING, 1
+        self.working.select(coef.indices, coef.size)
+        for s in range(coef.size):
+            self.coef[s] = coef.values[s]
+        self.aim(self.coef, intercept)
+        self.loss.move(1)
+        self.settle_intercept()
+        return self.dual.update()
+
+    cdef int solve(self, double alpha, int max_iter) except -1 nogil:
+        """Iterate until the gap is within `tol`; return the number of iterations."""
+        cdef int n_iter = 0, stalls = 0
+        cdef double goal, best_gap = INFINITY, best_primal = INFINITY
+        cdef bint complete, smoothed = self.loss.is_smoothed
+        cdef double last_goal = SMOOTHED_LOSS_GOAL if smoothed else EXACT_LOSS_GOAL
+        self.alpha = alpha
+        self.certify()
+        while self.gap > self.tol and n_iter < max_iter and stalls < MAX_STALLS:
+            complete = self.choose_features()
+            goal = (COMPLETE_SET_GOAL if complete else PARTIAL_SET_GOAL) * self.gap
+            goal = max(goal, last_goal * self.tol)
+            if smoothed and complete and self.smoothing_holds_back():
+                self.loss.sharpen()
+            self.descend(goal * self.primal, not smoothed and n_iter < EASY_ITERATIONS)
+            self.settle_intercept()
+            self.dual.update()
+            self.certify()
+            n_iter += 1
+            stalls += 1
+            if self.gap < 0.99 * best_gap or self.primal < (1 - 1e-12) * best_primal:
+                stalls = 0
+            best_gap = min(self.gap, best_gap)
+            best_primal = min(self.primal, best_primal)
+        return max(n_iter, 1)
+
+    cdef void certify(self) noexcept nogil:
+        cdef Line coef = Line(self.coef, self.working.feature, self.working.size, False)
+        self.dual.list_candidates(coef, self.alpha)
+        cdef double bound = self.dual.bound(self.alpha, self.l2)
+        self.primal = self.loss.exact_value() + self.penalty()
+        self.gap = clip(1 - bound / self.primal, 0, 1) if self.primal != 0 else 0
+        if isnan(bound) or not isfinite(self.primal):
+            self.gap = 1
+
+    cdef bint smoothing_holds_back(self) noexcept nogil:
+        """Whether the smoothed hinge is solved too well to account for the gap.
+
+        Sharpening it any sooner leaves a stiff problem far from its solution.
+        """
+        cdef int s
+        for s in range(self.working.size):
+            self.scratch[s] = self.dual.gradient[self.working.feature[s]]
+        return self.working_gap(self.scratch) <= 0.5 * self.gap * self.primal
+
+    cdef double penalty(self) noexcept nogil:
+        cdef int s
+        cdef double size, total = 0
+        for s in range(self.working.size):
+            size = fabs(self.coef[s])
+            total += size * (self.alpha + self.l2 * size / 2)
+        return total
+
+    cdef int choose_features(self) except -1 nogil:
+        """Work on the support and the worst violators. Say if that is all of them."""
+        cdef int q, s, size = 0, n_others = 0, n_candidates = self.dual.n_candidates
+        cdef int* candidate = self.dual.candidate
+        cdef const double* priority = self.dual.priority
+        cdef double room, cut = -INFINITY
+        for q in range(n_candidates):
+            self.scratch[n_others] = priority[q]
+            n_others += priority[q] < INFINITY
+        # Small sets touch few rows; a label with more to explain gets a larger one.
+        room = MIN_GROWTH + SUPPORT_GROWTH * (n_candidates - n_others)
+        room += sqrt(self.terms.sum_abs_grad / 2)
+        room = max(room, (n_others - MANY_VIOLATORS) / VIOLATORS_PER_FEATURE)
+        if n_others > room:
+            cut = nth_largest(self.scratch, n_others, <int> (room + 1e-6) - 1)
+            cut -= 1e-9 * fabs(cut)  # ties go in together, whatever their rounding
+        for q in range(n_candidates):
+            if priority[q] >= cut:
+                s = self.working.slot[candidate[q]]
+                self.scratch[size] = self.coef[s] if s >= 0 else 0
+                candidate[size] = candidate[q]
+                size += 1
+        self.coef, self.scratch = self.scratch, self.coef
+        self.working.select(candidate, size)
+        return cut <= 0
+
+    cdef int descend(self, double goal, bint easy) except -1 nogil:
+        """Minimise over the working features, until their own gap is about `goal`."""
+        cdef int s, n_models
+        cdef double intercept_step, gap, shift, damping, length
+        cdef double* gradient = self.fista.gradient
+        cdef double* loss_gradient = self.scratch
+        self.loss.move(0)
+        for n_models in range(MAX_MODELS):
+            self.working.update(loss_gradient)
+            self.fista.loss_lipschitz = self.terms.lipschitz
+            self.fista.intercept_share = self.intercept_share()
+            # The model's gradient is the one after the intercept's own step.
+            intercept_step = -self.terms.sum_grad * self.fista.intercept_share
+            shift = intercept_step * self.terms.lipschitz
+            for s in range(self.working.size):
+                gradient[s] = loss_gradient[s] + shift * self.working.mean[s]
+            gap = self.working_gap(gradient) - self.terms.sum_grad * intercept_step
+            if n_models and gap <= goal:
+                break
+
+            damping = self.damping * self.unit_weight * self.terms.lipschitz
+            for s in range(self.working.size):
+                gradient[s] += self.l2 * self.coef[s]
+                self.fista.ridge[s] = (
+                    self.l2 + damping * self.entry_square[self.working.feature[s]]
+                )
+            self.fista.solve(self.coef, self.alpha)
+            intercept_step -= self.fista.coupling(self.fista.step)
+            length = self.take_step(self.fista.step, intercept_step, loss_gradient)
+            # On an easy problem a whole step leaves about a third of the gap.
+            if length == 0 or (easy and length == 1 and gap <= 3 * goal):
+                break
+        return 0
+
+    cdef double take_step(
+        self, const double* step, double intercept_step, const double* loss_gradient
+    ) noexcept nogil:
+        """Go as far along a step as pays, and return that length."""
+        cdef int s
+        cdef double slope = self.terms.sum_grad * intercept_step, squares = 0
+        for s in range(self.working.size):
+            slope += step[s] * (loss_gradient[s] + self.l2 * self.coef[s])
+            slope += self.alpha * absolute_change(self.coef[s], step[s])
+            squares += step[s] * step[s]
+        self.aim(step, intercept_step)
+        cdef double length = self.loss.line_search(slope, self.l2 * squares)
+        if length == 0:
+            return 0
+        for s in range(self.working.size):
+            self.coef[s] += length * step[s]
+        self.intercept += length * intercept_step
+        self.loss.move(length)
+        if length == 1:
+            self.damping = max(DAMPING_DECAY * self.damping, 1e-10)
+        else:
+            self.damping = min(DAMPING_GROWTH * max(self.damping, 1e-5), 1e10)
+        return length
+
+    cdef void settle_intercept(self) noexcept nogil:
+        """Step towards the best intercept, where the dual needs no scaling."""
+        cdef double slope = self.terms.sum_grad
+        cdef double step = -slope * self.intercept_share(), length
+        if fabs(slope) > 1e-6 * self.tol * self.terms.sum_abs_grad and step != 0:
+            self.aim(NULL, step)
+            length = self.loss.line_search(slope * step, 0)
+            if length:
+                self.intercept += length * step
+                self.loss.move(length)
+
+    cdef void aim(self, const double* step, double intercept_step) noexcept nogil:
+        """Tell the loss how a step, or none, in the weights would move the scores."""
+        cdef int s
+        memset(self.terms.direction, 0, (self.terms.size + N_LANES) * sizeof(double))
+        self.terms.common_direction = intercept_step
+        for s in range(self.working.size if step else 0):
+            if step[s] != 0:
+                add_to(self.terms.direction + 1, step[s], self.working.column[s])
+
+    cdef double intercept_share(self) noexcept nogil:
+        """Return the inverse of the curvature in the intercept; 0 if it is fixed."""
+        cdef double weight = self.terms.sum_hess + self.damping * self.unit_weight
+        return self.fit_intercept / (self.terms.lipschitz * weight)
+
+    cdef double working_gap(self, const double* gradient) noexcept nogil:
+        """Estimate the gap of the smooth problem on the working features alone."""
+        cdef int s
+        cdef double largest = 0, squares = 0, product = 0
+        for s in range(self.working.size):
+            largest = max(largest, fabs(gradient[s]))
+            squares += max(fabs(gradient[s]) - self.alpha, 0) ** 2
+            product += gradient[s] * self.coef[s]
+        cdef double shrink = 1 - self.alpha / largest if largest > self.alpha else 0
+        cdef double gap = (1 - shrink) * product + shrink * (
+            self.terms.value - (1 - shrink) * self.terms.conjugate
+        )
+        if self.l2 > 0:
+            gap = min(gap, product + squares / (2 * self.l2))
+        return self.penalty() + gap
+
+
+cdef inline double absolute_change(double value, double step) noexcept nogil:
+    """Return |value + step| - |value|, accurately for a tiny step."""
+    if value * (value + step) > 0:
+        return step if value > 0 else -step
+    return fabs(value + step) - fabs(value)

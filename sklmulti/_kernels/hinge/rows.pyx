@@ -1,0 +1,59 @@
+# cython: language_level=3, boundscheck=False, wraparound=False, initializedcheck=False
+# cython: cdivision=True, cpow=True, auto_pickle=False
+"""Which rows of one label need a term of their own in its loss."""
+
+cimport cython
+
+from .loss cimport Terms
+from .workspace cimport Workspace
+
+import numpy as np
+
+
+@cython.final
+cdef class ActiveRows:
+    """The positives, the negatives that a working feature has touched, and the rest.
+
+    Untouched negatives all have the same margin, so they share term 0. A rare label
+    then costs far less than a pass over X. Where a column is full there are none, and
+    the terms are `in_order`, so that BLAS can read columns.
+    """
+
+    def __init__(self, Workspace space, Loss loss, sample_weight, bint in_order):
+        self.loss, self.n_rows, self.in_order = loss, len(sample_weight), in_order
+        self.sample_weight = space.vector("weight", sample_weight, self.n_rows)
+        self.total_weight = np.sum(sample_weight)
+        self.row, self.term = space.ints(self.n_rows + 1), space.ints(self.n_rows)
+
+    cdef void start(self, Line positives, double pos_weight) noexcept nogil:
+        """Begin a label, with every score at 0."""
+        cdef Terms* terms = &self.loss.terms
+        cdef int p, t, count = self.n_rows if self.in_order else positives.size
+        for t in range(1, terms.size):
+            self.term[self.row[t]] = 0
+        self.loss.reset(self.total_weight)
+        for p in range(count):
+            self.row[p + 1] = p if self.in_order else positives.indices[p]
+            self.term[self.row[p + 1]] = p + 1
+        self.split_off(count + 1)
+        for p in range(positives.size):
+            t = self.term[positives.indices[p]]
+            terms.weight[t], terms.sign[t] = pos_weight * terms.weight[t], -1
+
+    cdef void touch(self, Line column, int* terms) noexcept nogil:
+        """Give the rows of a column terms of their own, and list those, less 1."""
+        cdef int p, i, t, new, size = self.loss.terms.size
+        cdef int* term = self.term
+        cdef int* row = self.row
+        for p in range(column.size):
+            i = column.indices[p]
+            new = term[i] == 0
+            t = term[i] + new * size
+            term[i], row[size], terms[p] = t, i, t - 1
+            size += new
+        self.split_off(size)
+
+    cdef void split_off(self, int size) noexcept nogil:
+        self.loss.split_first(size, self.sample_weight, self.row)
+        if size > self.n_rows:  # all that is left of the shared term is rounding
+            self.loss.terms.weight[0] = 0

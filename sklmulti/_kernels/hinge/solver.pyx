@@ -1,0 +1,113 @@
+# cython: language_level=3, boundscheck=False, wraparound=False, initializedcheck=False
+# cython: cdivision=True, cpow=True, auto_pickle=False
+"""The robust hinge, label by label. `_solvers.hinge.solver` describes the method."""
+
+from libc.math cimport INFINITY, NAN, fabs
+from libc.stdlib cimport free
+from libc.string cimport memcpy
+
+from ..arrays cimport check_size
+from .label cimport LabelSolver
+from .lines cimport Line, Lines, line_at
+from .workspace cimport Buffer, Workspace, reserve
+
+import numpy as np
+
+
+def solve_paths(
+    design,
+    settings,
+    positives,
+    const double[::1] pos_weight,
+    start_coef,
+    const double[::1] start_intercept,
+    checkpoint,
+):
+    """Solve each label at each of `settings.alphas` in turn, each from the last.
+
+    `positives` has a line of rows per label, and `start_coef` one of weights. Returns
+    the CSR arrays of the weights, and the intercepts, iterations and gaps, with one
+    row or entry per (label, alpha).
+    """
+    cdef Workspace space = Workspace(checkpoint)
+    cdef LabelSolver solver = LabelSolver(space, design, settings)
+    cdef Lines labels = space.lines(
+        "positives", positives, len(pos_weight), solver.rows.n_rows
+    )
+    cdef Lines starts = space.lines(
+        "start_coef", start_coef, labels.count, len(design.offset)
+    )
+    check_size("start_intercept", len(start_intercept), labels.count)
+    cdef const double[::1] alphas = settings.alphas
+    cdef int max_iter = settings.max_iter, s
+    cdef Py_ssize_t n_alphas = len(alphas), n_fits = labels.count * n_alphas
+    cdef Py_ssize_t label, a, at, count = 0
+    cdef Line rows
+    cdef Py_ssize_t[::1] indptr = np.zeros(n_fits + 1, np.intp)
+    cdef double[::1] intercept = np.zeros(n_fits), gap = np.zeros(n_fits)
+    cdef int[::1] n_iter = np.zeros(n_fits, np.intc)
+    cdef Buffer values = Buffer(NULL, 0), features = Buffer(NULL, 0)
+    try:
+        with nogil:
+            for label in range(labels.count):
+                rows = line_at(&labels, label)
+                if rows.size == 0 or rows.full:
+                    for at in range(label * n_alphas, (label + 1) * n_alphas):
+                        intercept[at] = INFINITY if rows.full else -INFINITY
+                        indptr[at + 1] = count
+                    continue
+                solver.start(
+                    rows,
+                    pos_weight[label],
+                    line_at(&starts, label),
+                    start_intercept[label],
+                )
+                for a in range(n_alphas):
+                    at = label * n_alphas + a
+                    n_iter[at] = solver.solve(alphas[a], max_iter)
+                    intercept[at], gap[at] = solver.intercept, solver.gap
+                    reserve(&values, (count + solver.working.size) * sizeof(double))
+                    reserve(&features, (count + solver.working.size) * sizeof(int))
+                    for s in range(solver.working.size):
+                        if solver.coef[s] != 0:
+                            (<double*> values.data)[count] = solver.coef[s]
+                            (<int*> features.data)[count] = solver.working.feature[s]
+                            count += 1
+                    indptr[at + 1] = count
+        data = to_array(values, count, np.float64)
+        indices = to_array(features, count, np.intc)
+    finally:
+        free(values.data)
+        free(features.data)
+    return data, indices, indptr.base, intercept.base, n_iter.base, gap.base
+
+
+def largest_gradient(
+    design, settings, positives, const double[::1] pos_weight, checkpoint
+):
+    """Return the largest gradient of any label's loss, in any feature, at w = 0."""
+    cdef Workspace space = Workspace(checkpoint)
+    cdef LabelSolver solver = LabelSolver(space, design, settings)
+    cdef Lines labels = space.lines(
+        "positives", positives, len(pos_weight), solver.rows.n_rows
+    )
+    cdef Line rows, no_weights = Line(NULL, NULL, 0, False)
+    cdef int label, j
+    cdef double largest = 0
+    with nogil:
+        for label in range(labels.count):
+            rows = line_at(&labels, label)
+            if rows.size == 0 or rows.full:
+                continue
+            solver.start(rows, pos_weight[label], no_weights, NAN)
+            for j in range(solver.working.by_column.count):
+                largest = max(largest, fabs(solver.dual.gradient[j]))
+    return largest
+
+
+cdef to_array(Buffer buffer, Py_ssize_t size, dtype):
+    array = np.empty(size, dtype)
+    cdef unsigned char[::1] raw = array.view(np.uint8)
+    if size:
+        memcpy(&raw[0], buffer.data, len(raw))
+    return array

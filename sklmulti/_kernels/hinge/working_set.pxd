@@ -1,0 +1,35 @@
+cimport cython
+
+from .lines cimport Line, Lines
+from .loss cimport Terms
+from .rows cimport ActiveRows
+from .workspace cimport Buffer, Workspace
+
+
+@cython.final
+cdef class WorkingSet:
+    cdef Workspace space
+    cdef ActiveRows rows
+    cdef Terms* terms
+    cdef Lines by_row, by_column
+    cdef int size
+    cdef int* feature  # ascending
+    cdef int* slot  # of each feature among those, or -1
+    cdef Line* column  # whose indices are terms, less 1
+    cdef Buffer column_terms
+    cdef Py_ssize_t n_entries  # in those columns
+    cdef double* mean  # the sum of raw_hess * x: the coupling with the intercept
+    cdef double* diagonal
+    cdef bint has_gram
+    cdef Buffer gram, panel
+    cdef int* in_gram  # of each term
+    cdef Line* copy
+    cdef Buffer copy_values, copy_terms
+    cdef double* by_term
+
+    cdef int select(self, const int* features, int size) except -1 nogil
+    cdef int update(self, double* gradient) except -1 nogil
+    cdef int multiply(self, double* vector, double* product) except -1 nogil
+    cdef int clear_gram(self) except -1 nogil
+    cdef int add_rows(self, double sign) except -1 nogil
+    cdef int copy_columns(self, double* gradient) except -1 nogil

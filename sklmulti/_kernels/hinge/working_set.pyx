@@ -1,0 +1,181 @@
+# cython: language_level=3, boundscheck=False, wraparound=False, initializedcheck=False
+# cython: cdivision=True, cpow=True, auto_pickle=False
+"""The working features, and the Hessian of the loss in them: sum(raw_hess x x')."""
+
+cimport cython
+from libc.math cimport sqrt
+from libc.stdlib cimport free
+from libc.string cimport memset
+from scipy.linalg.cython_blas cimport dsymv, dsyrk
+
+from ..lanes cimport N_LANES, as_lanes, count_vectors, dispatched
+from .lines cimport add_to, dot, line_at
+from .workspace cimport reserve, spend
+
+cdef enum:
+    MAX_GRAM_SIZE = 4096
+    PANEL_ROWS = 64  # added to the Gram matrix by one call of BLAS
+cdef double MIN_GRAM_DENSITY = 0.2
+
+
+cdef dispatched scale_by(double* values, double* factors, int size) noexcept nogil:
+    cdef int t
+    for t in range(count_vectors(size)):
+        as_lanes(values)[t] = as_lanes(values)[t] * as_lanes(factors)[t]
+
+
+@cython.final
+cdef class WorkingSet:
+    """Multiplies by that Hessian, in whichever of two equivalent ways is cheaper.
+
+    Dense columns keep their Gram matrix, updated through BLAS as rows cross a kink.
+    Sparse ones are copied on the curved rows, and multiplied by twice: FISTA takes
+    too few steps to repay a Gram matrix built entry by entry.
+    """
+
+    def __init__(self, Workspace space, ActiveRows rows, design):
+        cdef int d = len(design.offset)
+        self.space, self.rows, self.terms = space, rows, &rows.loss.terms
+        self.by_row = space.lines("by_row", design.by_row, rows.n_rows, d)
+        self.by_column = space.lines("by_column", design.by_column, d, rows.n_rows)
+        self.feature, self.slot = space.ints(d), space.ints(d)
+        memset(self.slot, -1, d * sizeof(int))
+        self.column = <Line*> space.zeros(d, sizeof(Line))
+        self.copy = <Line*> space.zeros(d, sizeof(Line))
+        self.mean, self.diagonal = space.doubles(d), space.doubles(d)
+        self.in_gram = space.ints(rows.n_rows + 1)
+        self.by_term = space.doubles(rows.n_rows + N_LANES)
+
+    def __dealloc__(self):
+        free(self.column_terms.data)
+        free(self.gram.data)
+        free(self.panel.data)
+        free(self.copy_values.data)
+        free(self.copy_terms.data)
+
+    cdef int select(self, const int* features, int size) except -1 nogil:
+        """Change the working set. `Loss.move` must follow, as rows may get terms."""
+        cdef int s
+        cdef int* terms
+        for s in range(self.size):
+            self.slot[self.feature[s]] = -1
+        self.size, self.n_entries = size, 0
+        for s in range(size):
+            self.feature[s], self.slot[features[s]] = features[s], s
+            self.column[s] = line_at(&self.by_column, features[s])
+            self.n_entries += self.column[s].size
+        if not self.rows.in_order:
+            reserve(&self.column_terms, self.n_entries * sizeof(int))
+            terms = <int*> self.column_terms.data
+            for s in range(size):
+                self.rows.touch(self.column[s], terms)
+                self.column[s].indices = terms
+                terms += self.column[s].size
+        self.has_gram = 0 < size <= MAX_GRAM_SIZE and (
+            self.n_entries > MIN_GRAM_DENSITY * size * self.terms.size
+        )
+        return self.clear_gram() if self.has_gram else 0
+
+    cdef int update(self, double* gradient) except -1 nogil:
+        """Follow the rows that have crossed a kink, and take the loss's gradient."""
+        cdef int s, t, n_curved = 0, n_changed = 0
+        cdef const double* raw_hess = self.terms.raw_hess
+        spend(self.space, 4.0 * self.n_entries + 4.0 * self.terms.size)
+        if not self.has_gram:
+            return self.copy_columns(gradient)
+        for t in range(1, self.terms.size):
+            n_curved += raw_hess[t] > 0
+            n_changed += (raw_hess[t] > 0) != self.in_gram[t]
+        if n_changed > n_curved:
+            self.clear_gram()
+        self.add_rows(-1)
+        self.add_rows(1)
+        for s in range(self.size):
+            self.diagonal[s] = (<double*> self.gram.data)[s * self.size + s]
+            gradient[s] = dot(self.column[s], self.terms.raw_grad + 1)
+        return 0
+
+    cdef int clear_gram(self) except -1 nogil:
+        reserve(&self.gram, self.size * self.size * sizeof(double))
+        reserve(&self.panel, PANEL_ROWS * self.size * sizeof(double))
+        memset(self.gram.data, 0, self.size * self.size * sizeof(double))
+        memset(self.mean, 0, self.size * sizeof(double))
+        memset(self.in_gram, 0, self.terms.size * sizeof(int))
+        return 0
+
+    cdef int add_rows(self, double sign) except -1 nogil:
+        """Add the rows that became curved; for a sign of -1, drop those that ceased."""
+        cdef int t, p, filled = 0, k = self.size, wanted = sign > 0
+        cdef double root, one = 1
+        cdef double* panel = <double*> self.panel.data
+        cdef double* line
+        cdef Line row
+        for t in range(1, self.terms.size):
+            if self.in_gram[t] != wanted and (self.terms.raw_hess[t] > 0) == wanted:
+                self.in_gram[t] = wanted
+                row = line_at(&self.by_row, self.rows.row[t])
+                line, root = panel + filled * k, sqrt(self.terms.weight[t])
+                if row.full:
+                    for p in range(k):
+                        line[p] = root * row.values[self.feature[p]]
+                else:
+                    memset(line, 0, k * sizeof(double))
+                    for p in range(row.size):
+                        if self.slot[row.indices[p]] >= 0:
+                            line[self.slot[row.indices[p]]] = root * row.values[p]
+                for p in range(k):
+                    self.mean[p] += sign * root * line[p]
+                filled += 1
+            if filled == PANEL_ROWS or (filled and t == self.terms.size - 1):
+                dsyrk(
+                    "L", "N", &k, &filled, &sign, panel, &k, &one,
+                    <double*> self.gram.data, &k,
+                )
+                spend(self.space, 0.1 * filled * k * k)
+                filled = 0
+        return 0
+
+    cdef int copy_columns(self, double* gradient) except -1 nogil:
+        cdef int s, p, t, count
+        cdef double value, weighted, total, squares, slope
+        cdef const double* raw_hess = self.terms.raw_hess + 1
+        cdef const double* raw_grad = self.terms.raw_grad + 1
+        cdef Line column
+        reserve(&self.copy_values, (self.n_entries + 1) * sizeof(double))
+        reserve(&self.copy_terms, (self.n_entries + 1) * sizeof(int))
+        cdef double* values = <double*> self.copy_values.data
+        cdef int* terms = <int*> self.copy_terms.data
+        for s in range(self.size):
+            column = self.column[s]
+            total = squares = slope = count = 0
+            for p in range(column.size):
+                t, value = column.indices[p], column.values[p]
+                slope += raw_grad[t] * value
+                weighted = raw_hess[t] * value
+                total += weighted
+                squares += weighted * value
+                values[count], terms[count] = value, t
+                count += raw_hess[t] > 0
+            self.mean[s], self.diagonal[s], gradient[s] = total, squares, slope
+            self.copy[s] = Line(values, terms, count, False)
+            values += count
+            terms += count
+        return 0
+
+    cdef int multiply(self, double* vector, double* product) except -1 nogil:
+        cdef int s, step = 1, k = self.size, n_terms = self.terms.size - 1
+        cdef double one = 1, zero = 0
+        if self.has_gram:
+            dsymv(
+                "L", &k, &one, <double*> self.gram.data, &k, vector, &step, &zero,
+                product, &step,
+            )
+            return spend(self.space, 100.0 + k * k / 4.0)
+        memset(self.by_term, 0, (n_terms + N_LANES - 1) * sizeof(double))
+        for s in range(k):
+            if vector[s] != 0:
+                add_to(self.by_term, vector[s], self.copy[s])
+        scale_by(self.by_term, self.terms.raw_hess + 1, n_terms)
+        for s in range(k):
+            product[s] = dot(self.copy[s], self.by_term)
+        return spend(self.space, 2.0 * self.n_entries + n_terms)

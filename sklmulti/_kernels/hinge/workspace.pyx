@@ -1,0 +1,65 @@
+# cython: language_level=3, boundscheck=False, wraparound=False, initializedcheck=False
+# cython: cdivision=True, cpow=True, auto_pickle=False
+"""The hinge solver's memory, and its checkpoints."""
+
+cimport cython
+from libc.stdlib cimport realloc
+
+from ..arrays cimport Csr, check_size, csr_of, doubles_of
+
+import numpy as np
+
+
+@cython.final
+cdef class Workspace:
+    """Owns the arrays that the solver points into."""
+
+    def __init__(self, checkpoint):
+        self.arrays, self.checkpoint = [], checkpoint
+
+    cdef void* zeros(self, Py_ssize_t size, Py_ssize_t itemsize) except NULL:
+        cdef unsigned char[::1] raw = np.zeros((size + 1) * itemsize, np.uint8)
+        self.arrays.append(raw)
+        return &raw[0]
+
+    cdef double* doubles(self, Py_ssize_t size) except NULL:
+        return <double*> self.zeros(size, sizeof(double))
+
+    cdef int* ints(self, Py_ssize_t size) except NULL:
+        return <int*> self.zeros(size, sizeof(int))
+
+    cdef const double* vector(self, str name, array, Py_ssize_t size) except? NULL:
+        """Point into an array, which must have `size` entries."""
+        self.arrays.append(array)
+        return doubles_of(name, array, size)
+
+    cdef Lines lines(self, str name, matrix, Py_ssize_t count, int length) except *:
+        """Point into a `Compressed` matrix, which must have `count` lines."""
+        cdef Csr A = csr_of(matrix, length)
+        check_size(name, A.n_rows, count)
+        self.arrays.append(matrix)
+        cdef int i
+        cdef int* every_index = self.ints(length)
+        for i in range(length):
+            every_index[i] = i
+        return Lines(A.data, A.indices, A.indptr, every_index, count, length)
+
+    cdef int pause(self) except -1 with gil:
+        self.operations = 0
+        self.checkpoint()
+        return 0
+
+
+cdef int reserve(Buffer* buffer, size_t size) except -1 nogil:
+    cdef void* larger
+    if size > buffer.size or buffer.data == NULL:
+        size += size // 2 + 1
+        larger = realloc(buffer.data, size)
+        if larger == NULL:
+            return out_of_memory(size)
+        buffer[0] = Buffer(larger, size)
+    return 0
+
+
+cdef int out_of_memory(size_t size) except -1 with gil:
+    raise MemoryError(f"The hinge solver could not allocate {size:,} bytes.")

@@ -1,0 +1,1 @@
+"""The passes of Newton's method for the sigmoid and the softmax."""

@@ -1,0 +1,1 @@
+"""Clustering labels, and searching a tree of them."""

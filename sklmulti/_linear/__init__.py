@@ -1,0 +1,1 @@
+"""One linear model per label: the hinge, the sigmoid and the softmax."""

@@ -1,0 +1,72 @@
+"""What the linear estimators share: coefficients, margins and convergence."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.exceptions import ConvergenceWarning
+
+from .._core.base import BaseClassifier
+from .._utils.params import BOOLEAN, POSITIVE, integer
+from .._utils.types import Floats, Mask
+
+SOLVER_RULES = {
+    "fit_intercept": BOOLEAN,
+    "tol": POSITIVE,
+    "max_iter": integer(1, 2**31 - 1),
+}
+
+
+class LinearClassifier(BaseClassifier):
+    """A classifier whose scores are `X @ coef_.T + intercept_`.
+
+    For a binary target `coef_` has one row, that of the second class.
+    """
+
+    _rules = BaseClassifier._rules | SOLVER_RULES
+
+    fit_intercept: bool
+    tol: float
+    max_iter: int
+    coef_: Any
+    intercept_: Floats
+
+    def decision_function(self, X: Any) -> Floats:
+        """Return the margin of each class or label.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_samples, n_features)
+            Rows to classify.
+
+        Returns
+        -------
+        scores : ndarray of shape (n_samples, n_labels) or (n_samples,)
+            For a binary 1-D target, the margin of the second class.
+        """
+        return self._margins(X)
+
+    def _fitted_columns(self, Y: sparse.csr_array) -> sparse.csr_array:
+        """Return the columns of Y that have a row in `coef_`."""
+        return Y[:, [1]] if self._binary else Y
+
+    def _add_intercept(self, products: Floats) -> Floats:
+        """Turn `X @ coef_.T` into scores, in place unless the target is binary."""
+        products += self.intercept_
+        return np.hstack([-products, products]) if self._binary else products
+
+
+def warn_unless_converged(
+    estimator: Any, converged: Mask, unit: str = "labels"
+) -> None:
+    """Give one warning for all the labels that stopped short of `tol`."""
+    if not (converged.all() or estimator._is_fold):
+        warnings.warn(
+            f"{type(estimator).__name__} stopped short of tol={estimator.tol} on "
+            f"{np.count_nonzero(~converged)} of {len(converged)} {unit}. Raise "
+            f"max_iter (now {estimator.max_iter}), tol or alpha, or scale the "
+            "features.",
+            ConvergenceWarning,
+            stacklevel=5,
+        )

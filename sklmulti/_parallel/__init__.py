@@ -1,0 +1,1 @@
+"""Work in blocks, on threads, processes or a cluster."""

@@ -1,0 +1,132 @@
+"""Run blocks of work in parallel. The one place that calls joblib."""
+
+import uuid
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from contextvars import ContextVar
+from functools import partial
+from typing import Any, TypeVar
+
+import numpy as np
+from joblib import Parallel, delayed
+from joblib.parallel import get_active_backend
+from numpy.typing import NDArray
+from sklearn import config_context, get_config
+from tqdm.auto import tqdm
+
+from .._solvers import interrupt
+from .._utils.types import Indices
+from . import dask
+from .parcel import Parcel
+from .threads import single_threaded_blas
+
+Shared = TypeVar("Shared")
+Block = TypeVar("Block")
+Result = TypeVar("Result")
+
+# Blocks that are started inside a block join its job, so one Ctrl-C stops them all.
+_enclosing_job: ContextVar[str | None] = ContextVar("enclosing_job", default=None)
+
+
+def split_by_cost(cost: NDArray[Any], n_blocks: int = 64) -> list[Indices]:
+    """Group indices into at most `n_blocks` blocks of like cost, dearest first.
+
+    Dear items come first and nearly alone, so that no worker is left with one at
+    the end. The blocks never depend on `n_jobs`, hence neither does a model.
+    """
+    if len(cost) == 0:
+        return []
+    order = np.argsort(-cost, kind="stable")
+    spent_before = np.cumsum(cost[order]) - cost[order]
+    block_of = (spent_before * (n_blocks / cost.sum())).astype(np.intp)
+    return np.split(order, np.flatnonzero(np.diff(block_of)) + 1)
+
+
+def map_blocks(
+    function: Callable[[Shared, Block], Result],
+    shared: Shared,
+    blocks: Sequence[Block],
+    *,
+    n_jobs: int | None,
+    prefer: str = "threads",
+    verbose: int = 0,
+    sizes: Sequence[int] | None = None,
+    unit: str = "label",
+) -> Iterator[Result]:
+    """Yield `function(shared, block)` for each block, in order.
+
+    `shared` holds all that is large, is only read, and reaches each worker once.
+    It must pickle, as must `function` and the blocks. `prefer` is "threads" for
+    work that releases the GIL and "processes" otherwise; `joblib.parallel_config`
+    overrides it. A lone block runs in the calling thread. Under `verbose`, a block
+    advances a progress bar by its entry in `sizes`, by default its length.
+    """
+    name = uuid.uuid4().hex
+    job = _enclosing_job.get() or name
+    run = partial(_run, job, get_config(), function)
+    try:
+        # Worker threads may not change a limit that the caller's thread has set.
+        with single_threaded_blas():
+            results = _dispatch(run, Parcel(name, shared), blocks, n_jobs, prefer)
+            if verbose:
+                sizes = list(map(len, blocks)) if sizes is None else sizes  # type: ignore[arg-type]
+                results = _with_bar(results, sizes, unit)
+            yield from results
+    except BaseException:
+        interrupt.cancel(name)
+        raise
+
+
+def _with_bar(
+    results: Iterator[Result], sizes: Sequence[int], unit: str
+) -> Iterator[Result]:
+    with tqdm(total=sum(sizes), unit=unit) as bar:
+        for result, size in zip(results, sizes, strict=True):
+            bar.update(size)
+            yield result
+
+
+def _dispatch(
+    run: Callable[[Block, Any], Result],
+    parcel: Parcel,
+    blocks: Sequence[Block],
+    n_jobs: int | None,
+    prefer: str,
+) -> Iterator[Result]:
+    """Yield `run(block, parcel)` for each block, from joblib's backend."""
+    backend, default_n_jobs = get_active_backend()
+    if n_jobs is None:
+        # Left to joblib, a preference for threads would drop the configured n_jobs.
+        n_jobs = default_n_jobs or backend.default_n_jobs
+    if len(blocks) < 2 or backend.effective_n_jobs(n_jobs) == 1:
+        yield from (run(block, parcel) for block in blocks)
+        return
+
+    carrier: AbstractContextManager[Any] = nullcontext(parcel)
+    if type(backend).__name__ == "DaskDistributedBackend":
+        carrier = dask.share(backend.client, parcel)
+        run = partial(dask.run_block, run)
+    return_as = "generator" if backend.supports_return_generator else "list"
+    # Blocks are already sized. Batches of them would leave workers idle at the end.
+    parallel = Parallel(n_jobs, prefer=prefer, return_as=return_as, batch_size=1)
+    # A block is bound to the function because joblib scatters any sizeable argument
+    # to a single Dask worker, where it is lost if that worker dies.
+    with carrier as argument:
+        yield from parallel(delayed(partial(run, block))(argument) for block in blocks)
+
+
+def _run(
+    job: str,
+    config: dict[str, Any],
+    function: Callable[[Any, Block], Result],
+    block: Block,
+    parcel: Parcel,
+) -> Result:
+    token = _enclosing_job.set(job)
+    try:
+        with interrupt.part_of(job), config_context(**config), single_threaded_blas():
+            interrupt.checkpoint()
+            return function(parcel.open(), block)
+    finally:
+        _enclosing_job.reset(token)
+        parcel.linger()

@@ -1,0 +1,142 @@
+"""Fit clones of any scikit-learn classifier, in parallel."""
+
+import inspect
+import threading
+from collections.abc import Callable
+from contextlib import nullcontext
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn import config_context, get_config
+from sklearn.base import clone
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.pipeline import Pipeline
+from sklearn.svm import LinearSVC
+from sklearn.utils.validation import has_fit_parameter
+
+from .._parallel.blocks import map_blocks, split_by_cost
+from .._solvers import interrupt
+from .._utils.rows import take_rows
+from .._utils.types import Floats, Indices
+from .default import judge_line_searches, uses_newton_cg
+from .warning_log import Log, logged_warnings
+
+# The rows of one sub-model, None for all, and their classes.
+Subproblem = tuple[Indices | None, NDArray[np.integer]]
+
+_liblinear_lock = threading.Lock()
+
+
+def fit_submodels(
+    base: Any,
+    X: Any,
+    weight: Floats | None,
+    problem: Callable[[int], Subproblem],
+    cost: NDArray[Any],
+    *,
+    n_jobs: int | None,
+    verbose: int,
+    unit: str,
+) -> tuple[list[Any], Log]:
+    """Fit a clone of `base` on `problem(i)` for each index i of `cost`.
+
+    Return them, and the warnings for the caller to give under its own filters.
+    """
+    names = [] if weight is None else weight_parameters(base)
+    if weight is not None and not names:
+        raise ValueError(
+            f"sample_weight was given, but the base estimator {base!r} takes none. "
+            "Leave it out, or choose an estimator whose fit has sample_weight."
+        )
+    blocks = split_by_cost(cost)
+    # Most estimators hold the GIL, and some keep their random state in a global.
+    results = map_blocks(
+        _fit_block,
+        (base, X, weight, names, problem),
+        blocks,
+        n_jobs=n_jobs,
+        prefer="processes",
+        verbose=verbose,
+        unit=unit,
+    )
+    models: list[Any] = [None] * len(cost)
+    logs: list[Log] = [[]] * len(cost)
+    for block, fitted in zip(blocks, results, strict=True):
+        for i, (model, log) in zip(block, fitted, strict=True):
+            models[i], logs[i] = model, log
+    return models, _summarise(logs)
+
+
+def weight_parameters(estimator: Any) -> list[str]:
+    """Name the arguments of `fit` through which row weights reach the classifier."""
+    if has_fit_parameter(estimator, "sample_weight"):
+        return ["sample_weight"]
+    if isinstance(estimator, Pipeline):
+        if not weight_parameters(estimator[-1]):
+            return []
+        # A scaler is weighted too, or a weight of 2 would not repeat a row.
+        names = [
+            f"{name}__{parameter}"
+            for name, step in estimator.steps
+            for parameter in weight_parameters(step)
+        ]
+    elif _passes_arguments_on(estimator):
+        inner = getattr(estimator, "estimator", None)
+        names = ["sample_weight"] if inner is None else weight_parameters(inner)
+    else:
+        return []
+    routed = get_config()["enable_metadata_routing"]
+    return ["sample_weight"] if names and routed else names
+
+
+def _passes_arguments_on(estimator: Any) -> bool:
+    """Whether this is a classifier whose `fit` takes any keyword, like a search."""
+    if not hasattr(estimator, "predict"):
+        return False
+    parameters = inspect.signature(estimator.fit).parameters.values()
+    return any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters)
+
+
+def _fit_block(shared: tuple[Any, ...], block: Indices) -> list[tuple[Any, Log]]:
+    base, X, weight, names, problem = shared
+    # Threads that ran liblinear together would draw from one random generator.
+    liblinear = type(base) is LinearSVC or getattr(base, "solver", "") == "liblinear"
+    fitted: list[tuple[Any, Log]] = []
+    for i in block:
+        interrupt.checkpoint()
+        rows, y = problem(i)
+        X_part = X if rows is None else take_rows(X, rows)
+        weight_part = weight if rows is None or weight is None else weight[rows]
+        model = clone(base)
+        with (
+            logged_warnings() as log,
+            _liblinear_lock if liblinear else nullcontext(),
+            # The first clone has shown that the parameters are valid.
+            config_context(skip_parameter_validation=True if fitted else None),
+        ):
+            model.fit(X_part, y, **dict.fromkeys(names, weight_part))
+        if uses_newton_cg(base):
+            log = judge_line_searches(log, model, X_part, y, weight_part)
+        fitted.append((model, list(dict.fromkeys(log))))
+    return fitted
+
+
+def _summarise(logs: list[Log]) -> Log:
+    """Keep each distinct warning once, and one for all that did not converge."""
+    others: Log = []
+    stalled: dict[int, str] = {}
+    for i, log in enumerate(logs):
+        for message, category in log:
+            if issubclass(category, ConvergenceWarning):
+                stalled.setdefault(i, message)
+            else:
+                others.append((message, category))
+    joined = list(dict.fromkeys(others))
+    if stalled:
+        message = (
+            f"{len(stalled)} of {len(logs)} sub-models did not converge. The first "
+            f"reported: {stalled[min(stalled)]}"
+        )
+        joined.append((message, ConvergenceWarning))
+    return joined

@@ -1,0 +1,1 @@
+"""The hinge loss with an L1 penalty, by proximal gradient."""

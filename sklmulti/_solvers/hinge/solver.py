@@ -1,0 +1,97 @@
+"""The robust hinge by accelerated proximal gradient, with a certified gap.
+
+Each label minimises, over w and b, with m_i = y_i (w.x_i + b)::
+
+    sum_i c_i loss(m_i) + alpha |w|_1 + l2 |w|^2 / 2
+
+An iteration takes the gradient in all features, bounds the error by the duality gap,
+and picks a working set: the support and the worst violators. On that set it repeats
+FISTA on the loss's quadratic model and a line search on the true objective.
+
+Every choice that affects the iterates rests on weighted sums, never on a count of
+rows, so a weight of 2 gives the same model as a repeated row, not just a close one.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from ..._kernels.hinge.solver import largest_gradient, solve_paths
+from ..._utils.compressed import compressed
+from ..._utils.types import Floats
+from ..interrupt import checkpoint
+from .design import Design
+
+
+class HingeSettings(NamedTuple):
+    """The objective, at one `alpha` or along a descending path, and when to stop."""
+
+    alphas: Floats
+    l2: float
+    squared: bool
+    tol: float
+    max_iter: int
+
+
+class Weights(NamedTuple):
+    """Linear models, one per label."""
+
+    coef: sparse.csr_array
+    intercept: Floats
+
+
+class HingeSolution(NamedTuple):
+    """The models at one `alpha`, and how each was reached."""
+
+    coef: sparse.csr_array
+    intercept: Floats
+    n_iter: NDArray[np.int32]
+    dual_gap: Floats
+
+
+def solve(
+    design: Design,
+    settings: HingeSettings,
+    positives: sparse.csr_array,
+    pos_weight: Floats,
+    start: Weights | None = None,
+) -> list[HingeSolution]:
+    """Fit the labels whose rows `positives` lists; return a solution per alpha.
+
+    A label on no row or on all gets no weights and an infinite intercept. An
+    intercept in `start` that is not finite is left to the solver.
+    """
+    n_labels, n_features = positives.shape[0], len(design.offset)
+    if start is None:
+        nothing = sparse.csr_array((n_labels, n_features))
+        start = Weights(nothing, np.full(n_labels, np.nan))
+    *arrays, intercept, n_iter, dual_gap = solve_paths(
+        design,
+        settings,
+        compressed(positives),
+        pos_weight,
+        compressed(start.coef),
+        start.intercept + start.coef @ design.offset,
+        checkpoint,
+    )
+    coef = sparse.csr_array(tuple(arrays), shape=(len(intercept), n_features))
+    fits = coef, intercept - coef @ design.offset, n_iter, dual_gap
+    n_alphas = len(settings.alphas)
+    if n_alphas == 1:
+        return [HingeSolution(*fits)]
+    return [
+        HingeSolution(*(part[a::n_alphas] for part in fits)) for a in range(n_alphas)
+    ]
+
+
+def zeroing_alpha(
+    design: Design,
+    settings: HingeSettings,
+    positives: sparse.csr_array,
+    pos_weight: Floats,
+) -> float:
+    """Return the least alpha at which these labels need no weight at all."""
+    lines = compressed(positives)
+    return largest_gradient(design, settings, lines, pos_weight, checkpoint)

@@ -1,0 +1,1 @@
+"""The sigmoid and the softmax, by Newton's method."""

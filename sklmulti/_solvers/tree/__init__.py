@@ -1,0 +1,1 @@
+"""Clustering labels, and the layout of a tree of them."""

@@ -1,0 +1,74 @@
+"""Order labels so that related ones are neighbours, by recursive 2-means."""
+
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from ..._kernels.tree.kmeans import Halver
+from ..._utils.compressed import Compressed, compressed, drop_empty_columns
+from ..._utils.types import Floats, Indices
+from ..interrupt import checkpoint
+
+# Two centres need no more labels than this, however many they then divide.
+_SAMPLE_SIZE = 4096
+
+
+class LabelSums(NamedTuple):
+    """The normalised sums of rows that describe the labels, as factors of X.
+
+    Labels with the same sum are one point, and the points are in an order that comes
+    from their sums. So a clustering does not depend on how the labels are numbered.
+    """
+
+    X: Compressed
+    n_features: int
+    factors: Compressed  # of the rows in each point
+    point_of: Indices  # each label
+
+
+def describe_labels(
+    X: sparse.csr_array, positives: sparse.csr_array, weight: Floats
+) -> LabelSums:
+    """Describe the labels whose rows `positives` lists."""
+    X, _ = drop_empty_columns(X)
+    arrays = weight[positives.indices], positives.indices, positives.indptr
+    factors = sparse.csr_array(arrays, shape=positives.shape)
+    fingerprint = factors @ (X @ np.random.default_rng(0).normal(size=X.shape[1]))
+    _, first, point_of = np.unique(fingerprint, return_index=True, return_inverse=True)
+    factors = factors[first]
+
+    # The sums can be several times larger than X, so only a few exist at once.
+    entries = np.cumsum(positives[first] @ np.diff(X.indptr).astype(np.int64))
+    cuts = np.flatnonzero(np.diff(entries // 2**22)) + 1
+    norms = np.empty(len(first))
+    for start, stop in pairwise([0, *cuts, len(first)]):
+        checkpoint()
+        sums = factors[start:stop] @ X
+        sums.data **= 2
+        norms[start:stop] = np.sqrt(sums @ np.ones(X.shape[1]))
+    factors.data /= np.repeat(np.where(norms > 0, norms, 1), np.diff(factors.indptr))
+    return LabelSums(compressed(X), X.shape[1], compressed(factors), point_of)
+
+
+def cluster_labels(sums: LabelSums, n_halvings: int, seed: int) -> Indices:
+    """Return each label's leaf among `2 ** n_halvings`, none of them empty.
+
+    The binary digits of a leaf's number are its path from the root.
+    """
+    rng = np.random.default_rng(seed)
+    halver = Halver(sums.X, sums.factors, sums.n_features)
+    points = np.arange(len(sums.factors.indptr) - 1, dtype=np.int32)
+    bounds = np.array([0, len(points)])
+    for _ in range(n_halvings):
+        for start, stop in pairwise(bounds):
+            checkpoint()
+            part = sample = points[start:stop]
+            if len(part) > 2 * _SAMPLE_SIZE:
+                sample = rng.choice(part, _SAMPLE_SIZE, replace=False)
+            halver.halve(part, sample, *rng.choice(len(sample), 2, replace=False))
+        bounds = np.sort(np.concatenate([bounds, (bounds[:-1] + bounds[1:]) // 2]))
+    leaf_of = np.empty(len(points), np.intp)
+    leaf_of[points] = np.repeat(np.arange(len(bounds) - 1), np.diff(bounds))
+    return leaf_of[sums.point_of]

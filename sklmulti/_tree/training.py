@@ -1,0 +1,129 @@
+"""Grow label trees: cluster the labels, then train the nodes in parallel."""
+
+from collections import defaultdict
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from .._parallel.blocks import map_blocks, split_by_cost
+from .._solvers.hinge.design import make_design
+from .._solvers.hinge.solver import HingeSettings, solve
+from .._solvers.tree import forest
+from .._solvers.tree.kmeans import LabelSums, cluster_labels, describe_labels
+from .._utils.compressed import drop_empty_columns
+from .._utils.label_weights import positive_weights
+from .._utils.types import Floats, Indices
+
+# A node with more than 1 / _SHARES of all the work is trained in parts. Each part lays
+# out the node's rows anew, which costs about as much as one child.
+_SHARES = 24
+_FEWEST_CHILDREN = 12
+
+
+class TreeProblem(NamedTuple):
+    """What every node is trained from."""
+
+    X: sparse.csr_array
+    positives: sparse.csr_array  # the rows of each label
+    weight: Floats
+    pos_weight: Floats | None  # of each label; None balances it within its leaf
+    fit_intercept: bool
+    settings: HingeSettings
+
+
+class Part(NamedTuple):
+    """Some children of one node."""
+
+    number: int
+    node: forest.Node
+    is_root: bool
+    children: slice
+
+
+def cluster(
+    training: TreeProblem,
+    labels: Indices,
+    seeds: list[int],
+    leaf_size: int,
+    branching: int,
+    n_jobs: int | None,
+) -> tuple[int, int, list[forest.Node]]:
+    """Arrange labels in a tree per seed. Return their number, depth and nodes."""
+    sums = describe_labels(training.X, training.positives[labels], training.weight)
+    levels = forest.plan_levels(
+        sums.point_of.max(initial=0).item() + 1, leaf_size, branching
+    )
+    seeds = seeds if levels else seeds[:1]  # trees of one leaf are all the same
+    leaves = list(map_blocks(_cluster_once, (sums, sum(levels)), seeds, n_jobs=n_jobs))
+    return len(seeds), len(levels) + 1, forest.lay_out(labels, leaves, levels)
+
+
+def _cluster_once(shared: tuple[LabelSums, int], seed: int) -> Indices:
+    return cluster_labels(*shared, seed)
+
+
+def train(
+    training: TreeProblem,
+    nodes: list[forest.Node],
+    n_trees: int,
+    n_jobs: int | None,
+    verbose: int,
+) -> list[forest.NodeModels]:
+    """Return the models of each node's children."""
+    counts = np.diff(training.positives.indptr)
+    n_children = np.array([len(node.bounds) - 1 for node in nodes])
+    n_rows = [min(counts[node.labels].sum(), len(training.weight)) for node in nodes]
+    cost = (np.array(n_rows) + 1.0) * np.sqrt(n_children + 1)
+    n_parts = np.minimum(cost * _SHARES / cost.sum(), n_children / _FEWEST_CHILDREN)
+    n_parts = np.maximum(n_parts.astype(np.intp), 1)
+    parts = [
+        Part(number, node, number < n_trees, slice(size * p // n, size * (p + 1) // n))
+        for number, (node, size, n) in enumerate(
+            zip(nodes, n_children, n_parts, strict=True)
+        )
+        for p in range(n)
+    ]
+    blocks = split_by_cost(np.repeat(cost / n_parts, n_parts), 128)
+    results = map_blocks(
+        _train_parts,
+        training,
+        [[parts[p] for p in block] for block in blocks],
+        n_jobs=n_jobs,
+        verbose=verbose,
+        sizes=[sum(_size(parts[p].children) for p in block) for block in blocks],
+        unit="model",
+    )
+    by_node = defaultdict(list)
+    for block, models in zip(blocks, results, strict=True):
+        for p, model in zip(block, models, strict=True):
+            by_node[parts[p].number].append(model)  # like costs keep their order
+    return [forest.join(by_node.pop(number)) for number in range(len(nodes))]
+
+
+def _size(children: slice) -> int:
+    return int(children.stop - children.start)
+
+
+def _train_parts(training: TreeProblem, parts: list[Part]) -> list[forest.NodeModels]:
+    return [_train_part(training, part) for part in parts]
+
+
+def _train_part(training: TreeProblem, part: Part) -> forest.NodeModels:
+    X, weight, node = training.X, training.weight, part.node
+    positives = forest.rows_of_children(node, training.positives)
+    if not part.is_root:  # only the rows with a label below a node reach it
+        positives, rows = drop_empty_columns(positives)
+        X, weight = X[rows], weight[rows]
+    X, features = drop_empty_columns(X)
+    positives = positives[part.children]
+
+    if not node.is_leaf:
+        pos_weight = np.ones(positives.shape[0])
+    elif training.pos_weight is None:
+        pos_weight = positive_weights("balanced", positives.T, weight)
+    else:
+        pos_weight = training.pos_weight[node.labels[part.children]]
+    design = make_design(X, weight, training.fit_intercept)
+    (solution,) = solve(design, training.settings, positives, pos_weight)
+    return forest.node_models(solution, features, part.children.start)

@@ -1,0 +1,1 @@
+"""Targets, validation, parameter rules and small helpers for arrays."""

@@ -1,0 +1,61 @@
+"""Sparse matrices in the one layout that kernels take."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from .types import Floats, Indices
+
+
+class Compressed(NamedTuple):
+    """The arrays of a CSR or CSC matrix."""
+
+    data: Floats
+    indices: NDArray[np.int32]
+    indptr: Indices
+
+
+def compressed(A: Any) -> Compressed:
+    """Cast the arrays of a CSR or CSC matrix, copying only those that need it."""
+    if max(A.shape) >= 2**31 - 1:
+        raise ValueError(f"Each dimension must be below 2**31 - 1; got {A.shape}.")
+    return Compressed(
+        np.ascontiguousarray(A.data, dtype=np.float64),
+        np.ascontiguousarray(A.indices, dtype=np.int32),
+        np.ascontiguousarray(A.indptr, dtype=np.intp),
+    )
+
+
+def with_values(A: sparse.csr_array, values: NDArray[Any]) -> sparse.csr_array:
+    """Return a CSR array that stores other values in the same places."""
+    return sparse.csr_array((values, A.indices, A.indptr), shape=A.shape)
+
+
+def narrow_indices(A: Any) -> sparse.csr_array:
+    """Return a CSR matrix as a contiguous CSR array, with int32 indices if they fit."""
+    index = np.int32 if max(A.nnz, *A.shape) < 2**31 else np.int64
+    arrays = (
+        np.ascontiguousarray(A.data[: A.nnz]),
+        np.ascontiguousarray(A.indices[: A.nnz], dtype=index),
+        np.ascontiguousarray(A.indptr, dtype=index),
+    )
+    return sparse.csr_array(arrays, shape=A.shape)
+
+
+def drop_empty_columns(A: Any) -> tuple[Any, Indices]:
+    """Return the columns of a CSR matrix that store a value, and their indices.
+
+    The others need no weight, and are most columns of hashed features or of a few
+    rows. At least one column is kept, and all of a dense array.
+    """
+    if not sparse.issparse(A):
+        return A, np.arange(A.shape[1])
+    used = np.zeros(A.shape[1], bool)
+    used[A.indices if A.nnz else 0] = True
+    kept = np.flatnonzero(used)
+    position = np.empty(A.shape[1], A.indices.dtype)
+    position[kept] = np.arange(len(kept))
+    indices = A.indices if used.all() else position[A.indices]
+    return sparse.csr_array((A.data, indices, A.indptr), (A.shape[0], len(kept))), kept

@@ -1,0 +1,121 @@
+"""Models that earlier releases stored must open whole, and predict what they did.
+
+Running this file stores the present format in `tests/stored`. Do that once per format,
+with the oldest dependencies allowed, so that every supported version can read them.
+"""
+
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy import sparse
+from sklearn.naive_bayes import MultinomialNB
+from sklearn.svm import LinearSVC
+
+import sklmulti
+from sklmulti._core.base import FORMAT_VERSION
+from sklmulti.metrics import f1_scorer, top_k_scorer
+from sklmulti.model_selection import MultilabelStratifiedKFold
+
+FOLDER = Path(__file__).parents[1] / "stored"
+
+
+def make_rows():
+    rng = np.random.default_rng(0)
+    return rng.random((40, 6)) * (rng.random((40, 6)) < 0.6)
+
+
+def tags_and_classes():
+    X = make_rows()
+    tags = [{"abcde"[j] for j in np.flatnonzero(row[:5] > 0.5)} for row in X]
+    classes = X[:, :3].argmax(axis=1)
+    cv = MultilabelStratifiedKFold(2)
+    return X, [
+        (sklmulti.RobustHingeClassifier(threshold="auto", cv=cv), tags),
+        (sklmulti.RobustHingeClassifierCV(3, scoring=f1_scorer("micro")), tags),
+        (sklmulti.RobustHingeClassifierCV(3, scoring=top_k_scorer(k=1)), classes),
+        (sklmulti.LabelTreeClassifier(0.1, leaf_size=2, min_labels=1), tags),
+        (sklmulti.SigmoidClassifier(), tags),
+        (sklmulti.SoftmaxClassifier(), classes),
+        (sklmulti.OneVsAllClassifier(), tags),
+        (sklmulti.OneVsOneClassifier(), classes),
+        (sklmulti.LabelPowersetClassifier(), tags),
+    ]
+
+
+def binary_and_sparse():
+    """Sparse rows. The sparse target has a label on no row, and one on every row."""
+    X = make_rows()
+    binary = np.where(X[:, 0] + X[:, 1] > 0.8, "spam", "ham")
+    Y = np.column_stack([np.zeros(40), X[:, :3] > 0.5, np.ones(40)]).astype(np.int8)
+    tasks = [
+        (model, y)
+        for y in (binary, sparse.csr_matrix(Y), X[:, :3].argmax(axis=1))
+        for model in (
+            sklmulti.RobustHingeClassifier(),
+            sklmulti.RobustHingeClassifier(loss="hinge", pos_weight=2),
+            sklmulti.RobustHingeClassifierCV(3),
+            sklmulti.LabelTreeClassifier(0.1, leaf_size=2),
+            sklmulti.SigmoidClassifier(),
+            sklmulti.SoftmaxClassifier(),
+            sklmulti.OneVsAllClassifier(),
+            sklmulti.OneVsAllClassifier(LinearSVC(random_state=0)),
+            sklmulti.OneVsAllClassifier(MultinomialNB()),
+            sklmulti.LabelPowersetClassifier(),
+            sklmulti.LabelPowersetClassifier(LinearSVC(random_state=0)),
+            sklmulti.OneVsOneClassifier(),
+            sklmulti.OneVsOneClassifier(LinearSVC(random_state=0)),
+        )
+        if y.ndim == 1 or not isinstance(model, sklmulti.OneVsOneClassifier)
+    ]
+    return sparse.csr_array(X), [
+        *tasks,
+        (sklmulti.RobustHingeClassifier(threshold="f1_macro"), binary),
+        (sklmulti.SigmoidClassifier(threshold=0.2), binary),
+        (sklmulti.OneVsAllClassifier(threshold="auto"), sparse.csr_array(Y)),
+    ]
+
+
+# By the end of the file's name.
+SUITES = {"": tags_and_classes, "_binary_and_sparse": binary_and_sparse}
+
+
+def as_list(predicted):
+    return predicted.toarray().tolist() if sparse.issparse(predicted) else [*predicted]
+
+
+def fit_all(suffix):
+    """Return rows, and fitted models with their targets and outputs."""
+    X, tasks = SUITES[suffix]()
+    return X, [
+        (model.fit(X, y), y, as_list(model.predict(X)), model.predict_proba(X))
+        for model, y in tasks
+    ]
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+@pytest.mark.parametrize("suffix", SUITES)
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+def test_stored_models_open_whole(version, suffix):
+    X, records = pickle.loads((FOLDER / f"format_{version}{suffix}.pkl").read_bytes())
+    for stored, fresh in zip(records, fit_all(suffix)[1], strict=True):
+        model, _, labels, proba = stored
+        assert as_list(model.predict(X)) == labels
+        assert_allclose(model.predict_proba(X), proba, rtol=1e-9)
+        assert set(vars(model)) == set(vars(fresh[0]))
+
+
+def test_a_later_format_is_refused(monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(sklmulti._core.base, "FORMAT_VERSION", FORMAT_VERSION + 1)
+        stored = pickle.dumps(sklmulti.SigmoidClassifier())
+    with pytest.raises(ValueError, match="Upgrade sklmulti"):
+        pickle.loads(stored)
+
+
+if __name__ == "__main__":
+    for suffix in SUITES:
+        if not (path := FOLDER / f"format_{FORMAT_VERSION}{suffix}.pkl").exists():
+            path.write_bytes(pickle.dumps(fit_all(suffix), protocol=4))

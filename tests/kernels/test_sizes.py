@@ -1,0 +1,60 @@
+"""A kernel refuses arrays of the wrong size, where it would read past their end."""
+
+import numpy as np
+import pytest
+from scipy import sparse
+
+from sklmulti import LabelTreeClassifier
+from sklmulti._kernels.newton.products import add_product
+from sklmulti._kernels.ranking import top_of_dense, top_of_listed
+from sklmulti._kernels.stratify import deal_rows
+from sklmulti._kernels.tree.kmeans import Halver
+from sklmulti._solvers.hinge.design import make_design
+from sklmulti._solvers.hinge.solver import HingeSettings, solve
+from sklmulti._solvers.tree.forest import Forest
+from sklmulti._utils.compressed import compressed
+
+EYE = sparse.csr_array(np.eye(3))
+ARRAYS = compressed(EYE)
+THREE = np.arange(3, dtype=np.intp)
+
+
+def test_ranking():
+    with pytest.raises(ValueError, match="the 3 labels scored; got 5"):
+        top_of_dense(np.eye(3), 5)
+    with pytest.raises(ValueError, match="rest_order must have the size 3; got 2"):
+        top_of_listed(ARRAYS, np.ones(3), THREE[:2], 1)
+
+
+@pytest.mark.parametrize("name", ["data", "indices"])
+def test_a_truncated_matrix(name):
+    short = ARRAYS._replace(**{name: getattr(ARRAYS, name)[:2]})
+    with pytest.raises(ValueError, match=f"{name} must have the size 3; got 2"):
+        add_product(short, np.eye(3), np.eye(3), THREE.astype(np.int32))
+
+
+def test_stratification():
+    with pytest.raises(ValueError, match="folds together must have the size 3; got 2"):
+        deal_rows(THREE, ARRAYS.indptr, np.ones(3, np.intp), np.ones(2, np.intp))
+
+
+def test_clustering():
+    labels = THREE.astype(np.int32)
+    with pytest.raises(ValueError, match="seeds"):
+        Halver(ARRAYS, ARRAYS, 3).halve(labels, labels, 0, 3)
+
+
+@pytest.mark.parametrize("name", ["column_sum", "column_norm", "entry_square"])
+def test_hinge(name):
+    design = make_design(EYE, np.ones(3), True)._replace(**{name: np.ones(2)})
+    settings = HingeSettings(np.ones(1), 0.0, True, 0.1, 10)
+    with pytest.raises(ValueError, match=f"{name} must have the size 3; got 2"):
+        solve(design, settings, EYE, np.ones(3))
+
+
+@pytest.mark.parametrize("name", ["target", "intercept", "weight", "first_weight"])
+def test_beam_search(small, name):
+    forest = Forest(**LabelTreeClassifier(leaf_size=4).fit(*small)._forest)
+    short = forest._replace(**{name: getattr(forest, name)[:-1]})
+    with pytest.raises(ValueError, match=f"{name} must have the size"):
+        short.search(small[0], 2, 7)

@@ -1,0 +1,201 @@
+import os
+import signal
+import sys
+import threading
+import time
+import uuid
+import weakref
+
+import cloudpickle
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from joblib import parallel_config
+from numpy.testing import assert_array_equal
+from sklearn import config_context, get_config
+from sklearn.datasets import make_multilabel_classification
+from sklearn.model_selection import GridSearchCV
+from threadpoolctl import threadpool_info, threadpool_limits
+
+from sklmulti import OneVsAllClassifier, RobustHingeClassifier
+from sklmulti._parallel import parcel as parcels
+from sklmulti._parallel.blocks import map_blocks, split_by_cost
+from sklmulti._parallel.threads import single_threaded_blas
+from sklmulti._solvers import interrupt
+
+# Worker processes cannot import this module.
+cloudpickle.register_pickle_by_value(sys.modules[__name__])
+
+each_backend = pytest.mark.parametrize("backend", ["sequential", "threading", "loky"])
+
+
+def blas_threads():
+    return {p["num_threads"] for p in threadpool_info() if p["user_api"] == "blas"}
+
+
+@given(st.lists(st.integers(1, 1000), min_size=1), st.integers(1, 10))
+def test_blocks_partition_the_items_dearest_first(cost, n_blocks):
+    cost = np.array(cost)
+    blocks = split_by_cost(cost, n_blocks)
+    order = np.concatenate(blocks)
+    assert len(blocks) <= n_blocks
+    assert sorted(order) == list(range(len(cost)))
+    assert (np.diff(cost[order]) <= 0).all()
+    assert all(cost[block[:-1]].sum() <= cost.sum() / n_blocks for block in blocks)
+
+
+def test_no_work():
+    assert list(map_blocks(divmod, 1, split_by_cost(np.zeros(0)), n_jobs=2)) == []
+
+
+@pytest.mark.parametrize("backend", ["sequential", "threading"])
+def test_results_come_in_order_and_errors_come_back(backend):
+    with parallel_config(backend):
+        assert list(map_blocks(pow, 2, range(9), n_jobs=2)) == [2**i for i in range(9)]
+        with pytest.raises(ZeroDivisionError):
+            list(map_blocks(divmod, 1, [2, 0, 1], n_jobs=2))
+
+
+def test_where_blocks_run():
+    def places(n_blocks=4, **kwargs):
+        def place(*_):
+            return os.getpid(), threading.get_ident()
+
+        return set(map_blocks(place, None, range(n_blocks), **kwargs))
+
+    here = os.getpid(), threading.get_ident()
+    assert places(n_jobs=None) == places(1, n_jobs=2, prefer="processes") == {here}
+    assert here[0] not in dict(places(n_jobs=2, prefer="processes"))
+    with parallel_config(n_jobs=2):
+        threads = places(n_jobs=None)
+    assert here not in threads
+    assert set(dict(threads)) == {here[0]}
+
+
+@each_backend
+def test_blocks_see_the_config_and_one_blas_thread(backend):
+    def settings(*_):
+        # Worker processes cannot import this module's helpers.
+        blas = [lib for lib in threadpool_info() if lib["user_api"] == "blas"]
+        threads = max((lib["num_threads"] for lib in blas), default=1)
+        return get_config()["working_memory"], threads
+
+    with (
+        threadpool_limits(2),
+        parallel_config(backend),
+        config_context(working_memory=7),
+    ):
+        before = blas_threads()
+        assert set(map_blocks(settings, None, range(4), n_jobs=2)) == {(7, 1)}
+        assert blas_threads() == before
+
+
+def test_processes_get_shared_data_once():
+    pickled = []
+
+    class Stamp:
+        def __reduce__(self):
+            pickled.append(self)
+            return uuid.uuid4, ()  # a new value each time it is unpickled
+
+    def look(shared, row):
+        stamp, large = shared
+        time.sleep(0.02)  # long enough for joblib to send many batches
+        return os.getpid(), stamp, large[row, 0], large.flags.writeable
+
+    large = np.arange(2.0**18).reshape(32, -1)
+    seen = map_blocks(look, (Stamp(), large), range(32), n_jobs=2, prefer="processes")
+    pids, stamps, values, copies = zip(*seen, strict=True)
+    assert len(pickled) == 1
+    assert len(set(stamps)) == len(set(pids))
+    assert_array_equal(values, large[:, 0])
+    assert not any(copies)  # it is mapped from shared memory
+
+
+def test_a_worker_lets_go_of_shared_data(monkeypatch):
+    monkeypatch.setattr(parcels, "LINGER_SECONDS", 0.01)
+    receive, arguments = parcels.Parcel("job", np.ones(3)).__reduce__()
+    parcel = receive(*arguments)
+    freed = threading.Event()
+    weakref.finalize(parcel.open(), freed.set)
+    parcel.linger()
+    del parcel
+    assert freed.wait(30)
+
+
+@pytest.mark.parametrize("nested", [False, True])
+def test_ctrl_c_stops_worker_threads(nested):
+    if os.name != "posix":
+        pytest.skip("needs signal.pthread_kill")
+    started = threading.Barrier(
+        2, action=lambda: signal.pthread_kill(main, signal.SIGINT)
+    )
+    main, stopped = threading.get_ident(), threading.Semaphore(0)
+
+    def solve(*_):
+        started.wait(30)
+        try:
+            for _ in range(6000):
+                interrupt.checkpoint()
+                time.sleep(0.01)
+        except InterruptedError:
+            stopped.release()
+            raise
+
+    def solve_in_blocks(*_):
+        return list(map_blocks(solve, None, [0], n_jobs=1))
+
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            list(
+                map_blocks(
+                    solve_in_blocks if nested else solve, None, range(9), n_jobs=2
+                )
+            )
+    finally:
+        signal.signal(signal.SIGINT, handler)
+    assert stopped.acquire(timeout=30)
+    assert stopped.acquire(timeout=30)
+    assert list(map_blocks(pow, 2, [1, 2], n_jobs=2)) == [2, 4]
+
+
+@pytest.mark.parametrize("Estimator", [RobustHingeClassifier, OneVsAllClassifier])
+def test_a_parallel_search_around_a_parallel_estimator(Estimator):
+    X, Y = make_multilabel_classification(random_state=0)
+
+    def search(n_jobs):
+        model, grid = Estimator(n_jobs=n_jobs), {"threshold": [0.3, "auto"]}
+        return GridSearchCV(model, grid, cv=2, n_jobs=n_jobs, error_score="raise").fit(
+            X, Y
+        )
+
+    serial, nested = search(1), search(2)
+    assert_array_equal(*(s.cv_results_["mean_test_score"] for s in (serial, nested)))
+    assert_array_equal(serial.predict_proba(X), nested.predict_proba(X))
+
+
+def test_the_bar_counts_items(capsys):
+    list(map_blocks(max, [], [[1, 2], [3]], n_jobs=None, verbose=1))
+    assert "3/3" in capsys.readouterr().err
+    list(map_blocks(max, 0, [1, 2], n_jobs=None, verbose=1, sizes=[4, 5]))
+    assert "9/9" in capsys.readouterr().err
+
+
+def test_the_last_thread_out_lifts_the_blas_limit():
+    inside, may_leave = threading.Event(), threading.Event()
+
+    def hold():
+        with single_threaded_blas():
+            inside.set()
+            may_leave.wait(30)
+
+    before, other = blas_threads(), threading.Thread(target=hold)
+    with single_threaded_blas():
+        other.start()
+        inside.wait(30)
+    assert blas_threads() <= {1}
+    may_leave.set()
+    other.join()
+    assert blas_threads() == before

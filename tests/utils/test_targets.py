@@ -1,0 +1,79 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_array_equal
+from scipy import sparse
+from sklearn.exceptions import DataConversionWarning
+from sklearn.preprocessing import MultiLabelBinarizer
+
+from sklmulti._utils.targets import align_target, decode_target, encode_target
+
+
+@given(st.lists(st.lists(st.text(max_size=2), max_size=4), min_size=1).filter(any))
+def test_tags_match_the_binarizer_and_come_back(rows):
+    binarizer = MultiLabelBinarizer()
+    for form in (rows, [set(row) for row in rows], pd.Series(rows)):
+        target = encode_target(form)
+        assert_array_equal(target.indicator.toarray(), binarizer.fit_transform(rows))
+        assert list(target.labels) == list(binarizer.classes_)
+        assert decode_target(target) == [tuple(sorted(set(row))) for row in rows]
+
+
+def test_a_stored_zero_is_a_negative():
+    Y = sparse.csr_array(([1, 0, 1], [0, 1, 1], [0, 2, 3]))
+    assert encode_target(Y).indicator.nnz == 2
+    assert Y.nnz == 3
+
+
+@pytest.mark.parametrize("form", [np.array, sparse.csc_array, pd.DataFrame, list])
+@pytest.mark.parametrize(("value", "shown"), [(np.nan, "NaN"), (2, "2"), (-1, "-1")])
+def test_a_wrong_entry_is_named_with_its_place(form, value, shown):
+    with pytest.raises(ValueError, match=f"got {shown} at row 1, column 2.* in sets"):
+        encode_target(form([[0, 1, 0], [1, 0, value]]))
+
+
+@pytest.mark.parametrize(
+    ("y", "message"),
+    [
+        (pd.DataFrame({"a": [1, None], "b": [0, 1]}, dtype="Int64"), "<NA> at row 1"),
+        (pd.Series([["a"], np.nan]), "Row 1 of y is nan"),
+        ([{"a"}, "b"], "Row 1 of y is 'b'"),
+        ([{"a"}, {1}], "all strings or all integers; row 1 of y holds 1"),
+        (
+            pd.Series(["a", None, "b"], dtype=object),
+            "mixes strings with None, at row 1",
+        ),
+        (["a", np.nan, "b"], "mixes strings with nan, at row 1"),
+        (np.array([["a", "b"], ["c", "d"]]), "got 'a' at row 0, column 0"),
+        ([0.5, 1.5], "Unknown label type"),
+        ([0, np.nan], "NaN"),
+        (np.zeros((2, 2, 2)), "1-D or 2-D"),
+        ([], "not empty"),
+    ],
+)
+def test_bad_targets(y, message):
+    with pytest.raises(ValueError, match=message):
+        encode_target(y)
+
+
+def test_a_column_is_a_1d_target():
+    with pytest.warns(DataConversionWarning):
+        assert encode_target(np.array([[3], [7]])).labels.tolist() == [3, 7]
+
+
+def test_alignment_with_a_model():
+    labels = np.array(["a", "b"], dtype=object)
+    tags = align_target([{"z", "b"}, {"a"}], labels, "tags")
+    assert_array_equal(tags.toarray(), [[0, 1, 1], [1, 0, 0]])
+    frame = align_target(pd.DataFrame({"b": [1, 1], "a": [0, 1]}), labels, "dense")
+    assert_array_equal(frame.toarray(), [[0, 1], [1, 1]])
+    numbers = align_target([(5, 9), (1, 5)], np.array([1, 5, 9]), "tags")
+    assert_array_equal(numbers.toarray(), [[0, 1, 1], [1, 1, 0]])
+    with pytest.raises(ValueError, match="labels like 'a', and the model like 0"):
+        align_target([{"a"}], np.arange(2), "dense")
+    with pytest.raises(ValueError, match="y has 3 labels, and the model has 2"):
+        align_target(np.eye(3), labels, "dense")
+    with pytest.raises(ValueError, match="fitted on a multilabel target; y is 1-D"):
+        align_target(["a", "b"], labels, "tags")
