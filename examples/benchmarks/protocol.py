@@ -6,6 +6,7 @@ Set SKLMULTI_DATA to the folder that holds them; doc/benchmarks.rst gives its la
 import json
 import os
 from functools import cache
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -29,6 +30,12 @@ def data_home():
     return Path(os.environ["SKLMULTI_DATA"])
 
 
+@cache
+def read_tibsid(part):
+    """Return the texts, subjects and names of "train", "dev" or "test"."""
+    return json.loads((data_home() / "tibsid" / f"{part}.json").read_bytes())
+
+
 def load_raw(name):
     """Return a data set as its files hold it, with Y in CSR or as 1-D classes."""
     folder = data_home() / name
@@ -45,6 +52,12 @@ def load_raw(name):
         tags = MultiLabelBinarizer(sparse_output=True).fit(train.target + test.target)
         Y, Y_test = tags.transform(train.target), tags.transform(test.target)
         return Split(train.data, Y, test.data, Y_test)
+    if name == "tibsid":
+        train, test = read_tibsid("train"), read_tibsid("test")
+        parts = [read_tibsid(part)["subjects"] for part in ("train", "dev", "test")]
+        tags = MultiLabelBinarizer(sparse_output=True).fit(chain(*parts))
+        Y, Y_test = tags.transform(parts[0]), tags.transform(parts[2])
+        return Split(train["texts"], Y, test["texts"], Y_test)
     if name.startswith("citeulike"):
         train, test = (load_xmc(folder / f"{s}.txt") for s in ("train", "test"))
     else:
@@ -58,9 +71,12 @@ def load_raw(name):
 @cache
 def load(name):
     """Return a data set with its features transformed, as fitted on training rows."""
-    X, Y, X_test, Y_test = load_raw(name)
+    X, Y, X_test, Y_test = load_raw(source := name.removesuffix("-embeddings"))
+    if source != name:
+        with np.load(data_home() / "embeddings" / f"{source}.npz") as stored:
+            return Split(stored["train"], Y, stored["test"], Y_test)
     if isinstance(X, list):
-        transformer = TfidfVectorizer(min_df=2)
+        transformer = TfidfVectorizer(min_df=2, sublinear_tf=name == "tibsid")
     elif name in ("emotions", "yeast"):
         transformer = StandardScaler()
         X, X_test = (

@@ -1,6 +1,7 @@
 """The base class of all estimators: the steps of `fit`, and the ways to predict."""
 
 from collections.abc import Callable, Iterable
+from copy import copy
 from operator import methodcaller
 from typing import TYPE_CHECKING, Any
 
@@ -11,25 +12,25 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from .._scoring.adapter import make_adapter
-from .._scoring.links import Link
+from .._scoring.links import Calibration, Link
 from .._scoring.scores import Scores
-from .._utils.label_weights import propensity_factors
-from .._utils.params import N_JOBS, VERBOSE, Rule
+from .._utils.label_weights import propensity_factors, weight_unit
+from .._utils.params import N_JOBS, VERBOSE, Rule, is_auto
 from .._utils.rows import rows_per_batch
-from .._utils.targets import decode_target, encode_target
+from .._utils.targets import Target, decode_target, encode_target
 from .._utils.types import Floats
 from .._utils.validation import check_features, check_same_length, check_sample_weight
+from ..model_selection._counts import BinnedCounts
+from ..model_selection._goals import Goal, as_goal
 from .data import TrainingData
-from .decision import DECISION_RULES, decision_rule, thresholds_for, tune
+from .decision import DECISION_RULES, choose_thresholds, decision_rule, label_limits
 from .out_of_fold import Fold, fit_folds
 from .prediction import NativeAdapter
+from .storage import FORMAT_VERSION, migrate
+from .tuning import Validation, validate
 
 if TYPE_CHECKING:
     from typing_extensions import Self
-
-# Of the fitted state in a pickle. To change that state, raise this and migrate the
-# older formats in `__setstate__`.
-FORMAT_VERSION = 1
 
 
 class BaseClassifier(ClassifierMixin, BaseEstimator):
@@ -46,10 +47,13 @@ class BaseClassifier(ClassifierMixin, BaseEstimator):
     _is_fold = False
 
     threshold: Any
+    calibrate: Any
     cv: Any
     min_labels: int
+    max_labels: int | None
     n_jobs: int | None
     verbose: int
+    _calibration: Calibration
 
     def _fit_model(self, data: TrainingData) -> None:
         """Learn from rows that all have a positive weight."""
@@ -72,6 +76,10 @@ class BaseClassifier(ClassifierMixin, BaseEstimator):
     def _cross_validate(self, data: TrainingData) -> Iterable[Fold]:
         """Return the folds that tuning would use. It runs before `_fit_model`."""
         return fit_folds(self, data)
+
+    def _calibrates_by_default(self) -> bool:
+        """Return what `calibrate="auto"` means."""
+        return as_goal(self.threshold) is not None
 
     def fit(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> "Self":
         """Fit the model. If this fails, the estimator is left as it was.
@@ -97,17 +105,87 @@ class BaseClassifier(ClassifierMixin, BaseEstimator):
                 rule.check(name, getattr(self, name))
             X = self._check_X(X, reset=True)
             data = TrainingData.checked(X, encode_target(y), sample_weight)
-            rule = decision_rule(self, data.target)
             train = data.with_weight()
             self._record_labels(train)
-            cuts = tune(self, rule, self._cross_validate(data))
+            label_limits(self)
+            tunes, folds = self._tunes, self._cross_validate(data)
+            found = validate(data, folds, self._calibrates) if tunes else None
             self._fit_model(train)
-            if "threshold" in vars(self):
-                self.thresholds_ = thresholds_for(self, cuts)
+            self._adopt_validation(found or Validation(None, None))
         except BaseException:
             self.__dict__ = before
             raise
         return self
+
+    def tune(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> "Self":
+        """Refit the calibration and the thresholds on validation rows.
+
+        The model's weights stay as they are. It is calibrated unless `calibrate` is
+        False, or is "auto" and `threshold` is no goal. Any goal can be set afterwards.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_samples, n_features)
+            Rows that the model was not fitted on.
+        y : array-like, sparse matrix, or sequence of sets or lists
+            Their true classes or labels. Tags that the model does not know are left
+            out.
+        sample_weight : array-like of shape (n_samples,), default=None
+            A weight of 2 repeats a row, and one of 0 drops it.
+
+        Returns
+        -------
+        self : object
+            The estimator.
+        """
+        adapter = self._adapter(X)
+        self._rules["calibrate"].check("calibrate", self.calibrate)
+        decision_rule(self)
+        Y, kind = adapter.align(y)
+        if self._exclusive and Y.shape[1] > len(self.labels_):
+            raise ValueError(
+                "y has a class that the model was not fitted on, first at row "
+                f"{np.argmax(Y.indices >= len(self.labels_))}. Leave such rows out."
+            )
+        target = Target(Y[:, : len(self.labels_)], self.labels_, kind)
+        data = TrainingData.checked(adapter.X, target, sample_weight).with_weight()
+        own = copy(self)
+        own._calibration = None
+        self._adopt_validation(validate(data, [Fold(own, data)], self._calibrates))
+        return self
+
+    @property
+    def _tunes(self) -> bool:
+        """Whether `fit` needs out-of-fold scores."""
+        return isinstance(decision_rule(self), Goal) or self._calibrates
+
+    @property
+    def _calibrates(self) -> bool:
+        if is_auto(self.calibrate):
+            return self._calibrates_by_default()
+        return bool(self.calibrate)
+
+    def _adopt_validation(self, found: Validation) -> None:
+        self._calibration = found.calibration
+        self._counts = found.counts.pack() if found.counts else None
+        self._cut()
+
+    def _cut(self) -> None:
+        counts = BinnedCounts.unpack(self._counts) if self._counts else None
+        self.thresholds_ = choose_thresholds(self, counts)
+
+    @property
+    def thresholds_(self) -> Floats | None:
+        """The probabilities that `predict` cuts at, for the present `threshold`."""
+        rule, cuts = self._thresholds
+        if not (rule is self.threshold or np.array_equal(rule, self.threshold)):
+            self._cut()
+            _, cuts = self._thresholds
+        return cuts
+
+    @thresholds_.setter
+    def thresholds_(self, cuts: Floats | None) -> None:
+        self._thresholds = self.threshold, cuts
 
     def _record_labels(self, data: TrainingData) -> None:
         """Set the attributes that describe the target."""
@@ -126,8 +204,11 @@ class BaseClassifier(ClassifierMixin, BaseEstimator):
         n_positive = np.bincount(Y.indices, minlength=len(labels))
         self._absent, self._always = n_positive == 0, n_positive == Y.shape[0]
         self.label_counts_ = Y.T @ data.weight
-        total = data.weight.sum()
-        self.inverse_propensity_ = propensity_factors(self.label_counts_, total)
+        unit, counts = weight_unit(data.weight), np.append(self.label_counts_, 0.0)
+        factors = propensity_factors(counts / unit, data.weight.sum() / unit)
+        self.inverse_propensity_ = factors[:-1]
+        self._unseen_inverse_propensity = float(factors[-1])
+        self._calibration = None
 
     @property
     def _exclusive(self) -> bool:
@@ -140,7 +221,9 @@ class BaseClassifier(ClassifierMixin, BaseEstimator):
 
     def _link(self, function: Callable[[Floats], Floats]) -> Link:
         """Return the link that applies `function`, and makes its results proper."""
-        return Link(function, self._exclusive, self._absent, self._always)
+        return Link(
+            function, self._exclusive, self._absent, self._always, self._calibration
+        )
 
     def predict(self, X: Any) -> Any:
         """Predict classes or labels, in the form of the `y` given to `fit`.
@@ -216,13 +299,7 @@ class BaseClassifier(ClassifierMixin, BaseEstimator):
         return {**super().__getstate__(), "_format_version": FORMAT_VERSION}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        state = dict(state)
-        if (version := state.pop("_format_version")) > FORMAT_VERSION:
-            raise ValueError(
-                f"This model was stored in format {version}, and this sklmulti reads "
-                f"formats up to {FORMAT_VERSION}. Upgrade sklmulti."
-            )
-        super().__setstate__(state)
+        super().__setstate__(migrate(type(self), state))
 
 
 make_adapter.register(BaseClassifier, BaseClassifier._adapter)

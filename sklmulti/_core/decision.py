@@ -1,80 +1,120 @@
-"""From the parameters `threshold` and `min_labels` to each label's threshold."""
+"""From the parameters `threshold`, `min_labels` and `max_labels` to decisions."""
 
-from collections.abc import Iterable
-from operator import methodcaller
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from .._scoring.links import HIGHEST, NEVER
-from .._utils.params import CV, NONE, integer, one_of, real, sequence_of
-from .._utils.targets import Target
+from .._parallel.threads import single_threaded_blas
+from .._scoring.links import HIGHEST, NEVER, calibrated
+from .._utils.params import (
+    AUTO,
+    BOOLEAN,
+    CV,
+    NONE,
+    integer,
+    is_auto,
+    mapping_to,
+    per_label,
+    real,
+    sequence_of,
+)
+from .._utils.targets import columns_of
 from .._utils.types import Floats
-from ..model_selection._histogram import PROBA_FLOOR
-from ..model_selection._thresholds import GOALS, ThresholdTuner
-from .out_of_fold import Fold
-from .prediction import NativeAdapter
+from ..model_selection._counts import BinnedCounts
+from ..model_selection._goals import GOAL, Goal, as_goal
 
+PROBABILITY = real(0, 1)
 DECISION_RULES = {
-    "threshold": NONE | one_of(*GOALS) | real(0, 1) | sequence_of(real(0, 1)),
+    "threshold": NONE
+    | GOAL
+    | PROBABILITY
+    | sequence_of(PROBABILITY)
+    | mapping_to(PROBABILITY),
+    "calibrate": AUTO | BOOLEAN,
     "cv": CV,
     "min_labels": integer(0),
+    "max_labels": NONE | integer(1),
 }
+# With fewer validation rows, "auto" keeps the cut of the model's own link.
+MIN_ROWS_TO_TUNE = 10
 
 
-def decision_rule(estimator: Any, target: Target) -> Any:
-    """Return None, a goal or thresholds, once they are known to suit the target."""
-    rule, n_labels = estimator.threshold, len(target.labels)
-    exclusive = target.kind == "classes"
-    if estimator.min_labels > (most := 1 if exclusive else n_labels):
+def label_limits(estimator: Any) -> tuple[int, int | None]:
+    """Return the least and the most labels of a row, if they are valid."""
+    least, most = estimator.min_labels, estimator.max_labels
+    for name, value in ("min_labels", least), ("max_labels", most):
+        DECISION_RULES[name].check(name, value)
+    if least > (possible := 1 if estimator._exclusive else len(estimator.labels_)):
         raise ValueError(
-            f"min_labels must be at most {most}, the labels that a row of this "
-            f"target can have; got {estimator.min_labels}."
+            f"min_labels must be at most {possible}, the labels that a row of this "
+            f"target can have; got {least}."
         )
-    if rule is None or (exclusive and isinstance(rule, str) and rule == "auto"):
-        return None if exclusive else estimator._own_threshold
-    if exclusive and n_labels > 2:
+    if most is not None and most < least:
         raise ValueError(
-            f"threshold must be None or 'auto' for a target of {n_labels} classes, "
+            f"max_labels must be at least min_labels, {least}; got {most}."
+        )
+    return int(least), most and int(most)
+
+
+def decision_rule(estimator: Any) -> Goal | Floats | None:
+    """Return what `threshold` means for the target: a goal, the cuts, or no cuts."""
+    rule, labels, exclusive = (
+        estimator.threshold,
+        estimator.labels_,
+        estimator._exclusive,
+    )
+    DECISION_RULES["threshold"].check("threshold", rule)
+    if exclusive and (rule is None or is_auto(rule)):
+        return None
+    if exclusive and len(labels) > 2:
+        raise ValueError(
+            f"threshold must be None or 'auto' for a target of {len(labels)} classes, "
             f"which is predicted by the arg max; got {rule!r}."
         )
-    if np.ndim(rule) and len(rule) != (expected := 1 if exclusive else n_labels):
-        raise ValueError(
-            f"threshold must hold one value per label, {expected} in all; "
-            f"got {len(rule)}."
-        )
-    return rule
+    if isinstance(rule, Mapping):
+        cuts = np.full(len(labels), 0.5)
+        cuts[columns := columns_of(rule, labels, "threshold")] = list(rule.values())
+        if exclusive and 0 in columns:
+            raise ValueError(
+                "threshold must name the second of two classes, "
+                f"{labels.tolist()[1]!r}; got {rule!r}."
+            )
+        return cuts[1:] if exclusive else cuts
+    if (rule := estimator._own_threshold if rule is None else rule) is None:
+        return None
+    return as_goal(rule) or per_label(
+        "threshold", rule, 1 if exclusive else len(labels)
+    )
 
 
-def tune(estimator: Any, rule: Any, folds: Iterable[Fold]) -> float | Floats | None:
-    """Turn a goal into thresholds, on the folds' test rows; pass other rules on."""
-    if not isinstance(rule, str):
-        return rule
-    tuner = ThresholdTuner(count_thresholds(estimator), rule)
-    above = methodcaller("proba_above", np.full(len(estimator.labels_), PROBA_FLOOR))
-    for model, test in folds:
-        start, weight = 0, test.weight
-        for proba in NativeAdapter(model, test.X).map_scores(above):
-            batch = slice(start, start := start + proba.shape[0])
-            Y = test.Y[batch]
-            if estimator._exclusive:
-                Y, proba = Y[:, [1]], proba[:, [1]]
-            tuner.add(Y, proba, weight[batch])
-    return tuner.thresholds()
-
-
-def count_thresholds(estimator: Any) -> int:
-    """There is one per label; in a binary target, for the second class alone."""
-    return 1 if estimator._exclusive else len(estimator.labels_)
-
-
-def thresholds_for(estimator: Any, cuts: float | Floats | None) -> Floats | None:
-    """Return `thresholds_`, given one cut for all labels or one for each."""
+def choose_thresholds(estimator: Any, counts: BinnedCounts | None) -> Floats | None:
+    """Return `thresholds_`, with one entry for two classes: that of the second."""
+    cuts = decision_rule(estimator)
     if cuts is None:
         return None
-    cut = np.full(count_thresholds(estimator), cuts, dtype=np.float64)
+    if isinstance(cuts, Goal):
+        cuts = _meet(cuts, estimator, counts)
     # Not even a threshold of 0 or 1 overrules a label that never varied.
-    absent, always = estimator._absent[-len(cut) :], estimator._always[-len(cut) :]
-    cut[absent] = np.maximum(cut[absent], NEVER)
-    cut[always] = np.minimum(cut[always], HIGHEST)
-    return cut
+    absent, always = estimator._absent[-len(cuts) :], estimator._always[-len(cuts) :]
+    cuts[absent] = np.maximum(cuts[absent], NEVER)
+    cuts[always] = np.minimum(cuts[always], HIGHEST)
+    return cuts
+
+
+def _meet(goal: Goal, estimator: Any, counts: BinnedCounts | None) -> Floats:
+    if counts is None:
+        raise ValueError(
+            f"threshold={estimator.threshold!r} needs validation scores, and this "
+            "model was fitted without. Call its tune(X, y) on rows that it has not "
+            "seen, or fit it again."
+        )
+    if is_auto(estimator.threshold) and counts.n_rows < MIN_ROWS_TO_TUNE:
+        own = np.full(len(counts.true), 0.5)
+    else:
+        with single_threaded_blas():
+            own = goal._thresholds(counts)
+    if estimator._exclusive:
+        both = calibrated(np.append(1 - own, own), estimator._calibration)
+        return both[1:] / both.sum()
+    return np.where(own < 1, calibrated(own.copy(), estimator._calibration), 1.0)

@@ -14,6 +14,9 @@ from .._utils.types import Indices
 from ..model_selection import MultilabelStratifiedKFold
 from .data import TrainingData
 
+# The default `cv` never fails: it makes fewer folds of fewer rows than this.
+DEFAULT_FOLDS = 3
+
 
 class Fold(NamedTuple):
     """What was fitted on a fold's training rows, and the fold's test rows."""
@@ -39,7 +42,8 @@ def fit_folds(
     Nothing is done until a fold is asked for. They are fitted one after another, or
     `side_by_side` in processes, for an estimator whose own fit has no parallel work.
     """
-    trains, tests = zip(*make_splits(estimator.cv, data), strict=True)
+    splits = make_splits(estimator.cv, data)
+    trains = [train for train, _ in splits]
     work, shared = partial(_fit_fold, fit), (_fold_copy(estimator), data)
     if side_by_side:
         shared[0].verbose = 0  # the bar counts folds
@@ -55,7 +59,7 @@ def fit_folds(
         )
     else:
         models = (work(shared, train) for train in trains)
-    for model, test in zip(models, tests, strict=True):
+    for model, (_, test) in zip(models, splits, strict=True):
         yield Fold(model, data.take(test))
 
 
@@ -85,9 +89,12 @@ def make_splits(cv: Any, data: TrainingData) -> list[tuple[Indices, Indices]]:
     Y, weight = data.Y, data.weight
     kept = np.flatnonzero(weight)
     if isinstance(cv, int | np.integer):
-        if cv > len(kept):
+        if cv > max(len(kept), DEFAULT_FOLDS):
             raise ValueError(f"cv={cv} needs as many rows; got n_samples={len(kept)}.")
-        splitter = MultilabelStratifiedKFold(int(cv), shuffle=True, random_state=0)
+        if len(kept) == 1:
+            return []
+        n_folds = min(int(cv), len(kept))
+        splitter = MultilabelStratifiedKFold(n_folds, shuffle=True, random_state=0)
         return [(kept[a], kept[b]) for a, b in splitter.split(kept, Y[kept])]
 
     folds = []

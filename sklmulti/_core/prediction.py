@@ -16,6 +16,7 @@ from .._utils.rows import count_rows, row_batches, take_rows
 from .._utils.targets import Target, align_target, indicator
 from .._utils.types import Floats
 from .._utils.validation import check_memory
+from .decision import label_limits
 
 
 class NativeAdapter(Adapter):
@@ -25,31 +26,36 @@ class NativeAdapter(Adapter):
         super().__init__(classifier, X)
         self.label_counts = classifier.label_counts_
         self.inverse_propensity = classifier.inverse_propensity_
-        self.thresholds = getattr(classifier, "thresholds_", None)
+        self.unseen_inverse_propensity = classifier._unseen_inverse_propensity
+
+    @property
+    def thresholds(self) -> Floats | None:
+        return self.classifier.thresholds_
 
     @property
     def labels(self) -> NDArray[Any]:
         return self.classifier.labels_
 
     def map_scores(
-        self, function: Callable[[Scores], Result], *, proba: bool = False
+        self, function: Callable[..., Result], *by_row: Any, proba: bool = False
     ) -> Iterator[Result]:
         model = self.classifier
         batches = row_batches(count_rows(self.X), model._batch_rows())
         if len(batches) <= 1:
-            return iter([function(model._scores(self.X))])
+            return iter([function(model._scores(self.X), *by_row)])
         work = partial(_on_batch, function)
-        return map_blocks(work, (model, self.X), batches, n_jobs=model.n_jobs)
+        return map_blocks(work, (model, self.X, by_row), batches, n_jobs=model.n_jobs)
 
     def predict(self, like: Target | None = None) -> Target:
         model, n_labels = self.classifier, len(self.labels)
+        least, most = label_limits(model)
         if model._exclusive:
             choose = methodcaller("choose_class", self.thresholds)
             classes = np.concatenate(list(self.map_scores(choose)))
             Y = indicator(classes, np.arange(len(classes) + 1), n_labels)
         else:
-            least = min(int(model.min_labels), int(np.count_nonzero(~model._absent)))
-            choose = methodcaller("choose_labels", self.thresholds, least)
+            least = min(least, int(np.count_nonzero(~model._absent)))
+            choose = methodcaller("choose_labels", self.thresholds, least, most)
             Y = sparse.csr_array(sparse.vstack(list(self.map_scores(choose)), "csr"))
         return Target(Y, self.labels, model._target_kind, model._target_dtype)
 
@@ -69,7 +75,7 @@ class NativeAdapter(Adapter):
 
 
 def _on_batch(
-    function: Callable[[Scores], Result], shared: tuple[Any, Any], rows: slice
+    function: Callable[..., Result], shared: tuple[Any, ...], rows: slice
 ) -> Result:
-    model, X = shared
-    return function(model._scores(take_rows(X, rows)))
+    model, X, by_row = shared
+    return function(model._scores(take_rows(X, rows)), *(part[rows] for part in by_row))

@@ -14,7 +14,12 @@
  * clang 14 otherwise compiles it to nothing. */
 #if defined(__x86_64__) && defined(__GLIBC__) && defined(__has_attribute)
 #if __has_attribute(target_clones)
-#define dispatched __attribute__((target_clones("avx512f", "avx2", "default"))) void
+#if !defined(__clang__) && __GNUC__ >= 12 /* these levels add fused multiply-adds */
+#define CLONES "arch=x86-64-v4", "arch=x86-64-v3", "default"
+#else
+#define CLONES "avx512f", "avx2", "default"
+#endif
+#define dispatched __attribute__((target_clones(CLONES))) void
 #define has_avx512() __builtin_cpu_supports("avx512f")
 #endif
 #endif
@@ -47,6 +52,34 @@ typedef uint64_t lane_bits __attribute__((vector_size(8 * N_LANES)));
         | (~sign_mask & (lane_bits)(otherwise))); \
 })
 
+/* `singles`: eight floats side by side. */
+#define N_SINGLES 8
+typedef float singles __attribute__((vector_size(4 * N_SINGLES), aligned(4)));
+#define splat_single(x) ((float)(x) - (singles){0})
+/* Each compiler makes one instruction of its own spelling, and many of the other's. */
+#if defined(__clang__)
+#define choose_singles(a, comparison, b) ({ \
+    singles first = (a), second = (b); \
+    lane_mask mask = first comparison second; \
+    (singles)((mask & (lane_mask)first) | (~mask & (lane_mask)second)); \
+})
+typedef int32_t lane_mask __attribute__((vector_size(4 * N_SINGLES)));
+#else
+#define choose_singles(a, comparison, b) ({ \
+    union { singles all; float at[N_SINGLES]; } x = {a}, y = {b}, chosen; \
+    _Pragma("GCC unroll 1") for (int k = 0; k < N_SINGLES; k++) \
+        chosen.at[k] = x.at[k] comparison y.at[k] ? x.at[k] : y.at[k]; \
+    chosen.all; \
+})
+#endif
+#define larger(a, b) choose_singles(a, >, b)
+#define smaller(a, b) choose_singles(a, <, b)
+#define any_single(x) ({ \
+    typedef uint64_t words __attribute__((vector_size(4 * N_SINGLES))); \
+    words bits = (words)(x); \
+    (bits[0] | bits[1] | bits[2] | bits[3]) != 0; \
+})
+
 /* exp(-x) for x >= 0, as 2^k exp(r) with |r| <= log(2) / 2, to about 1e-15. */
 static inline __attribute__((always_inline)) void decay_in_place(lanes *value) {
     const double rounder = 0x1.8p52; /* adding it leaves an integer in the low bits */
@@ -71,6 +104,12 @@ typedef double lanes;
 
 #define splat(x) ((double)(x))
 #define decay(x) exp(-fmin(x, LARGEST_DECAY))
+#define N_SINGLES 1
+typedef float singles;
+#define splat_single(x) ((float)(x))
+#define larger(a, b) fmaxf(a, b)
+#define smaller(a, b) fminf(a, b)
+#define any_single(x) ((x) != 0)
 #define by_sign(x, if_negative, otherwise) (signbit(x) ? (if_negative) : (otherwise))
 
 #endif

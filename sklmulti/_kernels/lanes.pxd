@@ -1,4 +1,4 @@
-# SIMD vectors of doubles, and functions that are compiled for several CPUs.
+# SIMD vectors of doubles and of floats, and functions that are compiled for several CPUs.
 
 cdef extern from "lanes.h" nogil:
     ctypedef double lanes
@@ -8,6 +8,13 @@ cdef extern from "lanes.h" nogil:
     lanes by_sign(lanes x, lanes if_negative, lanes otherwise)
     lanes decay(lanes x)
     bint has_avx512()
+
+    ctypedef float singles
+    enum: N_SINGLES
+    singles splat_single(float x)
+    singles larger(singles a, singles b)
+    singles smaller(singles a, singles b)
+    bint any_single(singles x)
 
 
 cdef inline lanes* as_lanes(const double* array) noexcept nogil:

@@ -1,14 +1,18 @@
 cimport cython
+from libc.math cimport fabs
 
 
 @cython.cdivision(True)
-cdef inline double hinge_proba(double score) noexcept nogil:
+cdef inline double hinge_proba(double score, double floor, double knee) noexcept nogil:
     """The expected squared hinge is least at the score 2p - 1; this inverts that.
 
-    Most scores of rare labels sit near -1. The value there must be far below
-    1 / n_labels, or a row's probabilities would sum to too many labels.
+    At a score of -1 the probability is `floor`. Below that, and above the `knee`, it
+    nears 0 or 1 as the inverse square of the score.
     """
-    cdef double tail = 1e-5
-    cdef double inside = -1.0 if score < -1 else 1.0 if score > 1 else score
-    cdef double square = score * score
-    return 0.5 * (inside + 1) - tail * inside / (square if square > 1 else 1.0)
+    # Without branches, as scores fall on either side of -1 at random.
+    cdef double inside = score if score > -1 else -1
+    inside = inside if inside < knee else knee
+    cdef double distance = 1 + fabs(score - inside)
+    cdef double proba = 0.5 * (inside + 1) - floor * inside
+    cdef double limit = score > knee
+    return limit + (proba - limit) / (distance * distance)

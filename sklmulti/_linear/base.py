@@ -1,10 +1,10 @@
 """What the linear estimators share: coefficients, margins and convergence."""
 
+import reprlib
 import warnings
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 
 from .._core.base import BaseClassifier
@@ -47,10 +47,6 @@ class LinearClassifier(BaseClassifier):
         """
         return self._margins(X)
 
-    def _fitted_columns(self, Y: sparse.csr_array) -> sparse.csr_array:
-        """Return the columns of Y that have a row in `coef_`."""
-        return Y[:, [1]] if self._binary else Y
-
     def _add_intercept(self, products: Floats) -> Floats:
         """Turn `X @ coef_.T` into scores, in place unless the target is binary."""
         products += self.intercept_
@@ -68,5 +64,20 @@ def warn_unless_converged(
             f"max_iter (now {estimator.max_iter}), tol or alpha, or scale the "
             "features.",
             ConvergenceWarning,
+            stacklevel=5,
+        )
+
+
+def warn_if_empty(estimator: Any, n_weights: int) -> None:
+    """Warn of a model that has no weights, though some label varies."""
+    if not (
+        n_weights or estimator._is_fold or (estimator._absent | estimator._always).all()
+    ):
+        name = "alphas" if hasattr(estimator, "alphas") else "alpha"
+        value = reprlib.repr(getattr(estimator, name))
+        warnings.warn(
+            f"{type(estimator).__name__} has no non-zero weight, so it scores every "
+            f"row alike. Lower {name}={value}, unless the features say nothing of the "
+            "labels.",
             stacklevel=5,
         )

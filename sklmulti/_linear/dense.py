@@ -4,7 +4,6 @@ import numpy as np
 
 from .._scoring.links import CERTAIN
 from .._solvers.newton.steps import NewtonSettings
-from .._utils.params import POSITIVE
 from .._utils.types import Indices
 from .._utils.validation import check_memory
 from .base import LinearClassifier
@@ -17,13 +16,8 @@ USE_SPARSE_MODEL = (
 class DenseLinearClassifier(LinearClassifier):
     """A linear classifier with an L2 penalty, hence a weight for every feature."""
 
-    _rules = LinearClassifier._rules | {"alpha": POSITIVE}
-
-    alpha: float
-
     def _settings(self) -> NewtonSettings:
         return NewtonSettings(
-            float(self.alpha),
             bool(self.fit_intercept),
             float(self.tol),
             int(self.max_iter),

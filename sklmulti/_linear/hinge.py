@@ -6,21 +6,22 @@ import numpy as np
 from scipy import sparse
 
 from .._core.data import TrainingData
+from .._core.docstrings import with_shared_text
 from .._scoring.links import CERTAIN
 from .._solvers.hinge.solver import Weights
-from .._utils.params import BOOLEAN, real
+from .._utils.params import AUTO, BOOLEAN, is_auto, real, sequence_of
 from .._utils.public import exported_from
 from .._utils.validation import canonical_csr
 from .hinge_base import BaseRobustHinge
 
 
 @exported_from("sklmulti")
+@with_shared_text
 class RobustHingeClassifier(BaseRobustHinge):
     """A sparse linear model per label, from the hinge loss with an L1 penalty.
 
-    This is Babbar and Schölkopf's method (arXiv:1803.01570), named for the penalty's
-    equivalence to a worst-case shift of the features. With ``y_i = ±1``, each
-    label minimises::
+    This is Babbar and Schölkopf's method, named for the penalty's equivalence to a
+    worst-case shift of the features. With ``y_i = ±1``, each label minimises::
 
         sum_i c_i max(0, 1 - y_i (w.x_i + b))^2 + alpha |w|_1 + (l2 / 2) |w|^2
 
@@ -31,69 +32,48 @@ class RobustHingeClassifier(BaseRobustHinge):
 
     Parameters
     ----------
-    alpha : float, default=1.0
-        Strength λ of the L1 penalty: ``1 / C`` of ``LinearSVC(penalty="l1")``.
+    alpha : "auto", float or array-like of shape (n_labels,), default="auto"
+        The strength λ of the L1 penalty: ``1 / C`` of ``LinearSVC(penalty="l1")``.
+        "auto" follows the scale of X and each label's positives; see :ref:`penalties`.
         It may be 0 only if `l2` is not.
-    l2 : float, default=0.0
-        Strength of the L2 penalty, which spreads weight over related features.
-    loss : {"squared_hinge", "hinge"}, default="squared_hinge"
-        "hinge" drops the square. For it, `alpha` is exactly an adversary's budget.
-    pos_weight : None, float, array-like of shape (n_labels,) or str, default=None
-        Weight of each label's positive rows. "balanced" is negatives over positives;
-        for a label of propensity p, "propensity" is 1/p and "unbiased" is 2/p - 1.
-    threshold : None, float, array-like of shape (n_labels,) or str, default=None
-        The probability above which a label is predicted, or a goal to tune it for on
-        out-of-fold scores: "f1_micro", "f1_macro", "f1_samples", or "auto" (micro-
-        and macro-F1 together). None is 0.5, a margin of 0. For a 1-D target, None
-        and "auto" mean the arg max.
-    cv : int, splitter or list of splits, default=3
-        The folds for that tuning. An int means stratified folds, the same every run.
-    min_labels : int, default=0
-        A row with fewer labels over their thresholds is filled up with its best ones.
-    fit_intercept : bool, default=True
-        Whether to fit ``b``, which is never penalised.
+    l2 : "auto" or float, default=0.0
+        The strength of the L2 penalty, which spreads weight over related features.
+        "auto" usually ranks better than 0, and gives a larger model.
+    $loss
+    $pos_weight
+    $decision
+    $fit_intercept
     tol : float, default=1e-2
-        A label stops when its relative duality gap is at most this. With ``l2=0``,
-        the objective is then usually far closer to the optimum than the gap proves.
+        A label stops when its relative :term:`duality gap` is at most this. With
+        ``l2=0``, the objective is then usually far closer to the optimum than that.
     max_iter : int, default=100
-        The most working sets of features that a label may go through.
+        The maximum number of working sets of features for each label.
     warm_start : bool, default=False
         Start from the weights of the last fit, which must have the same shape.
-    n_jobs : int, default=None
-        Threads, over labels in `fit` and over rows in prediction. -1 means all cores.
-        The model does not depend on it.
-    verbose : int, default=0
-        Show a progress bar over labels.
+    $threads
 
     Attributes
     ----------
     coef_ : CSR array of shape (n_labels, n_features)
         The weights. A binary 1-D target has one row, that of the second class.
-    intercept_ : ndarray of shape (n_labels,)
-        A label on no training row has -1e30, and one on every row 1e30.
+    $intercept_
+    alpha_, l2_ : ndarray of shape (n_labels,)
+        The penalties of each label.
     dual_gap_ : ndarray of shape (n_labels,)
         A bound on (objective - optimum) / objective.
     n_iter_ : ndarray of shape (n_labels,)
         The working sets that each label took; 0 for a label that never varies.
-    thresholds_ : ndarray of shape (n_labels,) or None
-        The probabilities that `predict` cuts at; None where it takes the arg max.
-    labels_ : ndarray of shape (n_labels,)
-        The class, tag or column name of each column of the scores.
-    classes_ : ndarray of shape (n_classes,) or (n_labels, 2)
-        The classes of a 1-D target; for a multilabel one, ``[0, 1]`` per label.
-    label_counts_ : ndarray of shape (n_labels,)
-        The total weight of each label's positive training rows.
-    inverse_propensity_ : ndarray of shape (n_labels,)
-        1/p of each label, from those counts.
-    n_features_in_ : int
-        The number of features seen in `fit`.
-    feature_names_in_ : ndarray of shape (`n_features_in_`,)
-        Their names, if X had column names.
+    $attributes
 
     See Also
     --------
     RobustHingeClassifierCV : Chooses `alpha` by cross-validation.
     LabelTreeClassifier : The same models on a tree, for very many labels.
+
+    References
+    ----------
+    R. Babbar and B. Schölkopf, "Adversarial Extreme Multi-label Classification",
+    arXiv:1803.01570, 2018.
 
     Examples
     --------
@@ -104,18 +84,23 @@ class RobustHingeClassifier(BaseRobustHinge):
     [('bread', 'yeast'), ('yeast',)]
     """
 
-    _rules = BaseRobustHinge._rules | {"alpha": real(0), "warm_start": BOOLEAN}
+    _rules = BaseRobustHinge._rules | {
+        "alpha": AUTO | real(0) | sequence_of(real(0)),
+        "warm_start": BOOLEAN,
+    }
 
     def __init__(
         self,
-        alpha: float = 1.0,
+        alpha: Any = "auto",
         *,
-        l2: float = 0.0,
+        l2: Any = 0.0,
         loss: str = "squared_hinge",
         pos_weight: Any = None,
-        threshold: Any = None,
+        threshold: Any = "auto",
+        calibrate: Any = "auto",
         cv: Any = 3,
         min_labels: int = 0,
+        max_labels: int | None = None,
         fit_intercept: bool = True,
         tol: float = 1e-2,
         max_iter: int = 100,
@@ -128,8 +113,10 @@ class RobustHingeClassifier(BaseRobustHinge):
         self.loss = loss
         self.pos_weight = pos_weight
         self.threshold = threshold
+        self.calibrate = calibrate
         self.cv = cv
         self.min_labels = min_labels
+        self.max_labels = max_labels
         self.fit_intercept = fit_intercept
         self.tol = tol
         self.max_iter = max_iter
@@ -138,11 +125,18 @@ class RobustHingeClassifier(BaseRobustHinge):
         self.verbose = verbose
 
     def _fit_model(self, data: TrainingData) -> None:
-        problem = self._problem(data)
+        goal = self._objectives(data)
+        self.alpha_ = goal.penalty(
+            "alpha",
+            self.alpha,
+            lambda: goal.auto.hinge_l1(
+                goal.positives, is_auto(self.l2), self.loss == "squared_hinge"
+            ),
+        )
         start = None
         if self.warm_start and hasattr(self, "coef_"):
-            start = self._last_weights((len(problem.pos_weight), data.X.shape[1]))
-        self._adopt(*self._solve(problem, self.alpha, start))
+            start = self._last_weights((len(self.alpha_), data.X.shape[1]))
+        self._adopt(*self._solve(data.X, goal, self.alpha_[:, None], start))
 
     def _last_weights(self, shape: tuple[int, int]) -> Weights:
         if self.coef_.shape != shape:

@@ -1,6 +1,7 @@
 """Fit and apply one robust hinge per label; shared by the two flat estimators."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,41 +10,44 @@ from scipy import sparse
 from .._core.data import TrainingData
 from .._parallel.blocks import map_blocks, split_by_cost
 from .._parallel.threads import single_threaded_blas
-from .._scoring.links import CERTAIN, hinge_link
+from .._scoring.links import CERTAIN, hinge_link, hinge_tails
 from .._scoring.scores import DenseScores, Scores, SparseScores, best_first
 from .._solvers.hinge.design import Design, make_design
 from .._solvers.hinge.solver import (
+    HingeObjectives,
     HingeSettings,
     HingeSolution,
     Weights,
     solve,
-    zeroing_alpha,
 )
 from .._utils.compressed import drop_empty_columns, narrow_indices
-from .._utils.label_weights import POS_WEIGHT, positive_weights
-from .._utils.params import one_of, real
+from .._utils.label_weights import POS_WEIGHT
+from .._utils.params import AUTO, one_of, real
 from .._utils.rows import rows_per_batch
 from .._utils.types import Floats, Indices
-from .base import LinearClassifier, warn_unless_converged
+from .base import LinearClassifier, warn_if_empty, warn_unless_converged
+from .objectives import Objectives
 
 HINGE_RULES = {
-    "l2": real(0),
+    "l2": AUTO | real(0),
     "loss": one_of("squared_hinge", "hinge"),
     "pos_weight": POS_WEIGHT,
 }
 
 
-def hinge_settings(estimator: Any, alphas: Any) -> HingeSettings:
+def hinge_settings(estimator: Any) -> HingeSettings:
     """Collect an estimator's parameters for the solver."""
-    alphas = np.array(alphas, dtype=np.float64, ndmin=1)
-    if estimator.l2 == 0 and not alphas.all():
+    squared = estimator.loss == "squared_hinge"
+    return HingeSettings(squared, float(estimator.tol), int(estimator.max_iter))
+
+
+def check_some_penalty(alpha: Any, l2: Any) -> None:
+    """Refuse parameters that leave a label with no penalty at all."""
+    if l2 == 0 and not isinstance(alpha, str) and not np.all(alpha):
         raise ValueError(
             "alpha must be > 0 when l2 is 0; got 0. Without a penalty the weights of "
             "a separable label are not determined."
         )
-    squared = estimator.loss == "squared_hinge"
-    tol, max_iter = float(estimator.tol), int(estimator.max_iter)
-    return HingeSettings(alphas, float(estimator.l2), squared, tol, max_iter)
 
 
 class HingeProblem(NamedTuple):
@@ -51,9 +55,16 @@ class HingeProblem(NamedTuple):
 
     design: Design
     positives: sparse.csr_array  # the rows of each label
-    pos_weight: Floats
     columns: Indices  # of X, that the design has
     n_features: int
+
+
+def hinge_problem(X: Any, goal: Objectives, fit_intercept: bool) -> HingeProblem:
+    """Lay out the features and the labels."""
+    used, columns = drop_empty_columns(X)
+    with single_threaded_blas():
+        design = make_design(used, goal.weight, fit_intercept)
+    return HingeProblem(design, goal.Y.T.tocsr(), columns, X.shape[1])
 
 
 class _Index(NamedTuple):
@@ -70,29 +81,25 @@ class BaseRobustHinge(LinearClassifier):
 
     _rules = LinearClassifier._rules | HINGE_RULES
 
-    l2: float
+    l2: Any
     loss: str
     pos_weight: Any
 
-    def _problem(self, data: TrainingData) -> HingeProblem:
-        X, Y, weight = data.X, self._fitted_columns(data.Y), data.weight
-        pos_weight = positive_weights(self.pos_weight, Y, weight)
-        used, columns = drop_empty_columns(X)
-        with single_threaded_blas():
-            design = make_design(used, weight, bool(self.fit_intercept))
-        return HingeProblem(design, Y.T.tocsr(), pos_weight, columns, X.shape[1])
-
-    def _zeroing_alpha(self, problem: HingeProblem) -> float:
-        design, positives, pos_weight, *_ = problem
-        settings = hinge_settings(self, np.inf)
-        with single_threaded_blas():
-            return zeroing_alpha(design, settings, positives, pos_weight)
+    def _objectives(self, data: TrainingData) -> Objectives:
+        return Objectives(data, bool(self.fit_intercept), self.pos_weight)
 
     def _solve(
-        self, problem: HingeProblem, alphas: Any, start: Weights | None = None
+        self, X: Any, goal: Objectives, alphas: Floats, start: Weights | None = None
     ) -> list[HingeSolution]:
-        """Return the models of all labels at each of `alphas`."""
-        settings = hinge_settings(self, alphas)
+        """Return the models of all labels, at each column of their `alphas`."""
+        check_some_penalty(alphas, self.l2)
+        self.l2_ = goal.penalty(
+            "l2", self.l2, lambda: goal.auto.hinge_l2(goal.positives)
+        )
+        self._tails = hinge_tails(goal.positives / goal.total)
+        alphas = np.broadcast_to(alphas, (len(self.l2_), alphas.shape[-1]))
+        objectives = HingeObjectives(goal.pos_weight, alphas, self.l2_)
+        problem = hinge_problem(X, goal, bool(self.fit_intercept))
         if start is not None:
             start = Weights(start.coef[:, problem.columns], start.intercept)
         cost = np.sqrt(np.diff(problem.positives.indptr) + 1)
@@ -103,7 +110,7 @@ class BaseRobustHinge(LinearClassifier):
         parts = list(
             map_blocks(
                 _solve_block,
-                (problem, settings, start),
+                (problem, hinge_settings(self), objectives, start),
                 blocks,
                 n_jobs=self.n_jobs,
                 verbose=self.verbose,
@@ -119,6 +126,7 @@ class BaseRobustHinge(LinearClassifier):
         self.intercept_ = np.clip(intercept, -CERTAIN, CERTAIN)
         self._index = self._make_index()
         warn_unless_converged(self, self.dual_gap_ <= self.tol)
+        warn_if_empty(self, self.coef_.nnz)
 
     def _make_index(self) -> _Index:
         coef = sparse.csr_array(self.coef_)
@@ -147,7 +155,7 @@ class BaseRobustHinge(LinearClassifier):
         return rows_per_batch(max(len(self.labels_) // 4, 512))
 
     def _scores(self, X: Any) -> Scores:
-        link = self._link(hinge_link)
+        link = self._link(partial(hinge_link, tails=self._tails))
         if not sparse.issparse(X):
             return DenseScores(self._add_intercept(X @ self.coef_.T), link)
         products, index = self._sparse_products(X)
@@ -168,12 +176,13 @@ class BaseRobustHinge(LinearClassifier):
 
 
 def _solve_block(
-    shared: tuple[HingeProblem, HingeSettings, Weights | None], labels: Indices
+    shared: tuple[HingeProblem, HingeSettings, HingeObjectives, Weights | None],
+    labels: Indices,
 ) -> list[HingeSolution]:
-    (design, positives, pos_weight, *_), settings, start = shared
+    (design, positives, *_), settings, objectives, start = shared
     if start is not None:
         start = Weights(start.coef[labels], start.intercept[labels])
-    return solve(design, settings, positives[labels], pos_weight[labels], start)
+    return solve(design, settings, positives[labels], objectives.take(labels), start)
 
 
 def _stack(

@@ -10,14 +10,19 @@ import numpy as np
 from sklearn.metrics import get_scorer, get_scorer_names
 
 from .._core.data import TrainingData
-from .._core.decision import count_thresholds, decision_rule, thresholds_for, tune
+from .._core.docstrings import with_shared_text
 from .._core.out_of_fold import Fold, fit_folds
+from .._core.prediction import NativeAdapter
+from .._core.tuning import Validation, validate
+from .._parallel.threads import single_threaded_blas
+from .._solvers.hinge.solver import zeroing_alpha
+from .._utils.label_weights import weight_unit
 from .._utils.params import NONE, Rule, integer, real, sequence_of
 from .._utils.public import exported_from
 from .._utils.targets import decode_target
-from .._utils.types import Floats
-from ..metrics import top_k_scorer
-from .hinge_base import BaseRobustHinge
+from .._utils.types import Floats, Indices
+from ..model_selection._counts import Counter
+from .hinge_base import BaseRobustHinge, hinge_problem, hinge_settings
 
 _SCORING = Rule(
     lambda value: (
@@ -28,6 +33,7 @@ _SCORING = Rule(
 
 
 @exported_from("sklmulti")
+@with_shared_text
 class RobustHingeClassifierCV(BaseRobustHinge):
     """:class:`RobustHingeClassifier`, with `alpha` chosen by cross-validation.
 
@@ -43,33 +49,23 @@ class RobustHingeClassifierCV(BaseRobustHinge):
         value that zeroes every weight down to the size of a typical non-zero
         feature, and over at least two decades.
     scoring : str or callable, default=None
-        What to maximise. None is nDCG@5 for a multilabel target, where accuracy says
-        little, and accuracy for a 1-D one. Ties go to the larger `alpha`. The scorer
-        gets `sample_weight` if `fit` did, and tag sets as a sparse indicator.
-    l2 : float, default=0.0
-        Strength of the L2 penalty.
-    loss : {"squared_hinge", "hinge"}, default="squared_hinge"
-        The loss of each row.
-    pos_weight : None, float, array-like of shape (n_labels,) or str, default=None
-        Weight of each label's positive rows; see :class:`RobustHingeClassifier`.
-    threshold : None, float, array-like of shape (n_labels,) or str, default=None
-        As in :class:`RobustHingeClassifier`. A goal is tuned on the same out-of-fold
-        scores that `scoring` sees, so an F1 in `cv_scores_` is then a little
-        optimistic.
-    cv : int, splitter or list of splits, default=3
-        The folds. An int means stratified folds, the same on every run.
-    min_labels : int, default=0
-        A row with fewer labels over their thresholds is filled up with its best ones.
-    fit_intercept : bool, default=True
-        Whether to fit an intercept, which is never penalised.
+        What to maximise. None is the mean of the labels' average precision, which
+        needs no threshold and counts a rare label in full. Its ties go to the smaller
+        `alpha`; those of another scorer go to the larger, unless that leaves no
+        weights. A scorer gets `sample_weight` if `fit` did, and tags as a sparse
+        indicator. A goal is tuned on the same out-of-fold scores that it sees, so an F1
+        in `cv_scores_` is a little optimistic.
+    l2 : "auto" or float, default=0.0
+        The strength of the L2 penalty.
+    $loss
+    $pos_weight
+    $decision
+    $fit_intercept
     tol : float, default=1e-2
-        A label stops when its relative duality gap is at most this.
+        A label stops when its relative :term:`duality gap` is at most this.
     max_iter : int, default=100
-        The most working sets of features that a label may go through, per value.
-    n_jobs : int, default=None
-        Threads, over labels in `fit` and over rows in prediction. -1 means all cores.
-    verbose : int, default=0
-        Show a progress bar over labels.
+        The maximum number of working sets of features for each label and value.
+    $threads
 
     Attributes
     ----------
@@ -105,12 +101,14 @@ class RobustHingeClassifierCV(BaseRobustHinge):
         alphas: Any = 10,
         *,
         scoring: Any = None,
-        l2: float = 0.0,
+        l2: Any = 0.0,
         loss: str = "squared_hinge",
         pos_weight: Any = None,
-        threshold: Any = None,
+        threshold: Any = "auto",
+        calibrate: Any = "auto",
         cv: Any = 3,
         min_labels: int = 0,
+        max_labels: int | None = None,
         fit_intercept: bool = True,
         tol: float = 1e-2,
         max_iter: int = 100,
@@ -123,8 +121,10 @@ class RobustHingeClassifierCV(BaseRobustHinge):
         self.loss = loss
         self.pos_weight = pos_weight
         self.threshold = threshold
+        self.calibrate = calibrate
         self.cv = cv
         self.min_labels = min_labels
+        self.max_labels = max_labels
         self.fit_intercept = fit_intercept
         self.tol = tol
         self.max_iter = max_iter
@@ -134,65 +134,82 @@ class RobustHingeClassifierCV(BaseRobustHinge):
     def _cross_validate(self, data: TrainingData) -> Iterable[Fold]:
         """Choose `alpha_`, and return the folds that were fitted with it."""
         self.alphas_ = self._grid(data)
-        rule = decision_rule(self, data.target)
         if data.target.kind == "tags":  # scikit-learn's scorers refuse them
             data = replace(data, target=data.target._replace(kind="sparse_array"))
         paths = list(fit_folds(self, data, partial(_fit_path, self.alphas_)))
+        if not paths:
+            raise ValueError("Cross-validation needs 2 rows or more; got n_samples=1.")
         by_alpha = [
             [Fold(path[i], test) for path, test in paths]
             for i in range(len(self.alphas_))
         ]
         self.cv_scores_ = np.array(
-            [self._score_folds(rule, f) for f in by_alpha], float
+            [self._score_folds(data, f) for f in by_alpha], float
         )
         self.cv_nonzeros_ = np.array([[m.coef_.nnz for m, _ in f] for f in by_alpha])
-        best = _first_best(self.cv_scores_.mean(axis=1))
+        tied = _best_scores(self.cv_scores_.mean(axis=1), self.cv_nonzeros_.min(axis=1))
+        # A ranking can be perfect while the margins are still too small to decide by.
+        best = tied[-1 if self.scoring is None else 0]
         self.alpha_ = float(self.alphas_[best])
         return by_alpha[best]
 
     def _fit_model(self, data: TrainingData) -> None:
-        self._adopt(*self._solve(self._problem(data), self.alpha_))
+        alphas = np.array([self.alpha_])
+        self._adopt(*self._solve(data.X, self._objectives(data), alphas))
 
     def _grid(self, data: TrainingData) -> Floats:
         if np.ndim(self.alphas):
             return np.unique(np.asarray(self.alphas, dtype=np.float64))[::-1].copy()
-        problem = self._problem(data.with_weight())
-        largest = self._zeroing_alpha(problem) or 1.0
+        goal = self._objectives(data := data.with_weight())
+        design, positives, *_ = hinge_problem(data.X, goal, bool(self.fit_intercept))
+        with single_threaded_blas():
+            settings = hinge_settings(self)
+            largest = zeroing_alpha(design, settings, positives, goal.pos_weight) or 1.0
         # Below this, a single row is enough to give most of its features a weight.
-        one_row = np.sqrt(np.median(problem.design.entry_square))
+        one_row = weight_unit(data.weight) * np.sqrt(np.median(design.entry_square))
         return np.geomspace(largest, min(largest / 100, one_row), self.alphas)
 
-    def _score_folds(self, rule: Any, folds: list[Fold]) -> list[float]:
-        scorer: Any
-        if self.scoring is None and count_thresholds(self) > 1:
-            # This scorer looks at no threshold.
-            scorer, cuts = top_k_scorer("ndcg", k=min(5, len(self.labels_))), None
-        else:
-            scorer = get_scorer(self.scoring) or type(self).score
-            cuts = tune(self, rule, folds)
-        scores = []
+    def _score_folds(self, data: TrainingData, folds: list[Fold]) -> list[float]:
+        if self.scoring is None:
+            return [_mean_average_precision(*fold) for fold in folds]
+        found = Validation(None, None)
+        if self._tunes:
+            found = validate(data, folds, self._calibrates)
+        scorer, scores = get_scorer(self.scoring), []
         for model, test in folds:
-            model.thresholds_ = thresholds_for(model, cuts)
+            model = copy(model)  # the fold's own model must stay uncalibrated
+            model._adopt_validation(found)
             given = test.sample_weight
             weights = {} if given is None else {"sample_weight": given}
             scores.append(scorer(model, test.X, decode_target(test.target), **weights))
         return scores
 
 
+def _mean_average_precision(model: BaseRobustHinge, test: TrainingData) -> float:
+    """Average over the labels that have a positive row, from binned probabilities."""
+    weight = test.weight / weight_unit(test.weight)
+    counter = Counter(test.Y, weight)
+    for batch in NativeAdapter(model, test.X).map_scores(counter.count, test.Y, weight):
+        counter.add(batch)
+    return counter.result().mean_average_precision()
+
+
 def _fit_path(
     alphas: Floats, model: BaseRobustHinge, train: TrainingData
 ) -> list[BaseRobustHinge]:
     """Return a model for each value, each solved from the last."""
+    solutions = model._solve(train.X, model._objectives(train), alphas)
     path = [copy(model) for _ in alphas]
-    solutions = model._solve(model._problem(train), alphas)
     for at_alpha, solution in zip(path, solutions, strict=True):
         at_alpha._adopt(solution)
     return path
 
 
-def _first_best(scores: Floats) -> int:
-    """Return the first highest score; rounding does not break a tie."""
+def _best_scores(scores: Floats, n_weights: Indices) -> Indices:
+    """Return where the score is highest; among models with weights, if there are."""
     if not np.isfinite(scores).any():
         raise ValueError(f"scoring gave no finite mean score: {scores}.")
     best = np.nanmax(scores)
-    return int(np.argmax(scores >= best - 1e-12 * abs(best)))
+    tied = scores >= best - 1e-12 * abs(best)  # rounding does not break a tie
+    not_empty = tied & (n_weights > 0)
+    return np.flatnonzero(not_empty if not_empty.any() else tied)

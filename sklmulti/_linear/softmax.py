@@ -8,17 +8,21 @@ from scipy import special
 from tqdm.auto import tqdm
 
 from .._core.data import TrainingData
+from .._core.docstrings import with_shared_text
 from .._parallel.threads import single_threaded_blas
 from .._scoring.scores import DenseScores, Scores
 from .._solvers.newton.softmax import WORK_ARRAYS, solve
 from .._utils.compressed import drop_empty_columns
+from .._utils.params import AUTO, POSITIVE, is_auto
 from .._utils.public import exported_from
 from .._utils.validation import check_memory
 from .base import warn_unless_converged
 from .dense import USE_SPARSE_MODEL, DenseLinearClassifier
+from .objectives import Objectives
 
 
 @exported_from("sklmulti")
+@with_shared_text
 class SoftmaxClassifier(DenseLinearClassifier):
     """A linear model whose classes or labels compete.
 
@@ -39,52 +43,28 @@ class SoftmaxClassifier(DenseLinearClassifier):
 
     Parameters
     ----------
-    alpha : float, default=0.1
-        Strength of the L2 penalty: ``1 / C`` of ``LogisticRegression``.
-    threshold : None, float, array-like of shape (n_labels,) or str, default=None
-        The probability above which a label is predicted, or a goal to tune it for on
-        out-of-fold scores: "f1_micro", "f1_macro", "f1_samples", or "auto" (micro-
-        and macro-F1 together). None is 0.5, a margin of 0. For a 1-D target, None
-        and "auto" mean the arg max.
-    cv : int, splitter or list of splits, default=3
-        The folds for that tuning. An int means stratified folds, the same every run.
-    min_labels : int, default=0
-        A row with fewer labels over their thresholds is filled up with its best ones.
-    fit_intercept : bool, default=True
-        Whether to fit ``b``, which is never penalised.
+    alpha : "auto" or float, default="auto"
+        The strength of the L2 penalty: ``1 / C`` of ``LogisticRegression``. "auto"
+        follows the scale of X and the labels' positives; see :ref:`penalties`.
+    $decision
+    $fit_intercept
     tol : float, default=1e-4
-        The fit stops when the duality gap, which bounds the distance to the
+        The fit stops when the :term:`duality gap`, which bounds the distance to the
         optimum, is estimated at no more than this share of the objective.
     max_iter : int, default=200
-        The most Newton steps.
-    n_jobs : int, default=None
-        Threads over rows in prediction, that of the tuning folds too. -1 means all
-        cores. The solver runs on one thread.
-    verbose : int, default=0
-        Show a progress bar over Newton steps, each of which moves all labels.
+        The maximum number of Newton steps.
+    $threads
 
     Attributes
     ----------
     coef_ : ndarray of shape (n_labels, n_features)
         The weights. A binary 1-D target has one row, that of the second class.
-    intercept_ : ndarray of shape (n_labels,)
-        A label on no training row has -1e30, and one on every row 1e30.
+    $intercept_
+    alpha_ : float
+        The penalty in use.
     n_iter_ : ndarray of shape (n_labels,)
-        The Newton steps taken; 0 for a label that never varies.
-    thresholds_ : ndarray of shape (n_labels,) or None
-        The probabilities that `predict` cuts at; None where it takes the arg max.
-    labels_ : ndarray of shape (n_labels,)
-        The class, tag or column name of each column of the scores.
-    classes_ : ndarray of shape (n_classes,) or (n_labels, 2)
-        The classes of a 1-D target; for a multilabel one, ``[0, 1]`` per label.
-    label_counts_ : ndarray of shape (n_labels,)
-        The total weight of each label's positive training rows.
-    inverse_propensity_ : ndarray of shape (n_labels,)
-        1/p of each label, from those counts.
-    n_features_in_ : int
-        The number of features seen in `fit`.
-    feature_names_in_ : ndarray of shape (`n_features_in_`,)
-        Their names, if X had column names.
+        The Newton steps that each label took; 0 for a label that never varies.
+    $attributes
 
     See Also
     --------
@@ -102,13 +82,17 @@ class SoftmaxClassifier(DenseLinearClassifier):
     [('bread', 'yeast'), ('yeast',)]
     """
 
+    _rules = DenseLinearClassifier._rules | {"alpha": AUTO | POSITIVE}
+
     def __init__(
         self,
-        alpha: float = 0.1,
+        alpha: Any = "auto",
         *,
         threshold: Any = None,
+        calibrate: Any = "auto",
         cv: Any = 3,
         min_labels: int = 0,
+        max_labels: int | None = None,
         fit_intercept: bool = True,
         tol: float = 1e-4,
         max_iter: int = 200,
@@ -117,8 +101,10 @@ class SoftmaxClassifier(DenseLinearClassifier):
     ) -> None:
         self.alpha = alpha
         self.threshold = threshold
+        self.calibrate = calibrate
         self.cv = cv
         self.min_labels = min_labels
+        self.max_labels = max_labels
         self.fit_intercept = fit_intercept
         self.tol = tol
         self.max_iter = max_iter
@@ -127,6 +113,12 @@ class SoftmaxClassifier(DenseLinearClassifier):
 
     def _fit_model(self, data: TrainingData) -> None:
         labels = self._start_model(data.X.shape[1])
+        goal = Objectives(data, bool(self.fit_intercept))
+        self.alpha_ = (
+            goal.auto.softmax(goal.positives[labels])
+            if is_auto(self.alpha)
+            else float(self.alpha)
+        )
         if len(labels) == 0:
             return
         X, columns = drop_empty_columns(data.X)
@@ -138,8 +130,9 @@ class SoftmaxClassifier(DenseLinearClassifier):
         with tqdm(unit="step", disable=not self.verbose) as bar, single_threaded_blas():
             coef, intercept, n_iter, reached = solve(
                 X,
-                self._fitted_columns(data.Y)[:, labels[1:] if pair else labels],
+                goal.Y[:, labels[1:] if pair else labels],
                 data.weight,
+                self.alpha_,
                 self._settings(),
                 exclusive=self._exclusive and len(labels) > 2,
                 on_step=bar.update,

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
+from scipy import sparse, special
 from sklearn import config_context
 from sklearn.base import is_classifier
 from sklearn.linear_model import (
@@ -22,8 +22,11 @@ from sklearn.utils import Tags, get_tags
 
 from .._core.base import BaseClassifier
 from .._core.data import TrainingData
+from .._linear.penalties import AutoPenalties
+from .._scoring.links import hinge_link
 from .._solvers.centring import centre
 from .._utils.params import NONE, Rule
+from .._utils.types import Floats
 from .._utils.validation import canonical_csr
 from .default import default_estimator, uses_newton_cg
 from .submodels import Subproblem, fit_submodels
@@ -72,6 +75,7 @@ class Reduction(BaseClassifier):
     _own_threshold = None
 
     estimator: Any
+    _tails: tuple[float, float] | None  # of the link for a base that has only margins
 
     @property
     def _base(self) -> Any:
@@ -114,6 +118,19 @@ class Reduction(BaseClassifier):
             return X.astype(np.float64, copy=False)  # float32 stalls its line search
         return X
 
+    def _margin_link(self, margins: Floats) -> Floats:
+        """Return the probabilities of a base that has only margins.
+
+        In scikit-learn those are hinges and least squares, which aim at margins of ±1.
+        """
+        if self._tails is None:
+            return special.expit(margins)
+        return hinge_link(margins, self._tails)
+
+    def _default_alpha(self, data: TrainingData) -> float:
+        """Return the penalty of the default base, 1 / C."""
+        return AutoPenalties.of(data, centred=True).logistic(weighted=False)
+
     def _fit_submodels(
         self,
         data: TrainingData,
@@ -122,14 +139,16 @@ class Reduction(BaseClassifier):
         unit: str,
     ) -> list[Any]:
         self._linear = is_plain_linear(self._base)  # a fold's model skips _check_X
-        X, offset = data.X, None
+        X, offset, base = data.X, None, self._base
+        if self.estimator is None:
+            base = default_estimator(alpha=self._default_alpha(data))
         if self._linear and uses_newton_cg(self._base) and self._base.fit_intercept:
             # Newton-CG cannot tell a column with a large mean from the intercept.
             X, offset = centre(X, data.weight, fit_intercept=True)
         # Sub-models need not search X for NaN again, if that has been done here.
         with config_context(assume_finite=True if self._linear else None):
             models, log = fit_submodels(
-                self._base,
+                base,
                 X,
                 data.sample_weight,
                 problem,

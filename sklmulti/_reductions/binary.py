@@ -49,7 +49,7 @@ class BinaryReduction(Reduction):
     def _confidences(self, X: Any) -> Floats:
         """Return margins if `_with_margins`, and otherwise probabilities."""
         if not self._with_margins:
-            return self._columns(X, _probability)
+            return self._columns(X, self._probability)
         if self._coef is None:
             return self._columns(X, lambda model, X: model.decision_function(X))
         margins = np.asarray(X @ self._coef, dtype=np.float64)
@@ -65,24 +65,30 @@ class BinaryReduction(Reduction):
     @property
     def _sigmoid_link(self) -> bool:
         """Whether the probabilities are the sigmoid of the margins."""
-        return self._linear or (
-            self._with_margins
-            and not any(hasattr(model, "predict_proba") for model in self._models)
-        )
+        if self._has_proba:
+            return self._linear
+        return self._with_margins and self._tails is None
 
     def _probabilities(self, X: Any, confidences: Floats) -> Floats:
         """Return each sub-model's probability, which may follow from `confidences`."""
-        if self._with_margins and not self._sigmoid_link:
-            return self._columns(X, _probability)
-        return special.expit(confidences) if self._with_margins else confidences
+        if not self._with_margins:
+            return confidences
+        if self._sigmoid_link:
+            return special.expit(confidences)
+        if self._has_proba:
+            return self._columns(X, self._probability)
+        return self._margin_link(confidences)
 
+    @property
+    def _has_proba(self) -> bool:
+        return any(hasattr(model, "predict_proba") for model in self._models)
 
-def _probability(model: Any, X: Any) -> Any:
-    if hasattr(model, "predict_proba"):
-        return model.predict_proba(X)[:, 1]
-    if hasattr(model, "decision_function"):
-        return special.expit(model.decision_function(X))
-    return model.predict(X)
+    def _probability(self, model: Any, X: Any) -> Any:
+        if hasattr(model, "predict_proba"):
+            return model.predict_proba(X)[:, 1]
+        if hasattr(model, "decision_function"):
+            return self._margin_link(np.asarray(model.decision_function(X), np.float64))
+        return model.predict(X)
 
 
 def in_order_of(scores: Floats, proba: Floats) -> Floats:

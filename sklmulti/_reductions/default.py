@@ -13,15 +13,15 @@ from sklearn.utils.class_weight import compute_sample_weight
 from .warning_log import Log
 
 
-def default_estimator(*, by_c: bool = False) -> LogisticRegression:
+def default_estimator(*, alpha: float = 0.1, by_c: bool = False) -> LogisticRegression:
     """Return a new one. The user guide gives the evidence for its settings.
 
     scikit-learn 1.10 replaces `C` with `alpha`, and refuses a model that sets both.
     """
     model = LogisticRegression(solver="newton-cg", tol=1e-10, max_iter=1000)
     if hasattr(model, "alpha") and not by_c:
-        return model.set_params(alpha=0.1)
-    return model.set_params(C=10.0)
+        return model.set_params(alpha=alpha)
+    return model.set_params(C=1 / alpha)
 
 
 def uses_newton_cg(estimator: Any) -> bool:

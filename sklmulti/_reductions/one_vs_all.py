@@ -8,7 +8,8 @@ from scipy import sparse
 from sklearn.utils.metaestimators import available_if
 
 from .._core.data import TrainingData
-from .._scoring.links import CERTAIN, normalised_expit
+from .._core.docstrings import with_shared_text
+from .._scoring.links import CERTAIN, hinge_tails, normalised_expit
 from .._scoring.scores import DenseScores, Scores
 from .._utils.public import exported_from
 from .._utils.types import Floats, Indices
@@ -23,6 +24,7 @@ def _has_margins(self: "OneVsAllClassifier") -> bool:
 
 
 @exported_from("sklmulti")
+@with_shared_text
 class OneVsAllClassifier(BinaryReduction):
     """One clone of a classifier per class or label, fitted against all other rows.
 
@@ -37,15 +39,7 @@ class OneVsAllClassifier(BinaryReduction):
     estimator : classifier, default=None
         Any scikit-learn classifier, Pipeline or search; it is cloned. None stands for
         ``LogisticRegression(C=10, solver="newton-cg", tol=1e-10, max_iter=1000)``.
-    threshold : None, float, array-like of shape (n_labels,) or str, default=None
-        The probability above which a label is predicted, or a goal to tune it for on
-        out-of-fold scores: "f1_micro", "f1_macro", "f1_samples" or "auto".
-        None leaves each label to the `predict` of its sub-model.
-        For a 1-D target, None and "auto" mean the arg max.
-    cv : int, splitter or list of splits, default=3
-        The folds for tuning thresholds. An int means stratified folds.
-    min_labels : int, default=0
-        A row with fewer labels is filled up with its best ones.
+    $decision
     n_jobs : int, default=None
         Processes that fit sub-models, and threads that predict batches of rows.
     verbose : int, default=0
@@ -57,20 +51,7 @@ class OneVsAllClassifier(BinaryReduction):
         The sub-model of each label, fitted on the classes 0 and 1; None for a label
         that is on every training row or on none. A binary 1-D target has one entry,
         for its second class.
-    classes_ : ndarray of shape (n_classes,) or (n_labels, 2)
-        The classes of a 1-D target; otherwise ``[0, 1]`` for each label.
-    labels_ : ndarray of shape (n_labels,)
-        The class, tag or column name behind each column of the outputs.
-    thresholds_ : ndarray of shape (n_labels,) or None
-        The probabilities above which labels are predicted, if thresholds decide.
-    label_counts_ : ndarray of shape (n_labels,)
-        The summed weight of each label's training rows.
-    inverse_propensity_ : ndarray of shape (n_labels,)
-        For `tail_boost` in :func:`predict_top_k`.
-    n_features_in_ : int
-        The number of columns of X, if it had columns.
-    feature_names_in_ : ndarray of shape (`n_features_in_`,)
-        Their names, if all were strings.
+    $attributes
 
     See Also
     --------
@@ -92,15 +73,19 @@ class OneVsAllClassifier(BinaryReduction):
         estimator: Any = None,
         *,
         threshold: Any = None,
+        calibrate: Any = "auto",
         cv: Any = 3,
         min_labels: int = 0,
+        max_labels: int | None = None,
         n_jobs: int | None = None,
         verbose: int = 0,
     ) -> None:
         self.estimator = estimator
         self.threshold = threshold
+        self.calibrate = calibrate
         self.cv = cv
         self.min_labels = min_labels
+        self.max_labels = max_labels
         self.n_jobs = n_jobs
         self.verbose = verbose
 
@@ -128,6 +113,7 @@ class OneVsAllClassifier(BinaryReduction):
 
     def _fit_model(self, data: TrainingData) -> None:
         labels = self._modelled
+        self._tails = hinge_tails(self.label_counts_ / data.weight.sum())
         problem = partial(_label_problem, data.Y.tocsc()[:, labels])
         models = self._fit_submodels(data, problem, np.ones(len(labels)), "label")
         model_of = dict(zip(labels.tolist(), models, strict=True))

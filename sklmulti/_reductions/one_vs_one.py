@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 from sklearn.utils import Tags
 
 from .._core.data import TrainingData
+from .._core.docstrings import with_shared_text
 from .._core.out_of_fold import Fold
-from .._scoring.links import CERTAIN
+from .._scoring.links import CERTAIN, hinge_tails
 from .._scoring.scores import DenseScores, Scores
 from .._solvers.coupling import couple
 from .._utils.public import exported_from
@@ -20,6 +21,7 @@ from .submodels import Subproblem
 
 
 @exported_from("sklmulti")
+@with_shared_text
 class OneVsOneClassifier(BinaryReduction):
     """One clone of a classifier per pair of classes, fitted on those two alone.
 
@@ -39,6 +41,12 @@ class OneVsOneClassifier(BinaryReduction):
     estimator : classifier, default=None
         Any scikit-learn classifier, Pipeline or search; it is cloned. None stands for
         ``LogisticRegression(C=10, solver="newton-cg", tol=1e-10, max_iter=1000)``.
+    calibrate : bool or "auto", default="auto"
+        Whether to fit a temperature on out-of-fold scores, so that the confidence
+        matches the accuracy. "auto" does so over the default base estimator. See
+        :ref:`calibration`.
+    cv : int, splitter or list of splits, default=3
+        The folds for that. An int is a number of stratified folds.
     n_jobs : int, default=None
         Processes that fit sub-models, and threads that predict batches of rows.
     verbose : int, default=0
@@ -50,18 +58,7 @@ class OneVsOneClassifier(BinaryReduction):
         The sub-models of the pairs (0, 1), (0, 2), ..., (1, 2), ..., each fitted with
         its first class as 0 and its second as 1. A class whose rows all weigh 0 is in
         no pair.
-    classes_ : ndarray of shape (n_classes,)
-        The classes.
-    labels_ : ndarray of shape (n_classes,)
-        The same.
-    label_counts_ : ndarray of shape (n_classes,)
-        The summed weight of each class's training rows.
-    inverse_propensity_ : ndarray of shape (n_classes,)
-        For `tail_boost` in :func:`predict_top_k`.
-    n_features_in_ : int
-        The number of columns of X, if it had columns.
-    feature_names_in_ : ndarray of shape (`n_features_in_`,)
-        Their names, if all were strings.
+    $attributes
 
     See Also
     --------
@@ -82,12 +79,20 @@ class OneVsOneClassifier(BinaryReduction):
     """
 
     # These are not parameters here, as the class with the most votes is predicted.
-    threshold, cv, min_labels = None, 3, 0
+    threshold, min_labels, max_labels = None, 0, None
 
     def __init__(
-        self, estimator: Any = None, *, n_jobs: int | None = None, verbose: int = 0
+        self,
+        estimator: Any = None,
+        *,
+        calibrate: Any = "auto",
+        cv: Any = 3,
+        n_jobs: int | None = None,
+        verbose: int = 0,
     ) -> None:
         self.estimator = estimator
+        self.calibrate = calibrate
+        self.cv = cv
         self.n_jobs = n_jobs
         self.verbose = verbose
 
@@ -106,6 +111,9 @@ class OneVsOneClassifier(BinaryReduction):
         """
         return self._margins(X)
 
+    def _calibrates_by_default(self) -> bool:
+        return self.estimator is None
+
     def _cross_validate(self, data: TrainingData) -> Iterable[Fold]:
         if not self._exclusive:
             raise ValueError(
@@ -120,6 +128,8 @@ class OneVsOneClassifier(BinaryReduction):
         pairs = present[np.column_stack(np.triu_indices(len(present), 1))]
         problem = partial(_pair_problem, data.Y.indices, pairs)
         n_rows = np.add(*np.bincount(data.Y.indices)[pairs.T])
+        counts = self.label_counts_[pairs]
+        self._tails = hinge_tails(counts[:, 0] / counts.sum(axis=1))
         self._store(self._fit_submodels(data, problem, n_rows, "pair"))
 
     def _scores(self, X: Any) -> Scores:

@@ -9,7 +9,9 @@ import numpy as np
 from scipy import sparse, special
 
 from .._core.data import TrainingData
+from .._core.docstrings import with_shared_text
 from .._core.out_of_fold import Fold, fit_folds
+from .._scoring.links import hinge_tails
 from .._scoring.scores import DenseScores, Scores
 from .._utils.params import integer
 from .._utils.public import exported_from
@@ -21,6 +23,7 @@ from .submodels import Subproblem
 
 
 @exported_from("sklmulti")
+@with_shared_text
 class LabelPowersetClassifier(Reduction):
     """One multiclass model, whose classes are the sets of labels seen in training.
 
@@ -41,15 +44,7 @@ class LabelPowersetClassifier(Reduction):
         ``LogisticRegression(C=10, solver="newton-cg", tol=1e-10, max_iter=1000)``.
     max_label_sets : int, default=1000
         A target with more distinct sets is refused before anything is fitted.
-    threshold : None, float, array-like of shape (n_labels,) or str, default=None
-        The probability above which a label is predicted, or a goal to tune it for on
-        out-of-fold scores: "f1_micro", "f1_macro", "f1_samples" or "auto".
-        None predicts the most probable set.
-        For a 1-D target, None and "auto" mean the arg max.
-    cv : int, splitter or list of splits, default=3
-        The folds for tuning thresholds. An int means stratified folds.
-    min_labels : int, default=0
-        A row with fewer labels is filled up with its best ones.
+    $decision
     n_jobs : int, default=None
         Processes that fit the folds of threshold tuning, and threads that predict
         batches of rows.
@@ -63,20 +58,7 @@ class LabelPowersetClassifier(Reduction):
         had the same labels.
     label_sets_ : sparse array of shape (n_label_sets, n_labels)
         The distinct rows of the target.
-    classes_ : ndarray of shape (n_classes,) or (n_labels, 2)
-        The classes of a 1-D target; otherwise ``[0, 1]`` for each label.
-    labels_ : ndarray of shape (n_labels,)
-        The class, tag or column name behind each column of the outputs.
-    thresholds_ : ndarray of shape (n_labels,) or None
-        The probabilities above which labels are predicted, if thresholds decide.
-    label_counts_ : ndarray of shape (n_labels,)
-        The summed weight of each label's training rows.
-    inverse_propensity_ : ndarray of shape (n_labels,)
-        For `tail_boost` in :func:`predict_top_k`.
-    n_features_in_ : int
-        The number of columns of X, if it had columns.
-    feature_names_in_ : ndarray of shape (`n_features_in_`,)
-        Their names, if all were strings.
+    $attributes
 
     See Also
     --------
@@ -102,16 +84,20 @@ class LabelPowersetClassifier(Reduction):
         *,
         max_label_sets: int = 1000,
         threshold: Any = None,
+        calibrate: Any = "auto",
         cv: Any = 3,
         min_labels: int = 0,
+        max_labels: int | None = None,
         n_jobs: int | None = None,
         verbose: int = 0,
     ) -> None:
         self.estimator = estimator
         self.max_label_sets = max_label_sets
         self.threshold = threshold
+        self.calibrate = calibrate
         self.cv = cv
         self.min_labels = min_labels
+        self.max_labels = max_labels
         self.n_jobs = n_jobs
         self.verbose = verbose
 
@@ -128,6 +114,7 @@ class LabelPowersetClassifier(Reduction):
 
     def _fit_model(self, data: TrainingData) -> None:
         self.label_sets_, classes = _distinct_rows(data.Y)
+        self._tails = hinge_tails(np.bincount(classes, data.weight) / data.weight.sum())
         cost = np.ones(1 if self.label_sets_.shape[0] > 1 else 0)
         problem = partial(_whole_problem, classes)
         models = self._fit_submodels(data, problem, cost, "model")
@@ -145,15 +132,20 @@ class LabelPowersetClassifier(Reduction):
         if not hasattr(model, "decision_function") or _scores_pairs(model):
             return np.equal.outer(model.predict(X), np.arange(n_sets)).astype(float)
         margins = np.asarray(model.decision_function(X), dtype=np.float64)
+        if self._tails is None:
+            if margins.ndim == 1:
+                margins = np.column_stack([np.zeros_like(margins), margins])
+            return special.softmax(margins, axis=1)
         if margins.ndim == 1:
-            margins = np.column_stack([np.zeros_like(margins), margins])
-        return special.softmax(margins, axis=1)
+            margins = np.column_stack([-margins, margins])
+        proba = self._margin_link(margins)
+        return proba / proba.sum(axis=1, keepdims=True)
 
     def _scores(self, X: Any) -> Scores:
         of_sets = self._set_proba(X)
         proba = self._link(np.ascontiguousarray)(of_sets @ self.label_sets_)
         return DenseScores(
-            proba, np.asarray, own_rule=lambda: self.label_sets_[of_sets.argmax(axis=1)]
+            proba, own_rule=lambda: self.label_sets_[of_sets.argmax(axis=1)]
         )
 
 

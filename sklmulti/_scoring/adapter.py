@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 from .._utils.rows import count_rows, row_batches, rows_per_batch, take_rows
 from .._utils.targets import Target, align_target, encode_target
 from .._utils.types import Floats
-from .scores import DenseScores, Scores
+from .scores import DenseScores
 
 Result = TypeVar("Result")
 
@@ -26,7 +26,7 @@ class Adapter(ABC):
     # Only the estimators of sklmulti know these.
     label_counts: Floats | None = None
     inverse_propensity: Floats | None = None
-    thresholds: Floats | None = None
+    unseen_inverse_propensity: float | None = None  # of a label on no training row
 
     def __init__(self, classifier: Any, X: Any) -> None:
         self.classifier, self.X = classifier, X
@@ -36,11 +36,19 @@ class Adapter(ABC):
     def labels(self) -> NDArray[Any]:
         """The name of each column of the scores."""
 
+    @property
+    def thresholds(self) -> Floats | None:
+        """The probabilities that `predict` cuts at, if they are known."""
+        return None
+
     @abstractmethod
     def map_scores(
-        self, function: Callable[[Scores], Result], *, proba: bool = False
+        self, function: Callable[..., Result], *by_row: Any, proba: bool = False
     ) -> Iterator[Result]:
-        """Yield `function(scores)` for each batch of rows; say if it uses `proba`."""
+        """Yield `function(scores, *parts of by_row)` for each batch of rows.
+
+        Say whether the function needs the scores' probabilities.
+        """
 
     @abstractmethod
     def predict(self, like: Target) -> Target:
@@ -99,19 +107,23 @@ class ForeignAdapter(Adapter):
         return np.arange(n_labels)
 
     def map_scores(
-        self, function: Callable[[Scores], Result], *, proba: bool = False
+        self, function: Callable[..., Result], *by_row: Any, proba: bool = False
     ) -> Iterator[Result]:
-        for X in self._batches(len(self.labels)):
-            values = self._ask(X, proba)
+        for rows in self._batches(len(self.labels)):
+            values = self._ask(take_rows(self.X, rows), proba)
             if np.isnan(values).any():
                 raise ValueError(f"{type(self.classifier).__name__} gave NaN scores.")
-            yield function(DenseScores(values, np.asarray))
+            yield function(DenseScores(values), *(part[rows] for part in by_row))
 
     def predict(self, like: Target) -> Target:
         if like.kind not in ("classes", "tags"):  # the output may be dense
             parts = [
-                align_target(self.classifier.predict(X), like.labels, like.kind)
-                for X in self._batches(len(like.labels))
+                align_target(
+                    self.classifier.predict(take_rows(self.X, rows)),
+                    like.labels,
+                    like.kind,
+                )
+                for rows in self._batches(len(like.labels))
             ]
             return like._replace(indicator=sparse.vstack(parts, format="csr"))
         output = self.classifier.predict(self.X)
@@ -123,11 +135,9 @@ class ForeignAdapter(Adapter):
         kind = encode_target(y).kind
         return align_target(y, self.labels, kind), kind
 
-    def _batches(self, n_labels: int) -> Iterator[Any]:
+    def _batches(self, n_labels: int) -> list[slice]:
         size = rows_per_batch(n_labels, costly_calls=True)
-        return (
-            take_rows(self.X, rows) for rows in row_batches(count_rows(self.X), size)
-        )
+        return row_batches(count_rows(self.X), size)
 
     def _ask(self, X: Any, proba: bool) -> Floats:
         """Return probabilities, or margins if it has any; a column per label."""

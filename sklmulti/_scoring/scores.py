@@ -2,13 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
 
 from .._kernels.ranking import top_of_dense, top_of_listed
-from .._utils.compressed import compressed, with_values
+from .._utils.compressed import Compressed, compressed, full_rows, with_values
 from .._utils.rows import entry_rows
 from .._utils.targets import indicator
 from .._utils.types import Floats, Indices, Ranking
@@ -19,7 +19,8 @@ from .links import Link
 class Scores(ABC):
     """A score for each row and label, by which the labels are ranked.
 
-    `own_rule` returns the labels that a model predicts when it has no thresholds.
+    Without a `link` the scores are probabilities. `own_rule` returns the labels that
+    a model predicts when it has no thresholds.
     """
 
     own_rule: Callable[[], sparse.csr_array] | None = None
@@ -29,47 +30,69 @@ class Scores(ABC):
         """Return all scores, to be read only."""
 
     @abstractmethod
-    def proba(self) -> Floats:
-        """Return all probabilities, to be read only."""
+    def as_proba(self) -> "Scores":
+        """Return the probabilities, as scores."""
 
     @abstractmethod
-    def _rank(self, k: int, rows: Indices | None = None) -> Ranking:
-        """Return the best `k` labels by score, of all rows or of some."""
+    def arrays(self) -> tuple[Compressed, Floats]:
+        """Return the scores that each row lists, and each label's score elsewhere."""
 
-    def top_k(self, k: int, boost: Floats | None = None) -> Ranking:
-        """Rank by score, or by probability times each label's `boost`."""
-        return self._rank(k) if boost is None else top_of_dense(self.proba() * boost, k)
+    @abstractmethod
+    def at(self, Y: sparse.csr_array) -> Floats:
+        """Return the score of each entry of an indicator."""
 
-    def proba_above(self, cut: Floats) -> sparse.csr_array:
-        """Return the probabilities above each label's `cut`, in canonical CSR."""
-        proba = self.proba()
-        above = np.flatnonzero(proba > cut)
-        rows, labels = np.divmod(above, proba.shape[1])
-        indptr = np.searchsorted(rows, np.arange(len(proba) + 1))
-        return sparse.csr_array((proba.ravel()[above], labels, indptr), proba.shape)
+    @abstractmethod
+    def above(self, cut: Floats) -> sparse.csr_array:
+        """Return the scores above each label's `cut` >= 0, in canonical CSR."""
+
+    @abstractmethod
+    def times(self, factors: Floats) -> "Scores":
+        """Multiply each label's scores by a factor."""
+
+    @abstractmethod
+    def top_k(self, k: int, rows: Indices | None = None) -> Ranking:
+        """Return the best `k` labels and their scores, of all rows or of some."""
+
+    def proba(self) -> Floats:
+        """Return all probabilities, to be read only."""
+        return self.as_proba().to_dense()
 
     def choose_class(self, threshold: Floats | None) -> Indices:
         """Return each row's best class, or the second of two if it passes."""
         if threshold is None:
-            return self._rank(1)[0].ravel()
+            return self.top_k(1)[0].ravel()
         return (self.proba()[:, 1] > threshold).astype(np.intp)
 
     def choose_labels(
-        self, thresholds: Floats | None, min_labels: int
+        self, thresholds: Floats | None, min_labels: int, max_labels: int | None
     ) -> sparse.csr_array:
-        """Return the labels that pass, and a row's best others up to `min_labels`."""
+        """Return the labels that pass; a row with too few or too many gets its best."""
         if thresholds is not None:
-            Y = self.proba_above(thresholds)
+            Y = self.as_proba().above(thresholds)
         else:
             assert self.own_rule is not None
             Y = self.own_rule()
         Y = indicator(Y.indices, Y.indptr, Y.shape[1])
+        return self._fill_up(
+            Y if max_labels is None else self._trim(Y, max_labels), min_labels
+        )
 
+    def _trim(self, Y: sparse.csr_array, max_labels: int) -> sparse.csr_array:
+        sizes = np.diff(Y.indptr)
+        if sizes.max(initial=0) <= max_labels:
+            return Y
+        rows = entry_rows(Y)
+        order = np.lexsort((-self.at(Y), rows))
+        kept = order[np.arange(Y.nnz) - Y.indptr[rows] < max_labels]
+        indptr = np.append(0, np.cumsum(np.minimum(sizes, max_labels)))
+        return indicator(Y.indices[kept], indptr, Y.shape[1])
+
+    def _fill_up(self, Y: sparse.csr_array, min_labels: int) -> sparse.csr_array:
         missing = min_labels - np.diff(Y.indptr)
         short = np.flatnonzero(missing > 0)
         if short.size == 0:
             return Y
-        best, _ = self._rank(min_labels, short)
+        best, _ = self.top_k(min_labels, short)
         rows = np.repeat(short, min_labels)
         new = np.asarray(Y[rows, best.ravel()]).reshape(best.shape) == 0
         new &= np.cumsum(new, axis=1) <= missing[short, None]
@@ -82,15 +105,30 @@ class DenseScores(Scores):
     """An array of rows by labels."""
 
     values: Floats
-    link: Callable[[Floats], Floats]
+    link: Callable[[Floats], Floats] | None = None
 
     def to_dense(self) -> Floats:
         return self.values
 
-    def proba(self) -> Floats:
-        return self.link(self.values)
+    def as_proba(self) -> Scores:
+        return self if self.link is None else DenseScores(self.link(self.values))
 
-    def _rank(self, k: int, rows: Indices | None = None) -> Ranking:
+    def arrays(self) -> tuple[Compressed, Floats]:
+        return full_rows(self.values), self.values[0].copy()
+
+    def at(self, Y: sparse.csr_array) -> Floats:
+        return self.values[entry_rows(Y), Y.indices]
+
+    def above(self, cut: Floats) -> sparse.csr_array:
+        values = self.values
+        rows, labels = np.divmod(np.flatnonzero(values > cut), values.shape[1])
+        indptr = np.searchsorted(rows, np.arange(len(values) + 1))
+        return sparse.csr_array((values[rows, labels], labels, indptr), values.shape)
+
+    def times(self, factors: Floats) -> Scores:
+        return DenseScores(self.values * factors)
+
+    def top_k(self, k: int, rows: Indices | None = None) -> Ranking:
         return top_of_dense(self.values if rows is None else self.values[rows], k)
 
 
@@ -104,37 +142,42 @@ class SparseScores(Scores):
 
     listed: sparse.csr_array
     rest: Floats
-    link: Link
+    link: Link | None = None
     rest_order: Indices | None = None  # best first, if it is known
 
     def to_dense(self) -> Floats:
         return _fill_in(self.listed, self.rest)
 
-    def proba(self) -> Floats:
+    def as_proba(self) -> Scores:
+        if self.link is None:
+            return self
         if self.link.exclusive:
-            return self.link(self.to_dense())
-        return _fill_in(*self._sparse_proba())
+            return DenseScores(self.link(self.to_dense()))
+        listed = with_values(self.listed, self.link.of_entries(self.listed.data))
+        return SparseScores(listed, self.link(self.rest))
 
-    def _sparse_proba(self) -> tuple[sparse.csr_array, Floats]:
-        proba = self.link.of_entries(self.listed.data)
-        return with_values(self.listed, proba), self.link(self.rest)
+    def arrays(self) -> tuple[Compressed, Floats]:
+        return compressed(self.listed), self.rest
 
-    def _rank(self, k: int, rows: Indices | None = None) -> Ranking:
+    def at(self, Y: sparse.csr_array) -> Floats:
+        places = with_values(self.listed, np.arange(1, self.listed.nnz + 1))
+        place = np.asarray(places[entry_rows(Y), Y.indices]).ravel()
+        return np.where(
+            place, np.append(0.0, self.listed.data)[place], self.rest[Y.indices]
+        )
+
+    def times(self, factors: Floats) -> Scores:
+        values = self.listed.data * factors[self.listed.indices]
+        return SparseScores(with_values(self.listed, values), self.rest * factors)
+
+    def top_k(self, k: int, rows: Indices | None = None) -> Ranking:
         listed = self.listed if rows is None else self.listed[rows]
         order = best_first(self.rest) if self.rest_order is None else self.rest_order
         return top_of_listed(compressed(listed), self.rest, order, k)
 
-    def top_k(self, k: int, boost: Floats | None = None) -> Ranking:
-        if boost is None or self.link.exclusive:
-            return super().top_k(k, boost)
-        listed, rest = self._sparse_proba()
-        listed.data *= boost[listed.indices]
-        return replace(self, listed=listed, rest=rest * boost, rest_order=None)._rank(k)
-
-    def proba_above(self, cut: Floats) -> sparse.csr_array:
-        if self.link.exclusive:
-            return super().proba_above(cut)
-        listed, rest = self._sparse_proba()
+    def above(self, cut: Floats) -> sparse.csr_array:
+        listed, rest = self.listed, self.rest
+        cut = np.broadcast_to(cut, rest.shape)
         kept = listed.data > np.where(rest > cut, np.inf, cut)[listed.indices]
         indptr = np.searchsorted(np.flatnonzero(kept), listed.indptr)
         arrays = listed.data[kept], listed.indices[kept], indptr

@@ -1,6 +1,6 @@
 """The best labels of each row, from any classifier."""
 
-from operator import methodcaller
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from .._utils.label_weights import check_inverse_propensity
 from .._utils.params import BOOLEAN, integer, real
 from .._utils.types import Floats, Ranking
 from .adapter import Adapter, adapt
+from .scores import Scores
 
 
 def predict_top_k(
@@ -65,17 +66,21 @@ def predict_top_k(
 
 
 def rank(adapter: Adapter, k: int, boost: Floats | None = None) -> Ranking:
-    """Return `Scores.top_k` of all rows."""
+    """Rank all rows by score, or by probability times each label's `boost`."""
     if not integer(1, len(adapter.labels)).accepts(k):
         raise ValueError(
             "k must be an integer from 1 to the number of labels, "
             f"{len(adapter.labels)}; got {k!r}."
         )
-    top_k = methodcaller("top_k", k, boost)
+    top_k = partial(_top_k, k, boost)
     indices, scores = zip(
         *adapter.map_scores(top_k, proba=boost is not None), strict=True
     )
     return np.concatenate(indices), np.concatenate(scores)
+
+
+def _top_k(k: int, boost: Floats | None, scores: Scores) -> Ranking:
+    return (scores if boost is None else scores.as_proba().times(boost)).top_k(k)
 
 
 def _boost(

@@ -1,14 +1,19 @@
 """Grow label trees: cluster the labels, then train the nodes in parallel."""
 
 from collections import defaultdict
+from dataclasses import replace
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
+from .._linear.penalties import AutoPenalties
 from .._parallel.blocks import map_blocks, split_by_cost
+from .._solvers.centring import centre
+from .._solvers.hinge import coordinate
 from .._solvers.hinge.design import make_design
-from .._solvers.hinge.solver import HingeSettings, solve
+from .._solvers.hinge.solver import HingeObjectives, HingeSettings, solve
 from .._solvers.tree import forest
 from .._solvers.tree.kmeans import LabelSums, cluster_labels, describe_labels
 from .._utils.compressed import drop_empty_columns
@@ -18,7 +23,10 @@ from .._utils.types import Floats, Indices
 # A node with more than 1 / _SHARES of all the work is trained in parts. Each part lays
 # out the node's rows anew, which costs about as much as one child.
 _SHARES = 24
-_FEWEST_CHILDREN = 12
+_FEWEST_CHILDREN = coordinate.WIDTH
+# The certified gap of proximal gradient can be within a loose `tol` before any weight
+# has moved, so it works to this share of `tol`.
+_PROXIMAL_TOL_SHARE = 0.1
 
 
 class TreeProblem(NamedTuple):
@@ -30,6 +38,8 @@ class TreeProblem(NamedTuple):
     pos_weight: Floats | None  # of each label; None balances it within its leaf
     fit_intercept: bool
     settings: HingeSettings
+    alpha: float
+    l2: float | AutoPenalties
 
 
 class Part(NamedTuple):
@@ -47,10 +57,13 @@ def cluster(
     seeds: list[int],
     leaf_size: int,
     branching: int,
+    scale: float,
     n_jobs: int | None,
 ) -> tuple[int, int, list[forest.Node]]:
     """Arrange labels in a tree per seed. Return their number, depth and nodes."""
-    sums = describe_labels(training.X, training.positives[labels], training.weight)
+    sums = describe_labels(
+        training.X, training.positives[labels], training.weight, scale
+    )
     levels = forest.plan_levels(
         sums.point_of.max(initial=0).item() + 1, leaf_size, branching
     )
@@ -75,14 +88,15 @@ def train(
     n_children = np.array([len(node.bounds) - 1 for node in nodes])
     n_rows = [min(counts[node.labels].sum(), len(training.weight)) for node in nodes]
     cost = (np.array(n_rows) + 1.0) * np.sqrt(n_children + 1)
-    n_parts = np.minimum(cost * _SHARES / cost.sum(), n_children / _FEWEST_CHILDREN)
-    n_parts = np.maximum(n_parts.astype(np.intp), 1)
+    # Parts hold whole groups of children, which fill the solver's lanes.
+    n_groups = np.maximum(-(-n_children // _FEWEST_CHILDREN), 1)
+    n_parts = np.clip((cost * _SHARES / cost.sum()).astype(np.intp), 1, n_groups)
     parts = [
-        Part(number, node, number < n_trees, slice(size * p // n, size * (p + 1) // n))
-        for number, (node, size, n) in enumerate(
-            zip(nodes, n_children, n_parts, strict=True)
+        Part(number, node, number < n_trees, slice(start, stop))
+        for number, node in enumerate(nodes)
+        for start, stop in pairwise(
+            _part_bounds(n_children[number], n_groups[number], n_parts[number])
         )
-        for p in range(n)
     ]
     blocks = split_by_cost(np.repeat(cost / n_parts, n_parts), 128)
     results = map_blocks(
@@ -101,6 +115,11 @@ def train(
     return [forest.join(by_node.pop(number)) for number in range(len(nodes))]
 
 
+def _part_bounds(n_children: int, n_groups: int, n_parts: int) -> Indices:
+    groups = n_groups * np.arange(n_parts + 1) // n_parts
+    return np.minimum(_FEWEST_CHILDREN * groups, n_children)
+
+
 def _size(children: slice) -> int:
     return int(children.stop - children.start)
 
@@ -116,14 +135,37 @@ def _train_part(training: TreeProblem, part: Part) -> forest.NodeModels:
         positives, rows = drop_empty_columns(positives)
         X, weight = X[rows], weight[rows]
     X, features = drop_empty_columns(X)
-    positives = positives[part.children]
-
+    total = weight.sum()
+    counts = positives @ weight
+    if isinstance(training.l2, AutoPenalties):
+        l2 = replace(training.l2, total=total).tree_l2(counts)
+    else:
+        l2 = np.full(len(counts), training.l2)
     if not node.is_leaf:
-        pos_weight = np.ones(positives.shape[0])
+        pos_weight = np.ones(len(counts))
     elif training.pos_weight is None:
         pos_weight = positive_weights("balanced", positives.T, weight)
     else:
-        pos_weight = training.pos_weight[node.labels[part.children]]
-    design = make_design(X, weight, training.fit_intercept)
-    (solution,) = solve(design, training.settings, positives, pos_weight)
-    return forest.node_models(solution, features, part.children.start)
+        pos_weight = training.pos_weight[node.labels]
+
+    # The solver is chosen for the whole node, however that is divided.
+    settings, fit_intercept = training.settings, training.fit_intercept
+    centred, offset = centre(X, weight, fit_intercept)
+    suits = len(l2) and coordinate.suits(centred, weight, l2.min(), settings)
+    alphas = np.full((len(counts), 1), training.alpha)
+    objectives = HingeObjectives(pos_weight, alphas, l2).take(part.children)
+    positives = positives[part.children]
+    if suits:
+        scaling = None if fit_intercept else 0.0
+        solution = coordinate.solve(
+            centred, weight, settings, positives, objectives, intercept_scaling=scaling
+        )
+        solution.intercept[:] -= solution.coef @ offset
+    else:
+        settings = settings._replace(tol=_PROXIMAL_TOL_SHARE * settings.tol)
+        design = make_design(X, weight, fit_intercept)
+        (solution,) = solve(design, settings, positives, objectives)
+    rate = counts[part.children] / total
+    return forest.node_models(
+        solution, features, part.children.start, rate, objectives.l2
+    )

@@ -28,6 +28,12 @@ def compressed(A: Any) -> Compressed:
     )
 
 
+def full_rows(A: Floats) -> Compressed:
+    """Lay out a dense array as rows that have every entry, and so need no indices."""
+    indptr = np.arange(len(A) + 1, dtype=np.intp) * A.shape[1]
+    return Compressed(A.ravel(), np.empty(0, np.int32), indptr)
+
+
 def with_values(A: sparse.csr_array, values: NDArray[Any]) -> sparse.csr_array:
     """Return a CSR array that stores other values in the same places."""
     return sparse.csr_array((values, A.indices, A.indptr), shape=A.shape)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from .params import NONE, POSITIVE, one_of, sequence_of
+from .params import NONE, POSITIVE, one_of, per_label, sequence_of
 from .types import Floats
 
 POS_WEIGHT = (
@@ -17,28 +17,31 @@ POS_WEIGHT = (
 )
 
 
+def weight_unit(weight: Floats) -> float:
+    """Return the weight that counts as one row: 1, or the mean if that is less.
+
+    So whole numbers equal repeated rows, and weights that sum to 1 equal none.
+    """
+    return min(1.0, float(weight.sum() / np.count_nonzero(weight)))
+
+
 def propensity_factors(
     counts: Floats, total: float, a: float = 0.55, b: float = 1.5
 ) -> Floats:
     """Return 1/p of labels on `counts` of `total` rows (Jain et al., KDD 2016)."""
-    # Tiny data, or weights that sum to 1, would make the logarithmic term negative.
+    # Tiny data would make the logarithmic term negative.
     scale = max(np.log(total) - 1, 0.0) * (b + 1) ** a
     return 1 + scale * (counts + b) ** -a
 
 
 def positive_weights(pos_weight: Any, Y: sparse.csr_array, weight: Floats) -> Floats:
     """Resolve a `pos_weight` parameter into one factor per column of Y."""
-    counts, total = Y.T @ weight, weight.sum()
-    if pos_weight is None:
-        return np.ones(len(counts))
     if not isinstance(pos_weight, str):
-        factors = np.array(pos_weight, dtype=np.float64)
-        if factors.ndim and factors.shape != counts.shape:
-            raise ValueError(
-                f"pos_weight must hold one value per label, {len(counts)} in all; "
-                f"got {len(factors)}."
-            )
-        return np.broadcast_to(factors, counts.shape).copy()
+        return per_label(
+            "pos_weight", 1.0 if pos_weight is None else pos_weight, Y.shape[1]
+        )
+    weight = weight / weight_unit(weight)
+    counts, total = Y.T @ weight, weight.sum()
     if pos_weight == "balanced":
         mixed = (counts > 0) & (counts < total)
         return np.divide(total - counts, counts, out=np.ones(len(counts)), where=mixed)

@@ -2,12 +2,14 @@
 
 import math
 import reprlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
+
+from .types import Floats
 
 
 @dataclass(frozen=True)
@@ -75,6 +77,33 @@ def sequence_of(item: Rule) -> Rule:
     return Rule(accepts, f"a sequence, each item {item.allowed}")
 
 
+def mapping_to(item: Rule) -> Rule:
+    """A dict whose values pass a rule."""
+    return Rule(
+        lambda value: (
+            isinstance(value, Mapping) and all(map(item.accepts, value.values()))
+        ),
+        f"a dict, each value {item.allowed}",
+    )
+
+
+def per_label(name: str, value: Any, n_labels: int) -> Floats:
+    """Turn one number, or one for each label, into a new array of the latter."""
+    values = np.asarray(value, dtype=np.float64)
+    if values.ndim and len(values) != n_labels:
+        raise ValueError(
+            f"{name} must hold one value per label, {n_labels} in all; "
+            f"got {len(values)}."
+        )
+    return np.full(n_labels, values)
+
+
+def is_auto(value: Any) -> bool:
+    """Whether a parameter, which may be an array, is the string "auto"."""
+    return isinstance(value, str) and value == "auto"
+
+
+AUTO = one_of("auto")
 NONE = Rule(lambda value: value is None, "None")
 BOOLEAN = Rule(lambda value: isinstance(value, bool | np.bool_), "True or False")
 POSITIVE = real(0, strict=True)

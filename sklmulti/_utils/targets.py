@@ -1,5 +1,6 @@
 """Any y in, one sparse indicator inside, the same kind of y out."""
 
+from collections.abc import Iterable
 from itertools import chain, pairwise
 from numbers import Integral, Real
 from typing import Any, NamedTuple, NoReturn
@@ -10,6 +11,7 @@ from scipy import sparse
 from sklearn.utils import assert_all_finite, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
+from .types import Indices
 from .validation import canonical_csr, check_memory
 
 _COLLECTIONS = (set, frozenset, list, tuple, np.ndarray)
@@ -22,6 +24,11 @@ class Target(NamedTuple):
     labels: NDArray[Any]  # the class, tag or column name of each column
     kind: str  # "classes", "dense", "sparse_matrix", "sparse_array" or "tags"
     dtype: str = "int64"  # of a dense or sparse indicator
+
+    @property
+    def is_binary(self) -> bool:
+        """Whether it is 1-D, with two classes."""
+        return self.kind == "classes" and len(self.labels) == 2
 
 
 def encode_target(y: Any) -> Target:
@@ -80,6 +87,18 @@ def align_target(y: Any, labels: NDArray[Any], kind: str) -> sparse.csr_array:
         dtype=np.intp,
     )
     return indicator(columns[Y.indices], Y.indptr, len(column_of))
+
+
+def columns_of(names: Iterable[Any], labels: NDArray[Any], argument: str) -> Indices:
+    """Return the columns of the labels that an argument names."""
+    column_of = {label: j for j, label in enumerate(labels.tolist())}
+    try:
+        return np.array([column_of[name] for name in names], dtype=np.intp)
+    except KeyError as error:
+        raise ValueError(
+            f"{argument} names the unknown label {error}. There are {len(labels)} "
+            f"labels, such as {labels.tolist()[0]!r}."
+        ) from None
 
 
 def decode_target(target: Target) -> Any:

@@ -21,8 +21,8 @@ class Counts(NamedTuple):
     predicted: Any
     right: Any
 
-    def f1(self) -> Floats:
-        return ratio(2 * self.right, self.true + self.predicted)
+    def f_score(self, beta: float = 1.0) -> Floats:
+        return ratio((1 + beta**2) * self.right, beta**2 * self.true + self.predicted)
 
     def pooled(self, which: Any = slice(None)) -> "Counts":
         return Counts(*(count[which].sum() for count in self))

@@ -134,6 +134,6 @@ def summarise(counts: Counts, frequency: Indices, members: Mask) -> dict[str, fl
         "support": float(pooled.true),
         "precision": float(ratio(pooled.right, pooled.predicted)),
         "recall": float(ratio(pooled.right, pooled.true)),
-        "f1": float(pooled.f1()),
-        "macro_f1": float(counts.f1()[members].mean()),
+        "f1": float(pooled.f_score()),
+        "macro_f1": float(counts.f_score()[members].mean()),
     }

@@ -10,7 +10,7 @@ from sklearn.utils.metadata_routing import MetadataRequest
 
 from .._scoring.adapter import Adapter, adapt
 from .._scoring.top_k import rank
-from .._utils.label_weights import check_inverse_propensity, propensity_factors
+from .._utils.label_weights import check_inverse_propensity
 from .._utils.params import integer, one_of
 from .._utils.public import exported_from
 from .._utils.targets import align_target, encode_target
@@ -120,20 +120,17 @@ class TopKScorer(Scorer):
     def _factors(self, adapter: Adapter) -> tuple[Floats, float]:
         """Return the inverse propensities of the model's labels, and of any other."""
         if self.inverse_propensity is not None:
-            known = check_inverse_propensity(
+            given = check_inverse_propensity(
                 self.inverse_propensity, len(adapter.labels)
             )
-            return known, known.max()
-        if adapter.label_counts is None or adapter.inverse_propensity is None:
+            return given, given.max()
+        known, unseen = adapter.inverse_propensity, adapter.unseen_inverse_propensity
+        if known is None or unseen is None:
             raise ValueError(
                 f"{self.metric!r} needs inverse_propensity for a classifier from "
                 "outside sklmulti: pass sklmulti.metrics.inverse_propensity(Y_train)."
             )
-        # Above 1, two labels' factors have the same ratio for any number of rows.
-        counts = np.array([0.0, adapter.label_counts[0]])
-        unseen, first = propensity_factors(counts, total=100.0) - 1
-        known = adapter.inverse_propensity
-        return known, 1 + (known[0] - 1) * unseen / first
+        return known, unseen
 
     def __repr__(self) -> str:
         return f"top_k_scorer({self.metric!r}, k={self.k})"
@@ -169,17 +166,17 @@ class F1Scorer(Scorer):
         weight = check_sample_weight(sample_weight, true.shape[0])
         if self.average == "samples":
             per_row = Counts(*(np.diff(Y.indptr) for Y in indicators))
-            return float(np.average(per_row.f1(), weights=weight))
+            return float(np.average(per_row.f_score(), weights=weight))
         counts = Counts(*(Y.T @ weight for Y in indicators))
         if self.average == "micro":
-            return float(counts.pooled().f1())
+            return float(counts.pooled().f_score())
         if self.average == "weighted":
-            return float(ratio(counts.f1() @ counts.true, counts.true.sum()))
+            return float(ratio(counts.f_score() @ counts.true, counts.true.sum()))
         if kind == "classes":  # scikit-learn leaves out classes that do not come up
             return float(
-                counts.f1()[np.union1d(true.indices, predicted.indices)].mean()
+                counts.f_score()[np.union1d(true.indices, predicted.indices)].mean()
             )
-        return float(counts.f1().mean())
+        return float(counts.f_score().mean())
 
     def __repr__(self) -> str:
         return f"f1_scorer({self.average!r})"

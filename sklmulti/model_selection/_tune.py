@@ -7,24 +7,26 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.utils import check_array
 
-from .._utils.params import one_of
+from .._parallel.threads import single_threaded_blas
+from .._scoring.scores import DenseScores, SparseScores
+from .._utils.label_weights import weight_unit
 from .._utils.rows import row_batches, rows_per_batch
 from .._utils.targets import align_target, encode_target
 from .._utils.types import Floats
 from .._utils.validation import canonical_csr, check_sample_weight
-from ._histogram import PROBA_FLOOR
-from ._thresholds import GOALS, ThresholdTuner
+from ._counts import Counter
+from ._goals import GOAL, as_goal
 
 
 def tune_thresholds(
     Y_true: Any,
     proba: Any,
-    goal: str = "auto",
+    goal: Any = "auto",
     *,
     labels: ArrayLike | None = None,
     sample_weight: ArrayLike | None = None,
 ) -> Floats:
-    """Choose a threshold per label, so that `proba > thresholds` has a high F1.
+    """Choose a threshold per label, so that `proba > thresholds` meets a goal.
 
     Rare labels borrow evidence from labels of like frequency, so the thresholds do
     better on new rows than each label's own optimum; see :ref:`thresholds`.
@@ -35,11 +37,13 @@ def tune_thresholds(
         An indicator matrix, each row's tags, or one of two classes per row.
     proba : {array-like, sparse matrix} of shape (n_samples, n_labels)
         Probabilities from a model that was not fitted on these rows. A sparse matrix
-        may leave out those up to 0.01. A list of one (n_samples, 2) array per label, as
-        forests give, works too. For two classes: both columns, or the second alone.
-    goal : {"auto", "f1_micro", "f1_macro", "f1_samples"}, default="auto"
-        What to maximise; "auto" is the sum of micro- and macro-F1. For two classes
-        every goal is the F1 of the second.
+        may leave out those too low to matter. A list of one (n_samples, 2) array per
+        label, as forests give, works too. For two classes: both columns, or the second
+        alone.
+    goal : {"auto", "f1_micro", "f1_macro", "f1_samples"} or goal, default="auto"
+        "auto" maximises the sum of micro- and macro-F1. The goals are :class:`FScore`,
+        :class:`PrecisionAtLeast` and :class:`RecallAtLeast`. For two classes, a goal is
+        about the second.
     labels : array-like of shape (n_labels,), default=None
         The tag or class of each column of `proba`; by default those of `Y_true`,
         sorted. Other tags are left out.
@@ -49,7 +53,7 @@ def tune_thresholds(
     Returns
     -------
     thresholds : ndarray of shape (n_labels,), or (1,) for two classes
-        From 0.01 to 1. A label with no positive row gets one that none of its
+        A label with no positive row gets one that none of its
         probabilities exceeds.
 
     Examples
@@ -60,22 +64,33 @@ def tune_thresholds(
     >>> (proba > tune_thresholds(Y, proba, "f1_macro")).astype(int).tolist()
     [[1, 0], [1, 1], [0, 1], [0, 0]]
     """
-    one_of(*GOALS).check("goal", goal)
+    GOAL.check("goal", goal)
     Y, proba = _common_shape(Y_true, _check_proba(proba), labels)
     weight = check_sample_weight(sample_weight, Y.shape[0])
-    seen = Y.T @ weight > 0
-    tuner, lowest = ThresholdTuner(Y.shape[1], goal), np.zeros(Y.shape[1])
+    if not weight.all():
+        kept = np.flatnonzero(weight)
+        Y, proba, weight = Y[kept], proba[kept], weight[kept]
+    weight = weight / weight_unit(weight)
+
+    counter, seen = Counter(Y, weight), Y.T @ weight > 0
     row_size = proba.size // Y.shape[0] + 1  # of a sparse matrix, the stored entries
-    for rows in row_batches(Y.shape[0], rows_per_batch(row_size)):
-        part = proba[rows]
-        listed = sparse.csr_array(part * (part > PROBA_FLOOR), dtype=np.float64)
-        listed.data *= np.repeat(weight[rows] > 0, np.diff(listed.indptr))
-        unseen = ~seen[listed.indices]
-        np.maximum.at(lowest, listed.indices[unseen], listed.data[unseen])
-        listed.data[unseen] = 0.0
-        listed.eliminate_zeros()
-        tuner.add(Y[rows], listed, weight[rows])
-    return np.maximum(tuner.thresholds(), lowest)
+    for rows in row_batches(Y.shape[0], rows_per_batch(row_size + 64)):
+        part = proba[rows].astype(np.float64)
+        scores = (
+            SparseScores(part, np.zeros(Y.shape[1]))
+            if sparse.issparse(part)
+            else DenseScores(part)
+        )
+        counter.add(counter.count(scores.times(seen), Y[rows], weight[rows]))
+    counts, aim = counter.result(), as_goal(goal)
+    assert aim is not None
+    with single_threaded_blas():
+        thresholds = aim._thresholds(counts)
+    if (unseen := np.flatnonzero(~seen)).size:
+        highest = proba[:, unseen].max(axis=0)
+        highest = highest.toarray().ravel() if sparse.issparse(highest) else highest
+        thresholds[unseen] = np.maximum(thresholds[unseen], highest)
+    return thresholds
 
 
 def _check_proba(proba: Any) -> Any:

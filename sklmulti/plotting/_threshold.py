@@ -1,22 +1,33 @@
 """Plot precision, recall and F1 against the threshold."""
 
 from collections.abc import Mapping
-from operator import methodcaller
+from functools import partial
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
-from scipy import sparse, special
+from numpy.typing import ArrayLike
+from scipy import sparse
 from sklearn.utils import check_consistent_length
 
 from .._scoring.adapter import Adapter, adapt
+from .._scoring.scores import Scores, SparseScores
 from .._utils.public import exported_from
 from .._utils.rows import row_batches, rows_per_batch
+from .._utils.targets import columns_of
 from .._utils.types import Floats
 from .._utils.validation import check_sample_weight
 from ..metrics._counts import Counts, ratio
-from ..model_selection._histogram import LOWER_EDGES, N_BINS, PROBA_FLOOR, BinnedCounts
+from ..model_selection._counts import (
+    CUTS,
+    BatchCounts,
+    BinnedCounts,
+    Counter,
+    from_bin_up,
+)
 from ._drawing import AS_TYPED, MARK, add_legend, axes_or_new, import_pyplot
+
+# The bins whose lower edges are drawn.
+SHOWN = slice(*np.searchsorted(CUTS, [0.01, 0.9997]))
 
 
 @exported_from("sklmulti.plotting")
@@ -124,13 +135,18 @@ class ThresholdCurveDisplay:
         binary = kind == "classes" and len(labels) == 2
         if binary and label is None:
             label = labels[1]
-        columns = slice(None) if label is None else _column_of(label, labels)
+        columns = (
+            slice(None)
+            if label is None
+            else slice(j := columns_of([label], labels, "label")[0], j + 1)
+        )
 
-        scores = _curves(_count(adapter, Y, weight, columns))
+        curves = _curves(_count(adapter, Y, weight, columns))
+        scores = {name: curve[: len(CUTS[SHOWN])] for name, curve in curves.items()}
         # The threshold of a binary model is for its second class alone.
         first_class = binary and label == labels[0]
         display = cls(
-            thresholds=special.expit(LOWER_EDGES),
+            thresholds=CUTS[SHOWN],
             scores=scores,
             current=None if first_class else _common_threshold(adapter, columns),
             title=None if label is None else str(label),
@@ -168,17 +184,6 @@ class ThresholdCurveDisplay:
         return self
 
 
-def _column_of(label: Any, labels: NDArray[Any]) -> slice:
-    try:
-        column = labels.tolist().index(label)
-    except ValueError:
-        raise ValueError(
-            f"label must be one of the estimator's {len(labels)} labels, such as "
-            f"{labels.tolist()[0]!r}; got {label!r}."
-        ) from None
-    return slice(column, column + 1)
-
-
 def _common_threshold(adapter: Adapter, columns: slice) -> float | None:
     """Return the threshold of the labels in `columns`, if they share one."""
     if (cuts := adapter.thresholds) is None:
@@ -191,23 +196,32 @@ def _count(
     adapter: Adapter, Y: sparse.csr_array, weight: Floats, columns: slice
 ) -> BinnedCounts:
     """Count the labels in `columns`. Y may have further ones, unknown to the model."""
-    Y, start = Y[:, columns], 0
-    counts = BinnedCounts(Y.shape[1])
-    above = methodcaller("proba_above", np.full(len(adapter.labels), PROBA_FLOOR))
-    for proba in adapter.map_scores(above, proba=True):
-        rows = slice(start, start := start + proba.shape[0])
-        proba = proba[:, columns]
-        proba.resize(proba.shape[0], Y.shape[1])
-        counts.add(Y[rows], proba, weight[rows])
-    return counts
+    counter = Counter(Y[:, columns], weight, lowest=CUTS[SHOWN.start])
+    count = partial(_count_batch, counter, columns)
+    for batch in adapter.map_scores(count, Y, weight, proba=True):
+        counter.add(batch)
+    return counter.result()
+
+
+def _count_batch(
+    counter: Counter,
+    columns: slice,
+    scores: Scores,
+    Y: sparse.csr_array,
+    weight: Floats,
+) -> BatchCounts:
+    proba = scores.as_proba().above(np.array(CUTS[SHOWN.start]))
+    proba.resize(Y.shape)
+    Y, proba = Y[:, columns], proba[:, columns]
+    return counter.count(SparseScores(proba, np.zeros(Y.shape[1])), Y, weight)
 
 
 def _curves(binned: BinnedCounts) -> dict[str, Floats]:
-    true, listed, right = binned.true, binned.listed.table(), binned.right.table()
-
-    def from_bin_up(counts: Floats) -> Floats:
-        return np.cumsum(counts[..., ::-1], axis=-1)[..., ::-1]
-
+    true, listed, right = (
+        binned.true,
+        binned.listed[:, SHOWN.start :],
+        binned.right[:, SHOWN.start :],
+    )
     pooled = Counts(true.sum(), *(from_bin_up(A.sum(axis=0)) for A in (listed, right)))
     precision = ratio(pooled.right, pooled.predicted)
     scores = {
@@ -215,9 +229,9 @@ def _curves(binned: BinnedCounts) -> dict[str, Floats]:
         "recall": ratio(pooled.right, pooled.true),
     }
     if len(true) == 1:
-        return scores | {"F1": pooled.f1()}
-    total = np.zeros(N_BINS)
-    for labels in row_batches(len(true), rows_per_batch(8 * N_BINS)):
+        return scores | {"F1": pooled.f_score()}
+    total = np.zeros(listed.shape[1])
+    for labels in row_batches(len(true), rows_per_batch(8 * len(total))):
         counts = (from_bin_up(A[labels].toarray()) for A in (listed, right))
-        total += Counts(true[labels, None], *counts).f1().sum(axis=0)
-    return scores | {"micro-F1": pooled.f1(), "macro-F1": total / len(true)}
+        total += Counts(true[labels, None], *counts).f_score().sum(axis=0)
+    return scores | {"micro-F1": pooled.f_score(), "macro-F1": total / len(true)}

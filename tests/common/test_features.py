@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.datasets import load_breast_cancer
@@ -82,6 +82,35 @@ def test_awkward_columns_converge(estimator, container):
     assert estimator.fit(X, y).score(X, y) > 0.85
 
 
+@pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("factor", [1e-3, 1e3])
+def test_the_scale_of_x_changes_nothing(estimator, task, container, factor):
+    X, y = container(task[0].toarray()), task[1]
+    plain, scaled = clone(estimator).fit(X, y), estimator.fit(factor * X, y)
+    assert_allclose(scaled.predict_proba(factor * X), plain.predict_proba(X), atol=1e-6)
+    assert_array_equal(scaled.predict(factor * X), plain.predict(X))
+
+
+def test_weights_that_sum_to_one_change_nothing(estimator, task):
+    X, y = task
+    plain = clone(estimator).fit(X, y)
+    estimator.fit(X, y, sample_weight=np.full(120, 1 / 120))
+    assert_allclose(estimator.predict_proba(X), plain.predict_proba(X), atol=1e-6)
+    assert_array_equal(estimator.predict(X), plain.predict(X))
+    assert_allclose(estimator.inverse_propensity_, plain.inverse_propensity_)
+
+
+def test_a_timestamp_does_not_set_the_penalty(estimator, task):
+    X, y = task
+    seconds = 1.7e9 + 1e7 * np.random.default_rng(0).random((120, 1))
+    stamped = sparse.hstack([X, sparse.csr_array(seconds)], format="csr")
+    plain = clone(estimator).fit(X, y).predict_proba(X)
+    assert (
+        np.abs(estimator.fit(stamped, y).predict_proba(stamped) - plain).mean() < 0.04
+    )
+
+
+@pytest.mark.filterwarnings("ignore:.* has no non-zero weight")
 def test_features_that_are_all_zero(estimator):
     X, y = sparse.csr_array((12, 3)), np.array([0, 1, 1, 1, 1, 2] * 2)
     proba = estimator.fit(X, y).predict_proba(X)
@@ -123,11 +152,12 @@ def test_weights_equal_repeated_rows(estimator, task, seed):
         if "cv" in model.get_params():
             halves = [np.flatnonzero(kept % 2 == half) for half in (0, 1)]
             model.set_params(cv=[halves, halves[::-1]])
+        if "threshold" in model.get_params():
             model.set_params(threshold="auto")
         models.append(model.fit(X[kept], y[kept], sample_weight=weight))
     weighted, repeated = models
     assert_allclose(weighted.predict_proba(X), repeated.predict_proba(X), atol=1e-6)
-    if hasattr(weighted, "thresholds_"):
+    if weighted.thresholds_ is not None:
         assert_allclose(weighted.thresholds_, repeated.thresholds_)
 
 

@@ -120,6 +120,7 @@ def test_predict_is_the_thresholds_plus_the_fill(tagger, small, threshold, min_l
 def test_thresholds_come_from_rows_the_model_did_not_see(tagger, small):
     X, Y = small
     held_out = np.arange(120) % 3 == 0
+    tagger.set_params(calibrate=False)
     if "alphas" in tagger.get_params():
         tagger.set_params(alphas=[0.5])
     model = clone(tagger).set_params(threshold=None).fit(X[~held_out], Y[~held_out])

@@ -4,14 +4,12 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from sklmulti import LabelTreeClassifier
 from sklmulti._kernels.newton.products import add_product
 from sklmulti._kernels.ranking import top_of_dense, top_of_listed
 from sklmulti._kernels.stratify import deal_rows
 from sklmulti._kernels.tree.kmeans import Halver
 from sklmulti._solvers.hinge.design import make_design
-from sklmulti._solvers.hinge.solver import HingeSettings, solve
-from sklmulti._solvers.tree.forest import Forest
+from sklmulti._solvers.hinge.solver import HingeObjectives, HingeSettings, solve
 from sklmulti._utils.compressed import compressed
 
 EYE = sparse.csr_array(np.eye(3))
@@ -47,14 +45,7 @@ def test_clustering():
 @pytest.mark.parametrize("name", ["column_sum", "column_norm", "entry_square"])
 def test_hinge(name):
     design = make_design(EYE, np.ones(3), True)._replace(**{name: np.ones(2)})
-    settings = HingeSettings(np.ones(1), 0.0, True, 0.1, 10)
+    settings = HingeSettings(True, 0.1, 10)
+    objectives = HingeObjectives(np.ones(3), np.ones((3, 1)), np.zeros(3))
     with pytest.raises(ValueError, match=f"{name} must have the size 3; got 2"):
-        solve(design, settings, EYE, np.ones(3))
-
-
-@pytest.mark.parametrize("name", ["target", "intercept", "weight", "first_weight"])
-def test_beam_search(small, name):
-    forest = Forest(**LabelTreeClassifier(leaf_size=4).fit(*small)._forest)
-    short = forest._replace(**{name: getattr(forest, name)[:-1]})
-    with pytest.raises(ValueError, match=f"{name} must have the size"):
-        short.search(small[0], 2, 7)
+        solve(design, settings, EYE, objectives)

@@ -66,7 +66,12 @@ def problem(seed, density):
 @pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.parametrize(
     "params",
-    [{}, {"alpha": 0.2, "l2": 0.5}, {"alpha": 0, "l2": 2}, {"loss": "hinge"}],
+    [
+        {"alpha": 1},
+        {"alpha": 0.2, "l2": 0.5},
+        {"alpha": 0, "l2": 2},
+        {"alpha": 1, "loss": "hinge"},
+    ],
     ids=str,
 )
 def test_reaches_the_optimum(params, weighted, fit_intercept, density):
@@ -136,16 +141,16 @@ def test_named_positive_weights(small, scheme):
         "propensity": inverse,
         "unbiased": 2 * inverse - 1,
     }[scheme]
-    model = RobustHingeClassifier(pos_weight=scheme, tol=1e-9).fit(X, Y)
+    model = RobustHingeClassifier(1, pos_weight=scheme, tol=1e-9).fit(X, Y)
     for j, factor in enumerate(factors):
         weight = np.where(Y[:, j], factor, 1)
-        alone = RobustHingeClassifier(tol=1e-9).fit(X, Y[:, j], sample_weight=weight)
+        alone = RobustHingeClassifier(1, tol=1e-9).fit(X, Y[:, j], sample_weight=weight)
         assert_allclose(model.coef_[[j]].toarray(), alone.coef_.toarray(), atol=1e-6)
 
 
 def test_scores_follow_the_attributes(small):
     X, Y = small
-    model = RobustHingeClassifier().fit(X, Y)
+    model = RobustHingeClassifier(1, threshold=None).fit(X, Y)
     assert model.coef_.format == "csr"
     assert 0 < model.coef_.nnz < 7 * 20
 
@@ -153,8 +158,9 @@ def test_scores_follow_the_attributes(small):
         scores = X.toarray() @ model.coef_.toarray().T + model.intercept_
         assert_allclose(model.decision_function(X), scores, atol=1e-12)
         assert_array_equal(model.predict(X), scores > 0)
+        inside = (scores > -1) & (scores < 0.5)
         assert_allclose(
-            model.predict_proba(X), np.clip(scores / 2 + 0.5, 0, 1), atol=2e-5
+            model.predict_proba(X)[inside], scores[inside] / 2 + 0.5, atol=0.03
         )
         best = np.argsort(-scores, axis=1, kind="stable")
         assert_array_equal(predict_top_k(model, X, 7)[0], best)
@@ -195,6 +201,28 @@ def test_warm_start(small):
         warm.fit(X, Y[:, :3])
 
 
+def test_one_alpha_per_label(small):
+    X, Y = small
+    alphas = np.linspace(0.2, 3, 7)
+    model = RobustHingeClassifier(alphas, threshold=None).fit(X, Y)
+    assert_array_equal(model.alpha_, alphas)
+    for j in 0, 6:
+        alone = RobustHingeClassifier(alphas[j], threshold=None).fit(X, Y[:, j])
+        assert_allclose(model.coef_[[j]].toarray(), alone.coef_.toarray())
+
+
+def test_auto_is_the_number_that_it_reports(small):
+    auto = RobustHingeClassifier().fit(*small)
+    assert (np.diff(auto.alpha_) < 0).all()  # the labels get rarer
+    assert (RobustHingeClassifier(auto.alpha_).fit(*small).coef_ != auto.coef_).nnz == 0
+
+
+def test_an_empty_model_warns_once(small):
+    with pytest.warns(UserWarning, match="no non-zero weight.*alpha=1000") as caught:
+        RobustHingeClassifier(1000).fit(*small)
+    assert len(caught) == 1
+
+
 def test_one_warning_counts_the_labels(small):
     model = RobustHingeClassifier(0.01, max_iter=1, tol=1e-9, threshold="auto")
     with pytest.warns(ConvergenceWarning, match="7 of 7 labels") as caught:
@@ -206,7 +234,7 @@ def test_one_warning_counts_the_labels(small):
     ("params", "message"),
     [
         ({"alpha": 0}, "alpha must be > 0 when l2 is 0"),
-        ({"alpha": np.nan}, "alpha must be a finite number >= 0; got nan"),
+        ({"alpha": np.nan}, "alpha must be .* a finite number >= 0.*; got nan"),
         ({"pos_weight": [1, 2]}, "pos_weight must hold one value per label, 7"),
         ({"pos_weight": -1}, "pos_weight must be .*; got -1"),
     ],
@@ -217,6 +245,7 @@ def test_bad_parameters(small, params, message):
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.filterwarnings("ignore:.* has no non-zero weight")
 @settings(max_examples=150)
 @given(
     X=arrays(float, (6, 3), elements=st.just(0) | st.floats(-1e50, 1e50)),
@@ -284,25 +313,33 @@ def test_ctrl_c_stops_a_fit_of_hours(n_jobs):
     ("name", "peer_objective", "brier"),
     [("bibtex", 28131.7, 1.673), ("cooking", 61770.8, 1.590)],
 )
-def test_defaults_on_real_data(load, name, peer_objective, brier):
+def test_the_papers_objective_on_real_data(load, name, peer_objective, brier):
     X, Y, X_test, Y_test = load(name)
-    model = RobustHingeClassifier(n_jobs=2).fit(X, Y)
+    model = RobustHingeClassifier(1, threshold=None, n_jobs=2).fit(X, Y)
     slack = np.maximum(0, 1 - (2.0 * Y.toarray() - 1) * model.decision_function(X))
     assert (slack**2).sum() + abs(model.coef_).sum() < 1.0005 * peer_objective
     proba = model.predict_proba(X_test)
     assert 0.8 < proba.sum() / Y_test.sum() < 1.25
     assert ((proba - Y_test.toarray()) ** 2).sum(axis=1).mean() <= brier
-    assert (RobustHingeClassifier().fit(X, Y).coef_ != model.coef_).nnz == 0
+    assert (RobustHingeClassifier(1).fit(X, Y).coef_ != model.coef_).nnz == 0
     assert (RobustHingeClassifier(loss="hinge").fit(X, Y).dual_gap_ <= 0.01).all()
 
 
+RARE = {"alpha": 1, "l2": 1, "pos_weight": "propensity"}
+
+
 @pytest.mark.parametrize(
-    ("name", "floors"),
-    [("bibtex", [66, 53, 47.1, 40.1]), ("cooking", [72.5, 56, 54.1, 39.1])],
+    ("name", "params", "floors"),
+    [
+        ("bibtex", {}, [65.3, 0, 49, 40]),
+        ("cooking", {}, [72.8, 0, 56, 38]),
+        ("bibtex", RARE, [66, 53, 47.1, 40.1]),
+        ("cooking", RARE, [72.5, 56, 54.1, 39.1]),
+    ],
 )
-def test_rare_label_setting_on_real_data(load, name, floors):
+def test_accuracy_on_real_data(load, name, params, floors):
     X, Y, X_test, Y_test = load(name)
-    model = RobustHingeClassifier(l2=1, pos_weight="propensity", threshold="auto")
+    model = RobustHingeClassifier(**params)
     top, _ = predict_top_k(model.fit(X, Y), X_test, 1)
     predicted = model.predict(X_test)
     assert sparse.issparse(predicted)

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.metrics import average_precision_score
 from sklearn.model_selection import GridSearchCV, KFold
 
 from sklmulti import RobustHingeClassifier, RobustHingeClassifierCV
@@ -10,7 +11,7 @@ from sklmulti.metrics import f1_scorer, top_k_scorer
 @pytest.mark.parametrize(
     ("scoring", "equivalent"),
     [
-        (None, top_k_scorer("ndcg", k=5)),
+        (top_k_scorer("ndcg", k=5), top_k_scorer("ndcg", k=5)),
         ("f1_micro", "f1_micro"),
         (f1_scorer("samples"), f1_scorer("samples")),
     ],
@@ -35,6 +36,27 @@ def test_equals_a_grid_search(small, scoring, equivalent):
     assert (model.coef_ != search.best_estimator_.coef_).nnz == 0
 
 
+@pytest.mark.parametrize("binary", [False, True])
+def test_the_default_score_is_the_mean_average_precision(small, binary):
+    X, Y = small
+    y, halves = Y[:, 2] if binary else Y[:, :5], [np.arange(60), np.arange(60, 120)]
+    model = RobustHingeClassifierCV([1.0], cv=[halves]).fit(X, y)
+    fold = RobustHingeClassifier(1.0, threshold=None).fit(X[:60], y[:60])
+    true = np.eye(2)[y[60:]] if binary else y[60:]
+    expected = average_precision_score(true, fold.predict_proba(X[60:]))
+    assert model.cv_scores_[0, 0] == pytest.approx(expected, abs=0.01)
+
+
+def test_rare_positives_do_not_choose_the_empty_model():
+    """No model predicts them at 0.5 here, so that accuracy would tie."""
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(2000, 5))
+    y = X[:, 0] + 1.5 * rng.normal(size=2000) > 3.7
+    assert RobustHingeClassifierCV().fit(X, y).coef_[0, 0] > 0
+    assert RobustHingeClassifierCV(scoring="accuracy").fit(X, y).coef_.nnz > 0
+
+
+@pytest.mark.filterwarnings("ignore:.* has no non-zero weight")
 @pytest.mark.parametrize("fit_intercept", [True, False])
 @pytest.mark.parametrize("loss", ["squared_hinge", "hinge"])
 def test_the_grid_starts_where_every_weight_is_zero(small, loss, fit_intercept):

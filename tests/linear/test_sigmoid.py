@@ -59,7 +59,7 @@ def test_a_threshold_of_one_half_predicts_as_logistic_regression(data):
 @pytest.mark.parametrize("rows", [slice(None), slice(50, None)], ids=["3", "2"])
 def test_classes_stand_against_the_rest(rows):
     X, y = (part[rows] for part in load_iris(return_X_y=True))
-    model = SigmoidClassifier(1, pos_weight=None, tol=1e-16).fit(X, y)
+    model = untuned(alpha=1, pos_weight=None, tol=1e-16).fit(X, y)
     expected = OneVsRestClassifier(oracle(1)).fit(X, y)
     assert model.coef_.shape == (len(expected.estimators_), 4)
     assert_allclose(model.predict_proba(X), expected.predict_proba(X), atol=1e-6)

@@ -11,13 +11,8 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import f1_score, precision_recall_curve
 
 from sklmulti.model_selection import tune_thresholds
-from sklmulti.model_selection._histogram import PROBA_FLOOR, bin_of
-from sklmulti.model_selection._thresholds import (
-    GOALS,
-    ThresholdTuner,
-    _row_f1_gains,
-)
 
+GOALS = ("auto", "f1_micro", "f1_macro", "f1_samples")
 goals = pytest.mark.parametrize("goal", GOALS)
 seeds = st.integers(0, 2**16)
 
@@ -128,23 +123,13 @@ def test_no_evidence(goal):
 
 
 @goals
-def test_batches_add_up(goal):
-    Y, proba = draw(6000, 100)
-    listed = sparse.csr_array(proba * (proba > PROBA_FLOOR))
-    tuner = ThresholdTuner(100, goal)
-    for rows in np.array_split(np.arange(6000), 20):
-        tuner.add(sparse.csr_array(Y[rows].astype(np.int8)), listed[rows], np.ones(300))
-    assert_array_equal(tuner.thresholds(), tune_thresholds(Y, proba, goal))
-
-
-@given(seed=seeds, cut=st.sampled_from([0.05, 0.25, 0.55]))
-def test_row_gains_sum_to_the_samples_f1(seed, cut):
-    Y, proba = draw(20, 6, seed)
-    proba = proba.round(1)
-    listed = sparse.csr_array(proba)
-    gains = _row_f1_gains(sparse.csr_array(Y), listed, bin_of(listed.data))
-    total = gains[listed.data > cut].sum()
-    assert total / 20 == pytest.approx(f1(Y, proba > cut, "samples"))
+@pytest.mark.parametrize("shared_depth", [0, 2**17])
+def test_batches_add_up(goal, shared_depth, monkeypatch):
+    monkeypatch.setattr("sklmulti.model_selection._counts.SHARED_DEPTH", shared_depth)
+    Y, proba = draw(1000, 30)
+    whole = tune_thresholds(Y, proba, goal)
+    monkeypatch.setattr("sklmulti._utils.rows.BATCH_VALUES", 2000)
+    assert_array_equal(tune_thresholds(Y, proba, goal), whole)
 
 
 def test_forms_of_input_agree_and_stay_unchanged():

@@ -101,7 +101,7 @@ def test_classes(model):
 
 def test_the_threshold_in_use_is_marked_if_there_is_one(data):
     X, Y, _, _ = data
-    assert draw(RobustHingeClassifier().fit(X, Y), X, Y).current == 0.5
+    assert draw(RobustHingeClassifier(threshold=None).fit(X, Y), X, Y).current == 0.5
     model = RobustHingeClassifier(threshold=np.linspace(0.1, 0.6, 12)).fit(X, Y)
     assert draw(model, X, Y).current is None
     assert draw(model, X, Y, label=11).current == 0.6
@@ -113,7 +113,7 @@ def test_the_threshold_in_use_is_marked_if_there_is_one(data):
 def test_bad_input(data):
     X, Y, _, _ = data
     model = OneVsRestClassifier(LinearSVC()).fit(X, Y)
-    with pytest.raises(ValueError, match="12 labels, such as 0; got 'tea'"):
+    with pytest.raises(ValueError, match="unknown label 'tea'"):
         draw(model, X, Y, label="tea")
     with pytest.raises(ValueError, match="inconsistent numbers of samples"):
         draw(model, X[:10], Y)

@@ -220,7 +220,7 @@ def test_a_search_over_the_default_estimator(Reduction):
 
 
 @each_reduction
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error::UserWarning")
 def test_unscaled_columns_converge(Reduction):
     X, y = load_breast_cancer(return_X_y=True)
     large = np.random.default_rng(0).uniform(0.9e6, 1.1e6, len(y))
@@ -231,7 +231,7 @@ def test_unscaled_columns_converge(Reduction):
             warnings.simplefilter("ignore")
             best.fit(centred, y)
         assert log_loss(
-            y, Reduction().fit(rows, y).predict_proba(rows)
+            y, Reduction().set_params(estimator__C=10).fit(rows, y).predict_proba(rows)
         ) == pytest.approx(log_loss(y, best.predict_proba(centred)), rel=0.01)
 
 

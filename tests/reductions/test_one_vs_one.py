@@ -36,7 +36,7 @@ def test_votes_are_those_of_scikit_learn(base):
 
 
 def test_probabilities_are_the_coupled_ones_in_the_order_of_the_votes():
-    model = OneVsOneClassifier().fit(X, y)
+    model = OneVsOneClassifier(calibrate=False).fit(X, y)
     pairs = np.column_stack([m.predict_proba(X)[:, 1] for m in model.estimators_])
     coupled, proba = couple(pairs, 5), model.predict_proba(X)
     order = model.decision_function(X).argsort(axis=1)

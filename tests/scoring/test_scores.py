@@ -8,7 +8,7 @@ from scipy import sparse
 from sklmulti._scoring.links import Link
 from sklmulti._scoring.scores import DenseScores, SparseScores
 
-TIED = st.integers(1, 5).map(lambda eighths: eighths / 8)
+TIED = st.sampled_from([1 / 16, 1 / 8, 1 / 4, 3 / 8, 1 / 2])
 
 
 @settings(max_examples=150)
@@ -25,17 +25,22 @@ def test_sparse_and_dense_scores_equal_brute_force(values, is_listed, per_label,
     dense = np.where(is_listed, values, rest)
     link = Link(np.square, False, *np.zeros((2, 9), bool))
     proba = dense**2
-    chosen = proba > cut
-    for row, order in zip(chosen, np.argsort(-dense, kind="stable"), strict=True):
+    chosen, trimmed = proba > cut, np.zeros((3, 9), bool)
+    for i, order in enumerate(np.argsort(-dense, kind="stable")):
         for label in order:
-            row[label] |= row.sum() < k
+            chosen[i, label] |= chosen[i].sum() < k
+            trimmed[i, label] = proba[i, label] > cut[label] and trimmed[i].sum() < k
 
     for scores in SparseScores(listed, rest, link), DenseScores(dense, link):
         assert_array_equal(scores.to_dense(), dense)
         assert_array_equal(scores.proba(), proba)
-        assert_array_equal(scores.proba_above(cut).toarray(), proba * (proba > cut))
-        assert_array_equal(scores.choose_labels(cut, k).toarray(), chosen)
-        for factors, keys in (None, dense), (boost, proba * boost):
-            indices, top = scores.top_k(k, factors)
+        assert_array_equal(
+            scores.as_proba().above(cut).toarray(), proba * (proba > cut)
+        )
+        assert_array_equal(scores.choose_labels(cut, k, None).toarray(), chosen)
+        assert_array_equal(scores.choose_labels(cut, 0, k).toarray(), trimmed)
+        boosted = scores.as_proba().times(boost)
+        for ranked, keys in (scores, dense), (boosted, proba * boost):
+            indices, top = ranked.top_k(k)
             assert_array_equal(indices, np.argsort(-keys, kind="stable")[:, :k])
             assert_array_equal(top, np.take_along_axis(keys, indices, axis=1))

@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -7,6 +9,7 @@ from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 
 from sklmulti import LabelTreeClassifier, RobustHingeClassifier, predict_top_k
+from sklmulti._scoring.links import hinge_link
 from sklmulti._solvers.tree.forest import plan_levels
 from sklmulti._solvers.tree.kmeans import cluster_labels, describe_labels
 from sklmulti.datasets import make_long_tail_classification
@@ -34,7 +37,9 @@ def test_one_leaf_is_the_flat_model(long_tail, pos_weight):
     X, Y, X_test, _ = long_tail
     Y = Y[:, :40]
     tree = LabelTreeClassifier(**EXACT, pos_weight=pos_weight).fit(X, Y)
-    flat = RobustHingeClassifier(**EXACT, pos_weight=pos_weight).fit(X, Y)
+    flat = RobustHingeClassifier(threshold=None, **EXACT, pos_weight=pos_weight).fit(
+        X, Y
+    )
     assert (tree.depth_, tree.n_weights_) == (1, flat.coef_.nnz)
     assert_allclose(tree.predict_proba(X_test), flat.predict_proba(X_test), atol=1e-6)
 
@@ -45,12 +50,13 @@ def test_probabilities_are_products_of_flat_models(small):
     groups = leaves(tree)
     assert sorted(map(len, groups)) == [3, 4]
     reached = np.column_stack([Y[:, group].any(axis=1) for group in groups])
-    root = RobustHingeClassifier(**EXACT).fit(X, reached).predict_proba(X)
+    flat = RobustHingeClassifier(threshold=None, **EXACT)
+    root = hinge_link(flat.fit(X, reached).decision_function(X), tree._tails)
     wide, narrow = tree.predict_proba(X), tree.set_params(beam_size=1).predict_proba(X)
     for leaf, group in enumerate(groups):
         rows = reached[:, leaf]
-        model = RobustHingeClassifier(**EXACT).fit(X[rows], Y[rows][:, group])
-        expected = root[:, [leaf]] * model.predict_proba(X)
+        margins = flat.fit(X[rows], Y[rows][:, group]).decision_function(X)
+        expected = root[:, [leaf]] ** 0.75 * hinge_link(margins, tree._tails)
         assert_allclose(wide[:, group], expected, atol=1e-5)
         in_beam = root.argmax(axis=1) == leaf
         assert_array_equal(narrow[in_beam][:, group], wide[in_beam][:, group])
@@ -63,7 +69,7 @@ def test_clustering_finds_planted_topics():
     label = np.arange(320) % 32
     X = rng.random((320, 20)) * (np.arange(20) // 10 == topic[label, None])
     positives = sparse.csr_array(label == np.arange(32)[:, None])
-    sums = describe_labels(sparse.csr_array(X), positives, np.ones(320))
+    sums = describe_labels(sparse.csr_array(X), positives, np.ones(320), 2.0)
     for seed in range(5):
         half = cluster_labels(sums, 3, seed) // 4
         assert (half == topic).all() or (half != topic).all()
@@ -80,7 +86,7 @@ def test_levels_respect_the_shape(n_points, leaf_size, branching):
 
 def test_a_deep_tree_ranks_about_as_well_as_the_flat_model(long_tail):
     X, Y, X_test, Y_test = long_tail
-    tree = LabelTreeClassifier(leaf_size=10, branching=8).fit(X, Y)
+    tree = LabelTreeClassifier(n_trees=3, leaf_size=10, branching=8).fit(X, Y)
     flat = RobustHingeClassifier(l2=1).fit(X, Y)
     assert tree.depth_ == 3
     ours, theirs = (
@@ -102,6 +108,7 @@ def test_the_seed_decides_the_trees(long_tail):
     assert not np.allclose(first, other)
 
 
+@pytest.mark.filterwarnings("ignore:.* has no non-zero weight")
 @settings(max_examples=60)
 @given(
     seed=st.integers(0, 10**6),
@@ -114,7 +121,9 @@ def test_degenerate_data(seed, shape, density, beam_size):
     rng, (n, d, n_labels) = np.random.default_rng(seed), shape
     X = rng.integers(-2, 3, (n, d)) * (rng.random((n, d)) < density)
     Y = rng.random((n, n_labels)) < rng.choice([0, 0.2, 0.6, 1], n_labels)
-    model = LabelTreeClassifier(leaf_size=2, branching=2, beam_size=beam_size).fit(X, Y)
+    model = LabelTreeClassifier(
+        n_trees=1 + seed % 2, leaf_size=2, branching=2, beam_size=beam_size
+    ).fit(X, Y)
     proba = model.predict_proba(X)
     assert ((proba > 0) & (proba < 1)).all()
     assert_array_equal(model.predict(X), proba > 0.5)
@@ -122,8 +131,54 @@ def test_degenerate_data(seed, shape, density, beam_size):
     assert_array_equal(top, np.argsort(-proba, axis=1, kind="stable"))
 
 
+def test_five_rows_per_class_are_solved(load):
+    X, y, X_test, y_test = load("clinc150")
+    rows = np.concatenate([np.flatnonzero(y == c)[:5] for c in np.unique(y)])
+    default, converged = (
+        LabelTreeClassifier(**params).fit(X[rows], y[rows]).score(X_test, y_test)
+        for params in ({}, {"tol": 1e-6, "max_iter": 1000})
+    )
+    assert default > converged - 0.02
+    assert default > RobustHingeClassifier().fit(X[rows], y[rows]).score(X_test, y_test)
+
+
+def test_a_timestamp_does_not_spoil_the_clusters(long_tail):
+    X, Y, *_ = long_tail
+    seconds = sparse.csr_array(1.7e9 + 1e7 * np.random.default_rng(0).random((2000, 1)))
+    plain, stamped = (
+        LabelTreeClassifier(leaf_size=40).fit(rows, Y)
+        for rows in (X, sparse.hstack([X, seconds], format="csr"))
+    )
+    assert {*map(frozenset, leaves(plain))} == {*map(frozenset, leaves(stamped))}
+
+
+@pytest.mark.parametrize(
+    ("name", "damage"),
+    [
+        *(
+            (name, lambda a: a[:-1])
+            for name in ("target", "intercept", "weight", "first_weight")
+        ),
+        *(
+            (name, lambda a: a + 7)
+            for name in ("target", "weight_child", "first_child", "depth")
+        ),
+        *(
+            (name, lambda a: a - 1)
+            for name in ("most_children", "weight_feature", "n_trees", "depth")
+        ),
+        ("first_weight", lambda a: a[::-1]),
+    ],
+)
+def test_a_damaged_tree_is_refused_on_loading(small, name, damage):
+    model = LabelTreeClassifier(leaf_size=4).fit(*small)
+    model._forest[name] = damage(model._forest[name])
+    with pytest.raises(ValueError, match="stored tree is damaged"):
+        pickle.loads(pickle.dumps(model))
+
+
 def test_one_warning_counts_the_models(small):
-    model = LabelTreeClassifier(0.01, leaf_size=4, max_iter=1, tol=1e-12)
+    model = LabelTreeClassifier(0.01, n_trees=3, leaf_size=4, max_iter=1, tol=1e-12)
     with pytest.warns(ConvergenceWarning, match="of 27 models") as caught:
         model.fit(*small)
     assert len(caught) == 1

@@ -30,7 +30,7 @@ cdef class LabelSolver:
     cdef int start(
         self, Line positives, double pos_weight, Line coef, double intercept
     ) except -1 nogil
-    cdef int solve(self, double alpha, int max_iter) except -1 nogil
+    cdef int solve(self, double alpha, double l2, int max_iter) except -1 nogil
 
     cdef void certify(self) noexcept nogil
     cdef bint smoothing_holds_back(self) noexcept nogil

@@ -44,9 +44,8 @@ cdef class LabelSolver:
         self.fista = Fista(space, self.working, d)
         self.dual = Dual(space, self.working, design)
         self.entry_square = space.vector("entry_square", design.entry_square, d)
-        self.unit_weight = min(self.rows.total_weight, 1)
-        self.fit_intercept = design.fit_intercept
-        self.l2, self.tol = settings.l2, settings.tol
+        self.unit_weight = design.unit
+        self.fit_intercept, self.tol = design.fit_intercept, settings.tol
         self.coef, self.scratch = space.doubles(d), space.doubles(d)
 
     cdef int start(
@@ -68,13 +67,13 @@ cdef class LabelSolver:
         self.settle_intercept()
         return self.dual.update()
 
-    cdef int solve(self, double alpha, int max_iter) except -1 nogil:
+    cdef int solve(self, double alpha, double l2, int max_iter) except -1 nogil:
         """Iterate until the gap is within `tol`; return the number of iterations."""
         cdef int n_iter = 0, stalls = 0
         cdef double goal, best_gap = INFINITY, best_primal = INFINITY
         cdef bint complete, smoothed = self.loss.is_smoothed
         cdef double last_goal = SMOOTHED_LOSS_GOAL if smoothed else EXACT_LOSS_GOAL
-        self.alpha = alpha
+        self.alpha, self.l2 = alpha, l2
         self.certify()
         while self.gap > self.tol and n_iter < max_iter and stalls < MAX_STALLS:
             complete = self.choose_features()
@@ -132,7 +131,7 @@ cdef class LabelSolver:
             n_others += priority[q] < INFINITY
         # Small sets touch few rows; a label with more to explain gets a larger one.
         room = MIN_GROWTH + SUPPORT_GROWTH * (n_candidates - n_others)
-        room += sqrt(self.terms.sum_abs_grad / 2)
+        room += sqrt(self.terms.sum_abs_grad / (2 * self.unit_weight))
         room = max(room, (n_others - MANY_VIOLATORS) / VIOLATORS_PER_FEATURE)
         if n_others > room:
             cut = nth_largest(self.scratch, n_others, <int> (room + 1e-6) - 1)

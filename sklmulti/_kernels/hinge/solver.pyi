@@ -10,7 +10,7 @@ def solve_paths(
     design: Any,
     settings: Any,
     positives: Compressed,
-    pos_weight: NDArray[np.float64],
+    objectives: Any,
     start_coef: Compressed,
     start_intercept: NDArray[np.float64],
     checkpoint: Callable[[], None],

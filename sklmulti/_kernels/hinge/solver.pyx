@@ -18,17 +18,19 @@ def solve_paths(
     design,
     settings,
     positives,
-    const double[::1] pos_weight,
+    objectives,
     start_coef,
     const double[::1] start_intercept,
     checkpoint,
 ):
-    """Solve each label at each of `settings.alphas` in turn, each from the last.
+    """Solve each label at each of its `objectives.alphas` in turn, each from the last.
 
     `positives` has a line of rows per label, and `start_coef` one of weights. Returns
     the CSR arrays of the weights, and the intercepts, iterations and gaps, with one
     row or entry per (label, alpha).
     """
+    cdef const double[::1] pos_weight = objectives.pos_weight, l2 = objectives.l2
+    cdef const double[:, :] alphas = objectives.alphas
     cdef Workspace space = Workspace(checkpoint)
     cdef LabelSolver solver = LabelSolver(space, design, settings)
     cdef Lines labels = space.lines(
@@ -38,9 +40,10 @@ def solve_paths(
         "start_coef", start_coef, labels.count, len(design.offset)
     )
     check_size("start_intercept", len(start_intercept), labels.count)
-    cdef const double[::1] alphas = settings.alphas
+    check_size("alphas", len(alphas), labels.count)
+    check_size("l2", len(l2), labels.count)
     cdef int max_iter = settings.max_iter, s
-    cdef Py_ssize_t n_alphas = len(alphas), n_fits = labels.count * n_alphas
+    cdef Py_ssize_t n_alphas = alphas.shape[1], n_fits = labels.count * n_alphas
     cdef Py_ssize_t label, a, at, count = 0
     cdef Line rows
     cdef Py_ssize_t[::1] indptr = np.zeros(n_fits + 1, np.intp)
@@ -64,7 +67,7 @@ def solve_paths(
                 )
                 for a in range(n_alphas):
                     at = label * n_alphas + a
-                    n_iter[at] = solver.solve(alphas[a], max_iter)
+                    n_iter[at] = solver.solve(alphas[label, a], l2[label], max_iter)
                     intercept[at], gap[at] = solver.intercept, solver.gap
                     reserve(&values, (count + solver.working.size) * sizeof(double))
                     reserve(&features, (count + solver.working.size) * sizeof(int))

@@ -28,10 +28,11 @@ class SparseProducts:
     def moments(self, residual: _Lanes, curvature: _Lanes, out: _Lanes) -> None: ...
 
 class NewtonSystem:
+    alphas: _Lanes
     direction: _Lanes
     solution: _Lanes
     def __init__(
-        self, size: int, capacity: int, alpha: float, damping: float, resolution: float
+        self, size: int, capacity: int, damping: float, resolution: float
     ) -> None: ...
     def start(
         self,

@@ -188,15 +188,16 @@ cdef dispatched _start(
     lanes* inverse_curvature, lanes* state,
 ) noexcept nogil:
     cdef lanes zero = splat(0), shift = zero, norm = zero, gap = zero, variance, p
+    cdef lanes alpha = system.alpha[0]
     cdef Feature f
     cdef Py_ssize_t j
     for j in range(system.size):
         f.mean = moments[3 * j + 1] * inverse_curvature[0]
         variance = moments[3 * j + 2] - f.mean * moments[3 * j + 1]
         variance = by_sign(variance, -variance, variance)
-        f.preconditioner = splat(1) / (system.alpha + system.damping * variance)
-        f.gap_weight = splat(0.5) / (system.alpha + system.resolution * variance)
-        f.remainder = f.mean * sum_residual[0] - moments[3 * j] - system.alpha * coef[j]
+        f.preconditioner = splat(1) / (alpha + system.damping * variance)
+        f.gap_weight = splat(0.5) / (alpha + system.resolution * variance)
+        f.remainder = f.mean * sum_residual[0] - moments[3 * j] - alpha * coef[j]
         p = f.preconditioner * f.remainder
         shift, norm = shift - f.mean * p, norm + f.remainder * p
         gap = gap + f.gap_weight * f.remainder * f.remainder
@@ -208,7 +209,7 @@ cdef dispatched _advance(
     NewtonSystem system, lanes* product, lanes* before, lanes* active, lanes* state
 ) noexcept nogil:
     cdef lanes zero = splat(0), second = zero, shift = zero, norm = zero, gap = zero
-    cdef lanes length, memory, overlap
+    cdef lanes alpha = system.alpha[0], length, memory, overlap
     cdef lanes* p = system.p
     cdef lanes* earlier = system.kept + system.n_kept * (system.size + 1)
     cdef Feature* f = system.features
@@ -220,7 +221,7 @@ cdef dispatched _advance(
         system.n_kept += 1
 
     for j in range(system.size):
-        product[j] += system.alpha * p[j]
+        product[j] += alpha * p[j]
         second = second + p[j] * product[j]
     length = by_sign(second, zero, active[0] * before[0] / (second + TINY))
     for j in range(system.size):
@@ -267,20 +268,23 @@ cdef class NewtonSystem:
     Moving the coefficients by `v` moves the best intercept by `-mean @ v`. Both
     methods return three rows: that move for `direction`, the remainder's squared norm
     under the preconditioner, and the duality gap that the remainder would leave. Each
-    remainder is made orthogonal to the first `capacity` ones.
+    remainder is made orthogonal to the first `capacity` ones. The caller fills in each
+    lane's penalty, `alphas`.
     """
 
-    cdef readonly object direction, solution
+    cdef readonly object alphas, direction, solution
     cdef object arrays
     cdef Feature* features
     cdef lanes* p
     cdef lanes* s
     cdef lanes* kept  # earlier remainders, each followed by its squared norm
     cdef Py_ssize_t size, capacity, n_kept
-    cdef double alpha, damping, resolution
+    cdef lanes* alpha
+    cdef double damping, resolution
 
-    def __init__(self, size, capacity, alpha, damping, resolution):
-        self.size, self.capacity, self.alpha = size, capacity, alpha
+    def __init__(self, size, capacity, damping, resolution):
+        self.size, self.capacity, self.alphas = size, capacity, zeros()
+        self.alpha = row(self.alphas)
         self.damping, self.resolution = damping, resolution
         self.direction, self.solution = zeros(size), zeros(size)
         self.p, self.s = rows(self.direction, size), rows(self.solution, size)

@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from ..._utils.compressed import Compressed, compressed, with_values
+from ..._utils.compressed import Compressed, compressed, full_rows, with_values
+from ..._utils.label_weights import weight_unit
 from ..._utils.types import Floats
 from ..centring import centre
 
@@ -16,6 +17,7 @@ class Design(NamedTuple):
     by_row: Compressed
     by_column: Compressed
     weight: Floats
+    unit: float  # the weight that counts as one row
     fit_intercept: bool
     offset: Floats  # subtracted from each column
     column_sum: Floats
@@ -37,16 +39,12 @@ def make_design(X: Any, weight: Floats, fit_intercept: bool) -> Design:
         by_row, by_column = compressed(X), compressed(X.tocsc())
         squares = weight @ with_values(X, X.data**2)
     else:
-        by_row, by_column = _full_lines(X), _full_lines(X.T)
+        by_row, by_column = full_rows(X), full_rows(X.T)
         squares = np.einsum("i,ij,ij->j", weight, X, X)
 
     empty = squares < 1e-200  # the solver divides by these
     squares[empty] = occupied[empty] = 1.0
     sums = weight @ X, np.sqrt(squares), squares / occupied
-    return Design(by_row, by_column, weight, fit_intercept, offset, *sums)
-
-
-def _full_lines(X: Floats) -> Compressed:
-    """The kernel reads no indices of a line that has them all."""
-    indptr = np.arange(len(X) + 1, dtype=np.intp) * X.shape[1]
-    return Compressed(X.ravel(), np.empty(0, np.int32), indptr)
+    return Design(
+        by_row, by_column, weight, weight_unit(weight), fit_intercept, offset, *sums
+    )

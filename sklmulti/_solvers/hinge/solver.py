@@ -20,19 +20,28 @@ from scipy import sparse
 
 from ..._kernels.hinge.solver import largest_gradient, solve_paths
 from ..._utils.compressed import compressed
-from ..._utils.types import Floats
+from ..._utils.types import Floats, Indices
 from ..interrupt import checkpoint
 from .design import Design
 
 
 class HingeSettings(NamedTuple):
-    """The objective, at one `alpha` or along a descending path, and when to stop."""
+    """The loss, and when to stop."""
 
-    alphas: Floats
-    l2: float
     squared: bool
     tol: float
     max_iter: int
+
+
+class HingeObjectives(NamedTuple):
+    """What differs between the labels' problems."""
+
+    pos_weight: Floats
+    alphas: Floats  # a row per label: one value, or a descending path
+    l2: Floats
+
+    def take(self, labels: Indices | slice) -> "HingeObjectives":
+        return HingeObjectives(*(part[labels] for part in self))
 
 
 class Weights(NamedTuple):
@@ -55,7 +64,7 @@ def solve(
     design: Design,
     settings: HingeSettings,
     positives: sparse.csr_array,
-    pos_weight: Floats,
+    objectives: HingeObjectives,
     start: Weights | None = None,
 ) -> list[HingeSolution]:
     """Fit the labels whose rows `positives` lists; return a solution per alpha.
@@ -71,14 +80,14 @@ def solve(
         design,
         settings,
         compressed(positives),
-        pos_weight,
+        objectives,
         compressed(start.coef),
         start.intercept + start.coef @ design.offset,
         checkpoint,
     )
     coef = sparse.csr_array(tuple(arrays), shape=(len(intercept), n_features))
     fits = coef, intercept - coef @ design.offset, n_iter, dual_gap
-    n_alphas = len(settings.alphas)
+    n_alphas = objectives.alphas.shape[1]
     if n_alphas == 1:
         return [HingeSolution(*fits)]
     return [

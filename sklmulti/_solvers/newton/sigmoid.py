@@ -39,6 +39,7 @@ class SigmoidProblem(NamedTuple):
     Y: sparse.csc_array
     weight: Floats
     pos_weight: Floats
+    alpha: Floats
     settings: NewtonSettings
 
 
@@ -56,6 +57,7 @@ def make_problem(
     Y: sparse.csr_array,
     weight: Floats,
     pos_weight: Floats,
+    alpha: Floats,
     settings: NewtonSettings,
 ) -> SigmoidProblem:
     """Lay out the data for `solve`. Every row must have a positive weight."""
@@ -65,7 +67,7 @@ def make_problem(
         X, Y, weight = X[order], Y[order], weight[order]
     X, offset = centre(X, weight, settings.fit_intercept)
     X = compressed(X) if sparse.issparse(X) else X
-    return SigmoidProblem(X, offset, Y.tocsc(), weight, pos_weight, settings)
+    return SigmoidProblem(X, offset, Y.tocsc(), weight, pos_weight, alpha, settings)
 
 
 def solve(problem: SigmoidProblem, labels: Indices) -> SigmoidSolution:
@@ -118,7 +120,6 @@ class _Newton:
         self.system = kernels.NewtonSystem(
             n_features,
             remainders_to_keep(n_features * MOST_LANES),
-            problem.settings.alpha,
             DAMPING,
             RESOLUTION,
         )
@@ -129,9 +130,11 @@ class _Newton:
 
     def fit(self, labels: Indices) -> SigmoidSolution:
         """Fit at most one label per lane; spare lanes repeat some of them."""
-        alpha, fit_intercept, tol, max_iter = self.problem.settings
+        fit_intercept, tol, max_iter = self.problem.settings
         system, width = self.system, kernels.WIDTH
-        intercept = self._start(np.resize(labels, width))
+        lanes = np.resize(labels, width)
+        system.alphas[:] = alpha = self.problem.alpha[lanes]
+        intercept = self._start(lanes)
         penalty, n_iter = np.zeros(width), np.zeros(width, dtype=np.intp)
         totals = self._evaluate(np.zeros(width))
         floor, active = NEGLIGIBLE * totals[0], np.ones(width, dtype=bool)

@@ -38,18 +38,20 @@ def solve(
     X: Any,
     Y: sparse.csr_array,
     weight: Floats,
+    alpha: float,
     settings: NewtonSettings,
     *,
     exclusive: bool,
     on_step: Callable[[], object] = lambda: None,
 ) -> SoftmaxSolution:
     """Fit labels that all have positive and negative rows, of positive weights."""
-    alpha, fit_intercept, tol, max_iter = settings
+    fit_intercept, tol, max_iter = settings
     X, offset = centre(X, weight, fit_intercept)
     objective = Objective(X, Y, weight, ExclusiveLoss if exclusive else MultilabelLoss)
     parameters = np.zeros((X.shape[1] + 1, Y.shape[1]))
     if fit_intercept:
-        parameters[-1] = np.log(Y.T @ weight / weight.sum())
+        rates = Y.T @ weight / weight.sum()
+        parameters[-1] = np.log(rates if len(rates) > 1 else rates / (1 - rates))
 
     for n_iter in range(max_iter + 1):
         system = _NewtonSystem(objective, parameters, alpha, fit_intercept)

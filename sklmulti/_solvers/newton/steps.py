@@ -28,9 +28,8 @@ MAX_TRIALS = 60
 
 
 class NewtonSettings(NamedTuple):
-    """The penalty, and when to stop."""
+    """Whether there is an intercept, and when to stop."""
 
-    alpha: float
     fit_intercept: bool
     tol: float
     max_iter: int

@@ -7,8 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from ..._kernels.tree.beam import BeamSearch
-from ..._utils.compressed import compressed
 from ..._utils.types import Floats, Indices
 from ..hinge.solver import HingeSolution
 
@@ -30,6 +28,8 @@ class NodeModels(NamedTuple):
     intercept: Floats
     n_iter: NDArray[np.int32]
     dual_gap: Floats
+    rate: Floats  # of each child among the node's rows
+    l2: Floats
 
 
 class Forest(NamedTuple):
@@ -53,14 +53,55 @@ class Forest(NamedTuple):
     def most_listed(self, beam_size: int) -> int:
         """Return a bound on the labels that the search gives one row."""
         reached = self.n_trees * beam_size * self.most_children
-        return min(reached, len(self.target) // self.n_trees)
+        return min(reached, len(self.target))
 
-    def search(self, X: sparse.csr_array, beam_size: int, n_labels: int) -> Any:
-        """Return, in CSR, the probabilities of the labels that each row reaches."""
-        beam_size = min(beam_size, len(self.first_child))
-        proba, labels, indptr = BeamSearch(self, compressed(X), beam_size).run()
-        arrays = proba, labels, indptr.astype(np.int32)
-        return sparse.csr_array(arrays, shape=(X.shape[0], n_labels))
+    def check(self, n_labels: int) -> None:
+        """Refuse arrays that a search would read or write beyond."""
+        n_nodes, n_inner = (
+            len(self.first_child) - 1,
+            len(self.first_child) - 1 - self.n_trees,
+        )
+        n_children, n_weights = np.diff(self.first_child), np.diff(self.first_weight)
+
+        def require(name: str, sound: Any) -> None:
+            if not sound:
+                raise ValueError(
+                    f"The stored tree is damaged: its {name} is not valid."
+                )
+
+        for name, sizes, first, parts in (
+            ("first_child", n_children, self.first_child, "target intercept"),
+            (
+                "first_weight",
+                n_weights,
+                self.first_weight,
+                "weight weight_feature weight_child",
+            ),
+        ):
+            require(name, len(sizes) == n_nodes > 0 and first[0] == 0 <= sizes.min())
+            for part in parts.split():
+                require(part, len(getattr(self, part)) == first[-1])
+        require("n_trees", 1 <= self.n_trees <= n_nodes)
+        require("most_children", self.most_children == n_children.max())
+        # Each level's children are the next level, and the last level's are labels.
+        start, stop = 0, self.n_trees
+        for _ in range(min(self.depth - 1, n_nodes)):
+            require("depth", start < stop <= n_nodes)
+            start, stop = stop, self.n_trees + self.first_child[stop]
+        require(
+            "depth",
+            self.depth >= 1 and stop == n_nodes and self.first_child[start] == n_inner,
+        )
+        nodes, labels = self.target[:n_inner], self.target[n_inner:]
+        require("target", np.array_equal(nodes, np.arange(self.n_trees, n_nodes)))
+        require(
+            "target", 0 <= labels.min(initial=0) <= labels.max(initial=0) < n_labels
+        )
+        require("weight_feature", self.weight_feature.min(initial=0) >= 0)
+        filled = np.flatnonzero(n_weights)
+        last = np.maximum.reduceat(self.weight_child, self.first_weight[filled])
+        require("weight_child", self.weight_child.min(initial=0) >= 0)
+        require("weight_child", (last < n_children[filled]).all())
 
 
 def plan_levels(n_points: int, leaf_size: int, branching: int) -> list[int]:
@@ -102,7 +143,11 @@ def rows_of_children(node: Node, positives: sparse.csr_array) -> sparse.csr_arra
 
 
 def node_models(
-    solution: HingeSolution, features: Indices, first_child: int
+    solution: HingeSolution,
+    features: Indices,
+    first_child: int,
+    rate: Floats,
+    l2: Floats,
 ) -> NodeModels:
     """Store the models of some children of a node, which saw only `features`."""
     coef = solution.coef.tocsc()
@@ -111,6 +156,8 @@ def node_models(
         np.repeat(features.astype(np.int32), np.diff(coef.indptr)),
         (coef.indices + first_child).astype(np.int32),
         *solution[1:],
+        rate,
+        l2,
     )
 
 

@@ -7,12 +7,14 @@ import numpy as np
 from scipy import sparse
 
 from ..._kernels.tree.kmeans import Halver
-from ..._utils.compressed import Compressed, compressed, drop_empty_columns
+from ..._utils.compressed import Compressed, compressed, drop_empty_columns, with_values
 from ..._utils.types import Floats, Indices
 from ..interrupt import checkpoint
 
 # Two centres need no more labels than this, however many they then divide.
 _SAMPLE_SIZE = 4096
+# In mean squares; see `describe_labels`.
+HUGE = 4.0
 
 
 class LabelSums(NamedTuple):
@@ -29,10 +31,17 @@ class LabelSums(NamedTuple):
 
 
 def describe_labels(
-    X: sparse.csr_array, positives: sparse.csr_array, weight: Floats
+    X: sparse.csr_array, positives: sparse.csr_array, weight: Floats, scale: float
 ) -> LabelSums:
-    """Describe the labels whose rows `positives` lists."""
+    """Describe the labels whose rows `positives` lists.
+
+    `scale` is the typical length of a row. A column that is larger than that alone, as
+    a timestamp is, would make all labels look alike, so it is left out.
+    """
     X, _ = drop_empty_columns(X)
+    huge = weight @ with_values(X, X.data**2) > HUGE * scale**2 * weight.sum()
+    if huge.any() and not huge.all():
+        X = X[:, np.flatnonzero(~huge)]
     arrays = weight[positives.indices], positives.indices, positives.indptr
     factors = sparse.csr_array(arrays, shape=positives.shape)
     fingerprint = factors @ (X @ np.random.default_rng(0).normal(size=X.shape[1]))

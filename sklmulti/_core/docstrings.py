@@ -1,0 +1,92 @@
+"""The descriptions of the parameters and attributes that estimators share."""
+
+import inspect
+import re
+import textwrap
+from typing import TypeVar
+
+Documented = TypeVar("Documented", bound=type)
+
+_SHARED = {
+    "loss": """
+loss : {"squared_hinge", "hinge"}, default=DEFAULT
+    The loss of each sample. "hinge" drops the square.
+""",
+    "pos_weight": """
+pos_weight : None, float, array-like of shape (n_labels,) or str, default=DEFAULT
+    The weight of each label's positive samples. "balanced" is the ratio of negatives
+    to positives. For a label of :term:`propensity` p, "propensity" is 1/p and
+    "unbiased" is 2/p - 1; of two classes, each is weighted by its own.
+""",
+    "decision": """
+threshold : None, float, array-like, dict, str or goal, default=DEFAULT
+    The probability above which a label is predicted: one for all labels, one for each,
+    or a dict by name, in which missing labels get 0.5. Or a :term:`goal` that they are
+    tuned for on out-of-fold scores: "auto" (micro- and macro-F1 together), "f1_micro",
+    "f1_macro", "f1_samples", or one from :mod:`sklmulti.model_selection`. None is
+    OWN_RULE. For a 1-D target, None and "auto" predict the best class. It can be
+    changed without a new fit; see :ref:`thresholds`.
+calibrate : bool or "auto", default="auto"
+    Whether to fit an increasing map to the probabilities on out-of-fold scores, so
+    that they match the observed frequencies. "auto" does so if `threshold` is a goal
+    or "auto". See :ref:`calibration`.
+cv : int, splitter or list of splits, default=3
+    The folds for tuning and calibration. An int is a number of stratified folds, which
+    are the same on every run.
+min_labels : int, default=0
+    A sample with fewer labels above their thresholds is filled up with its best ones.
+max_labels : int, default=None
+    A sample with more labels above their thresholds keeps its best ones.
+""",
+    "fit_intercept": """
+fit_intercept : bool, default=True
+    Whether to fit an intercept, which is never penalised.
+""",
+    "threads": """
+n_jobs : int, default=None
+    The number of threads that fit and predict; -1 means all cores. The model does not
+    depend on it.
+verbose : int, default=0
+    If not 0, show a progress bar.
+""",
+    "intercept_": """
+intercept_ : ndarray of shape (n_labels,)
+    A label that is on no training sample has -1e30, and one on every sample 1e30.
+""",
+    "attributes": """
+thresholds_ : ndarray of shape (n_labels,) or None
+    The probabilities that `predict` cuts at, or None if no thresholds decide. Two
+    classes have one, that of the second. It can be assigned to.
+labels_ : ndarray of shape (n_labels,)
+    The class, tag or column name of each column of the scores.
+classes_ : ndarray of shape (n_classes,) or (n_labels, 2)
+    The classes of a 1-D target; for a multilabel one, ``[0, 1]`` per label.
+label_counts_ : ndarray of shape (n_labels,)
+    The total weight of each label's positive training samples.
+inverse_propensity_ : ndarray of shape (n_labels,)
+    The inverse :term:`propensity` of each label, from those counts.
+n_features_in_ : int
+    The number of features seen in `fit`.
+feature_names_in_ : ndarray of shape (`n_features_in_`,)
+    Their names, if X had column names.
+""",
+}
+
+
+def with_shared_text(cls: Documented) -> Documented:
+    """Replace each line such as `$threads` in an estimator's docstring."""
+    parameters = inspect.signature(cls).parameters
+    own_rule = "0.5" if getattr(cls, "_own_threshold", None) else "the model's own rule"
+
+    def default(match: re.Match[str]) -> str:
+        value = repr(parameters[match[2]].default).replace("'", '"')
+        return match[1] + value
+
+    def text(match: re.Match[str]) -> str:
+        shared = _SHARED[match[2]].strip().replace("OWN_RULE", own_rule)
+        return textwrap.indent(
+            re.sub(r"((\w+) : .*)DEFAULT", default, shared), match[1]
+        )
+
+    cls.__doc__ = re.sub(r"(?m)^( *)\$(\w+)$", text, cls.__doc__ or "")
+    return cls

@@ -1,0 +1,59 @@
+"""The format of the fitted state in a pickle, and the way up from older formats."""
+
+import inspect
+from typing import Any
+
+import numpy as np
+
+from .._utils.label_weights import propensity_factors
+
+# To change the fitted state, raise this and add a step to `migrate`.
+FORMAT_VERSION = 2
+# The hinge's link in format 1, which those models keep.
+FORMAT_1_TAILS = 1e-5, 1.0
+
+
+def migrate(cls: type, state: dict[str, Any]) -> dict[str, Any]:
+    """Return a pickled estimator's state in the present format."""
+    state = dict(state)
+    if (version := state.pop("_format_version")) > FORMAT_VERSION:
+        raise ValueError(
+            f"This model was stored in format {version}, and this sklmulti reads "
+            f"formats up to {FORMAT_VERSION}. Upgrade sklmulti."
+        )
+    if version == 1:
+        _from_format_1(cls, state)
+    return state
+
+
+def _from_format_1(cls: type, state: dict[str, Any]) -> None:
+    """Add what format 2 has, with values that change no prediction."""
+    ours = next(base for base in cls.__mro__ if base.__module__ == "sklmulti")
+    state["calibrate"] = False
+    for name, parameter in inspect.signature(ours).parameters.items():
+        state.setdefault(name, parameter.default)
+    if "labels_" not in state:
+        return
+
+    state["_thresholds"] = state.get("threshold"), state.pop("thresholds_", None)
+    state["_calibration"] = state["_counts"] = None
+    # Above 1, two labels' factors have the same ratio for any number of rows.
+    unseen, first = (
+        propensity_factors(np.array([0, state["label_counts_"][0]]), 100) - 1
+    )
+    excess = state["inverse_propensity_"][0] - 1
+    state["_unseen_inverse_propensity"] = float(1 + excess * unseen / first)
+
+    per_label = "intercept_" in state and ours.__name__ != "SoftmaxClassifier"
+    for name in {"alpha", "l2"} & set(state):
+        value = float(state[name])
+        state[f"{name}_"] = (
+            np.full(len(state["intercept_"]), value) if per_label else value
+        )
+    if "l2" in state:
+        state["_tails"] = FORMAT_1_TAILS
+    if "_forest" in state:
+        state["_upper_power"] = 1.0
+        state["l2_"] = np.full(len(state["labels_"]), state["l2_"])
+    if "estimator" in state:
+        state["_tails"] = None  # margins go through the sigmoid

@@ -1,0 +1,125 @@
+"""The penalties that "auto" stands for. doc/evidence.rst has the trials behind them."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from .._core.data import TrainingData
+from .._utils.compressed import with_values
+from .._utils.label_weights import weight_unit
+from .._utils.rows import row_batches, rows_per_batch
+from .._utils.types import Floats
+
+# So many columns may be far larger than the rest without setting the scale of X.
+MAX_HUGE_COLUMNS = 19
+
+# The hinge's penalties are these factors times a label's positives to a power: the
+# noise in its gradient grows with them.
+HINGE_GROWTH = 0.25
+HINGE_L1_ALONE, HINGE_L1_BESIDE_L2, HINGE_L2 = 0.55, 0.17, 1.2
+# The plain hinge's gradient is smaller, and rare labels would get no weights.
+PLAIN_HINGE_SHARE = 0.3
+
+
+@dataclass(frozen=True)
+class Saturating:
+    """A penalty that rises with a count m, as `limit * (m + start) / (m + half)`."""
+
+    limit: float
+    start: float
+    half: float
+
+    def at(self, count: float) -> float:
+        return self.limit * (count + self.start) / (count + self.half)
+
+
+# Of the number of rows, so that no label's model depends on the other labels.
+LOGISTIC_L2 = Saturating(limit=0.15, start=50, half=600)
+WEIGHTED_LOGISTIC_L2 = Saturating(limit=0.4, start=50, half=2000)
+# Of the mean number of positives per label.
+SOFTMAX_L2 = Saturating(limit=0.5, start=3, half=170)
+# A tree's L1 penalty rises with the rows, and follows the size of one feature, so that
+# a label's only row keeps some weights however long it is. Its L2 penalty grows with a
+# model's positives.
+TREE_L1 = Saturating(limit=3.2, start=100, half=2000)
+TREE_MIN_VALUES = 16  # added to a row's, or very short rows would be left no weight
+TREE_L2, TREE_GROWTH = 0.35, 0.35
+
+
+@dataclass(frozen=True)
+class AutoPenalties:
+    """Penalties in the units of the data, so that rescaling it changes no prediction.
+
+    An L1 penalty is proportional to `scale`, and an L2 one to its square.
+    """
+
+    scale: float  # the typical length of a row of X
+    unit: float  # the weight that counts as one row
+    total: float  # the weight of all rows
+
+    @classmethod
+    def of(cls, data: TrainingData, centred: bool) -> "AutoPenalties":
+        """Measure the data. Without an intercept, its columns are not `centred`."""
+        weight = data.weight
+        scale = feature_scale(data.X, weight, centred)
+        return cls(scale, weight_unit(weight), float(weight.sum()))
+
+    def hinge_l1(self, positives: Floats, beside_l2: bool, squared: bool) -> Floats:
+        """Return `alpha` for labels whose positive rows have these weights."""
+        factor = HINGE_L1_BESIDE_L2 if beside_l2 else HINGE_L1_ALONE
+        factor *= 1 if squared else PLAIN_HINGE_SHARE
+        return factor * self.unit * self.scale * self._count(positives) ** HINGE_GROWTH
+
+    def hinge_l2(self, positives: Floats) -> Floats:
+        """Return `l2` for labels whose positive rows have these weights."""
+        return HINGE_L2 * self._l2_unit * self._count(positives) ** HINGE_GROWTH
+
+    def tree_l1(self, values_per_row: float) -> float:
+        """Return `alpha` for a label tree, given the non-zeros in a row of X."""
+        one_value = self.scale / (values_per_row + TREE_MIN_VALUES) ** 0.5
+        return TREE_L1.at(self.total / self.unit) * self.unit * one_value
+
+    def tree_l2(self, positives: Floats) -> Floats:
+        """Return `l2` for models of a tree whose positive rows have these weights."""
+        return TREE_L2 * self._l2_unit * self._count(positives) ** TREE_GROWTH
+
+    def logistic(self, weighted: bool) -> float:
+        """Return `alpha` of a logistic model, whose positives may be `weighted`."""
+        rule = WEIGHTED_LOGISTIC_L2 if weighted else LOGISTIC_L2
+        return self._l2_unit * rule.at(self.total / self.unit)
+
+    def softmax(self, positives: Floats) -> float:
+        """Return `alpha` of a softmax over the labels that vary."""
+        counts = self._count(positives) if len(positives) else np.ones(1)
+        return self._l2_unit * SOFTMAX_L2.at(float(np.sort(counts).mean()))
+
+    @property
+    def _l2_unit(self) -> float:
+        return self.unit * self.scale**2
+
+    def _count(self, positives: Floats) -> Floats:
+        """For a rare label this is its count, and it is the same for the complement."""
+        return np.maximum(positives * (1 - positives / self.total) / self.unit, 1.0)
+
+
+def feature_scale(X: Any, weight: Floats, centred: bool) -> float:
+    """Return the root of the sum of the columns' variances, the largest few clipped."""
+    share = weight / weight.sum()
+    if sparse.issparse(X):
+        mean = (share @ X) * centred
+        variance = share @ with_values(X, (X.data - mean[X.indices]) ** 2)
+        unstored = 1 - share @ with_values(X, np.ones(X.nnz))
+        full = np.bincount(X.indices, minlength=X.shape[1]) == X.shape[0]
+        variance += np.where(full, 0.0, unstored) * mean**2
+    else:
+        mean, variance = np.einsum("i,ij->j", share, X) * centred, np.zeros(X.shape[1])
+        for rows in row_batches(len(X), rows_per_batch(8 * X.shape[1])):
+            variance += np.einsum("i,ij->j", share[rows], (X[rows] - mean) ** 2)
+    # What a constant column has left is the rounding of its mean.
+    variance = np.sort(variance[variance > (1e-13 * mean) ** 2 + 1e-200])
+    if len(variance) == 0:
+        return 1.0
+    ceiling = variance[-1 - min(MAX_HUGE_COLUMNS, len(variance) // 2)]
+    return float(np.sqrt(np.minimum(variance, ceiling).sum()))

@@ -1,0 +1,117 @@
+"""The squared hinge with an L2 penalty, by dual coordinate ascent on many labels.
+
+It has the objective of `solver`, and is several times faster where `suits` holds. A
+step on one row's dual variable u (Hsieh et al., ICML 2008) serves sixteen labels, in
+float32. With an L1 penalty too, the weights are X'(y u) / l2, soft-thresholded.
+
+The intercept is the weight of a constant column. To leave it unpenalised, its penalty
+is centred on its value anew after each epoch. The duality gap is summed over the rows
+as they are visited, so it is an estimate, which usually lags behind the model.
+"""
+
+import numpy as np
+from scipy import sparse
+
+from ..._kernels.hinge.coordinate import WIDTH, CoordinateAscent
+from ..._utils.compressed import compressed, drop_empty_columns, with_values
+from ..._utils.label_weights import weight_unit
+from ..._utils.rows import row_batches
+from ..._utils.types import Floats
+from ..interrupt import checkpoint
+from .solver import HingeObjectives, HingeSettings, HingeSolution
+
+# The square of the intercept's column, over the mean squared length of a row.
+BIAS_SQUARE = 0.1
+# Steps are this much longer than is safe, as an L1 penalty lowers the curvature.
+L1_RELAXATION = 1.5
+# Rounding in float32 hides a smaller gap.
+MIN_TOL = 1e-9
+
+
+def suits(
+    X: sparse.csr_array, weight: Floats, l2: float, settings: HingeSettings
+) -> bool:
+    """Whether the problem is conditioned well enough to take few epochs."""
+    if not (settings.squared and l2 > 0 and settings.tol >= MIN_TOL):
+        return False
+    lengths = with_values(X, X.data**2) @ np.ones(X.shape[1])
+    condition = 2 * np.average(weight * lengths, weights=weight) / l2
+    return bool((1 + condition) * np.log(1 / settings.tol) <= settings.max_iter)
+
+
+def merge_rows(
+    X: sparse.csr_array, Y: sparse.csr_array, weight: Floats
+) -> tuple[sparse.csr_array, sparse.csr_array, Floats]:
+    """Merge equal rows, and put the rest in an order that follows from their content.
+
+    The iterates depend on the order of the rows. After this they are the same for
+    weights and for repeated rows, for any scale of X, and for any order of the labels.
+    """
+    rng = np.random.RandomState(0)  # its stream is frozen
+    used, _ = drop_empty_columns(X)
+    projection = used @ rng.normal(size=used.shape[1])
+    _, by_features = np.unique(projection, return_inverse=True)
+    of_labels = Y.T @ (weight * np.cos(by_features))
+    order = np.lexsort((Y @ of_labels, by_features))
+    X, Y, weight = X[order], Y[order], weight[order]
+    first = np.append(True, np.diff(by_features[order]) != 0)
+    if (alike := np.flatnonzero(~first)).size:
+        for A in X, Y:
+            first[alike] |= np.diff((A[alike] != A[alike - 1]).indptr) > 0
+        kept = np.flatnonzero(first)
+        X, Y, weight = X[kept], Y[kept], np.add.reduceat(weight, kept)
+    return X, Y, weight
+
+
+def solve(
+    X: sparse.csr_array,
+    weight: Floats,
+    settings: HingeSettings,
+    positives: sparse.csr_array,
+    objectives: HingeObjectives,
+    *,
+    intercept_scaling: float | None,
+) -> HingeSolution:
+    """Fit the labels whose rows `positives` lists, on rows from `merge_rows`.
+
+    The intercept is penalised as the weight of a column of `intercept_scaling`, by the
+    L2 penalty alone. None leaves it unpenalised, and 0 fixes it at 0.
+    """
+    # In these units the rounding to float32 does not depend on the scale of the data.
+    unit = weight_unit(weight)
+    weight, scale = weight / unit, np.sqrt(objectives.l2.max(initial=0) / unit)
+    values = (X.data / scale).astype(np.float32)
+    square = with_values(X, values * values) @ np.ones(X.shape[1], np.float32)
+    if intercept_scaling is None:
+        bias_square = BIAS_SQUARE * (np.average(square, weights=weight) or 1.0)
+    else:
+        bias_square = (intercept_scaling / scale) ** 2
+    free = intercept_scaling is None
+    ascent = CoordinateAscent(
+        values, *compressed(X)[1:], X.shape[1], weight.astype(np.float32), square
+    )
+
+    positive = positives @ weight
+    positive, negative = objectives.pos_weight * positive, weight.sum() - positive
+    parameters = np.array(
+        [
+            objectives.pos_weight,
+            objectives.alphas[:, 0] / (unit * scale),
+            objectives.l2 / (unit * scale**2),
+            free * (positive - negative) / (positive + negative),
+        ]
+    )
+    relaxation = L1_RELAXATION if objectives.alphas.any() else 1.0
+    options = bias_square, free, relaxation, settings.tol, settings.max_iter
+    parts = []
+    for group in row_batches(positives.shape[0], WIDTH):
+        rows = compressed(positives[group])
+        arrays, *rest = ascent.fit(rows, parameters[:, group], options, checkpoint)
+        coef = sparse.csc_array(arrays, shape=(len(rest[0]), X.shape[1]))
+        parts.append((coef, *rest))
+    coefs, *vectors = zip(*parts, strict=True)
+    coef = (
+        sparse.vstack([part.tocsr() for part in coefs], "csr").astype(np.float64)
+        / scale
+    )
+    return HingeSolution(coef, *map(np.concatenate, vectors))

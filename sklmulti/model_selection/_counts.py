@@ -1,0 +1,227 @@
+"""Binned counts of validation probabilities, from which any goal can be met.
+
+They add up over batches and folds, so no matrix of all probabilities is needed.
+"""
+
+import math
+import zlib
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse, special
+
+from .._kernels.binning import N_BINS, bins_of, count_batch, log_odds_at
+from .._scoring.links import ALWAYS, NEVER
+from .._scoring.scores import Scores
+from .._utils.compressed import compressed, with_values
+from .._utils.rows import entry_rows
+from .._utils.types import Floats, Indices
+
+# The probability at the lower edge of each bin, and one that nothing exceeds.
+CUTS = np.append(special.expit(log_odds_at(np.arange(N_BINS) - 0.5)), 1.0)
+# Lower bins hold labels that a model rules out, which no threshold should select.
+LOWEST_CUT = int(np.searchsorted(CUTS, 1e-290))
+
+# A label keeps its best rows until they weigh so many times its positives, below which
+# its precision is too low to matter. All labels also share this many further rows.
+DEPTH_PER_POSITIVE = 10
+SHARED_DEPTH = 2**17
+# The F-scores of rows are kept for these values of beta, over each row's best labels.
+ROW_BETAS = np.array([0.25, 0.5, 1.0, 2.0, 4.0])
+RANKS_PER_LABEL, SPARE_RANKS = 3, 5
+
+
+@dataclass
+class BinnedCounts:
+    """Weights of rows by label and bin. `listed` has none below a label's `floor`."""
+
+    n_rows: float
+    true: Floats  # of each label's positive rows
+    listed: sparse.csr_array  # of all rows
+    right: sparse.csr_array  # of the positive rows
+    floor: Indices
+    # For each of `ROW_BETAS`, what each bin adds to the sum of the rows' F-scores.
+    row_gains: Floats
+
+    def kept_right(self) -> sparse.csr_array:
+        """Return `right` without the bins that `listed` lacks."""
+        return _from_floor(self.right, self.floor)
+
+    def mean_average_precision(self) -> float:
+        """Return the mean over the labels that have a positive; a bin is a tie."""
+        right = self.kept_right()
+        labels = entry_rows(right)
+        listed = with_values(self.listed, _from_entry_up(self.listed))
+        predicted = (
+            np.asarray(listed[labels, right.indices]).ravel() if right.nnz else 1
+        )
+        parts = right.data * _from_entry_up(right) / predicted / self.true[labels]
+        return float(parts.sum() / max(int(np.count_nonzero(self.true)), 1))
+
+    def pack(self) -> dict[str, Any]:
+        """Return the counts in few bytes, for a model to store."""
+        arrays: dict[str, Any] = {
+            "floor": self.floor.astype(np.int16),
+            "row_gains": self.row_gains,
+        }
+        for name, table in ("listed", self.listed), ("right", self.right):
+            arrays[f"{name}_sizes"] = np.diff(table.indptr).astype(np.int16)
+            arrays[f"{name}_steps"] = np.diff(table.indices, prepend=0).astype(np.int16)
+            arrays[name] = table.data.astype(np.float32)
+        return {"n_rows": self.n_rows} | {k: _deflate(a) for k, a in arrays.items()}
+
+    @classmethod
+    def unpack(cls, packed: dict[str, Any]) -> "BinnedCounts":
+        """Undo `pack`."""
+        arrays = {k: _inflate(*a) for k, a in packed.items() if k != "n_rows"}
+        listed, right = (
+            sparse.csr_array(
+                (
+                    arrays[name].astype(np.float64),
+                    np.cumsum(arrays[f"{name}_steps"], dtype=np.int32),
+                    np.append(0, np.cumsum(arrays[f"{name}_sizes"])).astype(np.int32),
+                ),
+                shape=(len(arrays["floor"]), N_BINS),
+            )
+            for name in ("listed", "right")
+        )
+        floor, gains = arrays["floor"].astype(np.intp), arrays["row_gains"]
+        gains = gains.reshape(-1, N_BINS)
+        return cls(packed["n_rows"], right.sum(axis=1), listed, right, floor, gains)
+
+
+def _deflate(array: NDArray[Any]) -> tuple[str, bytes]:
+    """Compress an array, with like bytes of its numbers side by side."""
+    planes = array.ravel().view(np.uint8).reshape(-1, array.itemsize).T
+    return array.dtype.str, zlib.compress(planes.tobytes(), level=1)
+
+
+def _inflate(dtype: str, deflated: bytes) -> NDArray[Any]:
+    planes = np.frombuffer(zlib.decompress(deflated), np.uint8)
+    return planes.reshape(np.dtype(dtype).itemsize, -1).T.copy().ravel().view(dtype)
+
+
+class BatchCounts(NamedTuple):
+    """The part of one batch of rows in the counts."""
+
+    n_rows: float
+    listed: sparse.csr_array
+    right: sparse.csr_array
+    pooled: Floats  # by bin, over the labels that vary: all rows, then positive ones
+    row_gains: Floats
+
+
+class Counter:
+    """Collects `BinnedCounts`. `count` is safe in any thread; `add` takes its result.
+
+    `Y` and `weight` are all the rows that may be counted, to plan the depth from. With
+    a `lowest` probability, every label keeps the rows above that instead.
+    """
+
+    def __init__(
+        self, Y: sparse.csr_array, weight: Floats, lowest: float | None = None
+    ) -> None:
+        n_labels, true = Y.shape[1], Y.T @ weight
+        self._depth = None if lowest else _depth(true)
+        floor = np.searchsorted(CUTS, lowest) if lowest else LOWEST_CUT
+        self._floor = np.full(n_labels, floor, np.int32)
+        per_row = true.sum() / weight.sum()
+        self._n_ranks = math.ceil(RANKS_PER_LABEL * per_row - 1e-9) + SPARE_RANKS
+        self._listed = self._right = sparse.csr_array((n_labels, N_BINS))
+        self._row_gains = np.zeros((len(ROW_BETAS), N_BINS))
+        self._n_rows = 0.0
+        self.pooled = np.zeros((2, N_BINS))
+
+    def count(self, scores: Scores, Y: sparse.csr_array, weight: Floats) -> BatchCounts:
+        """Count the probabilities of a batch."""
+        proba = scores.as_proba()
+        listed, rest = proba.arrays()
+        varies = (rest > NEVER) & (rest < ALWAYS)
+        table, pooled, bins = count_batch(
+            listed, rest, compressed(Y), weight, self._floor, varies.view(np.uint8)
+        )
+        shape, weights = self._listed.shape, weight[entry_rows(Y)]
+        right = sparse.coo_array((weights, (Y.indices, bins)), shape).tocsr()
+        pooled_right = np.bincount(bins, weights * varies[Y.indices], N_BINS)
+        return BatchCounts(
+            float(weight.sum()),
+            sparse.csr_array(table, shape),
+            right,
+            np.array([pooled, pooled_right]),
+            _row_gains(proba, Y, weight, min(self._n_ranks, len(rest))),
+        )
+
+    def add(self, batch: BatchCounts) -> None:
+        """Add a batch's counts, and let go of what has fallen below the depth."""
+        self._listed, self._right = (
+            self._listed + batch.listed,
+            self._right + batch.right,
+        )
+        self._n_rows += batch.n_rows
+        self.pooled += batch.pooled
+        self._row_gains += batch.row_gains
+        if self._depth is not None:
+            self._prune(self._depth)
+
+    def result(self) -> BinnedCounts:
+        """Return the counts of all that was added."""
+        true = self._right.sum(axis=1)
+        if self._depth is not None:
+            self._prune(_depth(true))
+        floor = self._floor.astype(np.intp)
+        return BinnedCounts(
+            self._n_rows, true, self._listed, self._right, floor, self._row_gains
+        )
+
+    def _prune(self, depth: Floats) -> None:
+        """Raise each floor to the bin in which the depth is reached.
+
+        Counts only grow, so the order of the batches does not change the last floor.
+        """
+        table = self._listed
+        labels = entry_rows(table)
+        deep = _from_entry_up(table) >= depth[labels]
+        floor = self._floor.copy()  # other threads may be reading it
+        np.maximum.at(floor, labels[deep], table.indices[deep].astype(np.int32))
+        self._floor, self._listed = floor, _from_floor(table, floor)
+
+
+def from_bin_up(counts: Floats) -> Floats:
+    """Turn counts by bin into those of each bin and all above it."""
+    return np.cumsum(counts[..., ::-1], axis=-1)[..., ::-1]
+
+
+def _from_entry_up(table: sparse.csr_array) -> Floats:
+    """Return `from_bin_up` at the stored entries of a canonical table."""
+    total = np.append(0.0, np.cumsum(table.data))
+    return total[table.indptr[1:]][entry_rows(table)] - total[:-1]
+
+
+def _depth(true: Floats) -> Floats:
+    shared = SHARED_DEPTH / max(int(np.count_nonzero(true)), 1)
+    return DEPTH_PER_POSITIVE * true + shared + 0.01  # so that rounding decides no tie
+
+
+def _from_floor(table: sparse.csr_array, floor: NDArray[Any]) -> sparse.csr_array:
+    kept = table.data * (table.indices >= floor[entry_rows(table)])
+    table = with_values(table, kept).copy()
+    table.eliminate_zeros()
+    return table
+
+
+def _row_gains(
+    proba: Scores, Y: sparse.csr_array, weight: Floats, n_ranks: int
+) -> Floats:
+    """Sum by bin what each row's best labels, in turn, add to its F-scores."""
+    top, values = proba.top_k(n_ranks)
+    bins = bins_of(values.ravel())
+    rows = np.repeat(np.arange(len(top)), n_ranks)
+    hits = np.asarray(Y[rows, top.ravel()]).reshape(top.shape).cumsum(axis=1)
+    hits, n_true = hits * weight[:, None], np.diff(Y.indptr)[:, None]
+    gains = []
+    for square in ROW_BETAS**2:
+        scores = (1 + square) * hits / (square * n_true + np.arange(1, n_ranks + 1))
+        gains.append(np.bincount(bins, np.diff(scores, prepend=0).ravel(), N_BINS))
+    return np.array(gains)
