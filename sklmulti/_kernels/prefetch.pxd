@@ -10,12 +10,18 @@ cdef extern from * nogil:
 
 cdef enum:
     ROWS_AHEAD = 4
+    PREFETCHED_ENTRIES = 192
 
 
-cdef inline void prefetch_row(const double* values, const int* indices) noexcept nogil:
-    """Ask for the first 32 entries of a row; the CPU foresees the rest."""
-    cdef int line
-    for line in range(4):
-        prefetch(values + 8 * line)
+cdef inline void prefetch_row(
+    const double* values, const int* indices, Py_ssize_t size
+) noexcept nogil:
+    """Ask for the first entries of a row; the CPU foresees those of a longer one."""
+    cdef Py_ssize_t p
+    prefetch(values)
+    prefetch(values + 8)
     prefetch(indices)
-    prefetch(indices + 16)
+    for p in range(16, min(size, <Py_ssize_t> PREFETCHED_ENTRIES), 16):
+        prefetch(values + p)
+        prefetch(values + p + 8)
+        prefetch(indices + p)

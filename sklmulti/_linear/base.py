@@ -47,6 +47,18 @@ class LinearClassifier(BaseClassifier):
         """
         return self._margins(X)
 
+    def _check_X(self, X: Any, *, reset: bool) -> Any:
+        X = super()._check_X(X, reset=reset)
+        if not reset:  # the user may have changed the model
+            shape = (1 if self._binary else len(self.labels_), X.shape[1])
+            if (self.coef_.shape, np.shape(self.intercept_)) != (shape, shape[:1]):
+                raise ValueError(
+                    f"coef_ and intercept_ must have the shapes {shape} and "
+                    f"{shape[:1]}, as after fit; got {self.coef_.shape} and "
+                    f"{np.shape(self.intercept_)}."
+                )
+        return X
+
     def _add_intercept(self, products: Floats) -> Floats:
         """Turn `X @ coef_.T` into scores, in place unless the target is binary."""
         products += self.intercept_

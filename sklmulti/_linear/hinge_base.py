@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -11,7 +11,7 @@ from .._core.data import TrainingData
 from .._parallel.blocks import map_blocks, split_by_cost
 from .._parallel.threads import single_threaded_blas
 from .._scoring.links import CERTAIN, hinge_link, hinge_tails
-from .._scoring.scores import DenseScores, Scores, SparseScores, best_first
+from .._scoring.scores import DenseScores, Scores, SparseScores
 from .._solvers.hinge.design import Design, make_design
 from .._solvers.hinge.solver import (
     HingeObjectives,
@@ -20,13 +20,14 @@ from .._solvers.hinge.solver import (
     Weights,
     solve,
 )
-from .._utils.compressed import drop_empty_columns, narrow_indices
+from .._utils.compressed import narrow_indices
 from .._utils.label_weights import POS_WEIGHT
 from .._utils.params import AUTO, one_of, real
 from .._utils.rows import rows_per_batch
 from .._utils.types import Floats, Indices
 from .base import LinearClassifier, warn_if_empty, warn_unless_converged
 from .objectives import Objectives
+from .sparse_weights import WeightIndex
 
 HINGE_RULES = {
     "l2": AUTO | real(0),
@@ -50,32 +51,6 @@ def check_some_penalty(alpha: Any, l2: Any) -> None:
         )
 
 
-class HingeProblem(NamedTuple):
-    """The training data as the solver reads it."""
-
-    design: Design
-    positives: sparse.csr_array  # the rows of each label
-    columns: Indices  # of X, that the design has
-    n_features: int
-
-
-def hinge_problem(X: Any, goal: Objectives, fit_intercept: bool) -> HingeProblem:
-    """Lay out the features and the labels."""
-    used, columns = drop_empty_columns(X)
-    with single_threaded_blas():
-        design = make_design(used, goal.weight, fit_intercept)
-    return HingeProblem(design, goal.Y.T.tocsr(), columns, X.shape[1])
-
-
-class _Index(NamedTuple):
-    """The weights arranged for prediction, and what they were arranged from."""
-
-    coef: Any
-    intercept: Floats
-    by_feature: sparse.csr_array  # positions in coef_.data, so that edits there count
-    intercept_order: Indices
-
-
 class BaseRobustHinge(LinearClassifier):
     """A linear classifier with sparse weights, from the hinge solver."""
 
@@ -88,6 +63,10 @@ class BaseRobustHinge(LinearClassifier):
     def _objectives(self, data: TrainingData) -> Objectives:
         return Objectives(data, bool(self.fit_intercept), self.pos_weight)
 
+    def _design(self, X: Any, goal: Objectives) -> Design:
+        with single_threaded_blas():
+            return make_design(X, goal.weight, bool(self.fit_intercept))
+
     def _solve(
         self, X: Any, goal: Objectives, alphas: Floats, start: Weights | None = None
     ) -> list[HingeSolution]:
@@ -99,56 +78,36 @@ class BaseRobustHinge(LinearClassifier):
         self._tails = hinge_tails(goal.positives / goal.total)
         alphas = np.broadcast_to(alphas, (len(self.l2_), alphas.shape[-1]))
         objectives = HingeObjectives(goal.pos_weight, alphas, self.l2_)
-        problem = hinge_problem(X, goal, bool(self.fit_intercept))
-        if start is not None:
-            start = Weights(start.coef[:, problem.columns], start.intercept)
-        cost = np.sqrt(np.diff(problem.positives.indptr) + 1)
+        design, positives = self._design(X, goal), goal.Y.T.tocsr()
+        cost = np.sqrt(np.diff(positives.indptr) + 1)
         # A block has a fixed price, so a small fit gets few of them.
-        work = len(problem.design.by_row.data) * len(cost)
-        n_blocks = int(np.clip(np.sqrt(work / 2e5), 2, 256))
+        work = len(design.by_row.data) * len(cost)
+        n_blocks = int(np.clip(np.sqrt(work / 1e6), 2, 256))
         blocks = split_by_cost(cost, n_blocks)
         parts = list(
             map_blocks(
                 _solve_block,
-                (problem, hinge_settings(self), objectives, start),
+                (design, positives, hinge_settings(self), objectives, start),
                 blocks,
                 n_jobs=self.n_jobs,
                 verbose=self.verbose,
             )
         )
         order = np.argsort(np.concatenate(blocks))
-        return [
-            _stack(at_alpha, order, problem) for at_alpha in zip(*parts, strict=True)
-        ]
+        return [_stack(at_alpha, order) for at_alpha in zip(*parts, strict=True)]
 
     def _adopt(self, solution: HingeSolution) -> None:
         self.coef_, intercept, self.n_iter_, self.dual_gap_ = solution
         self.intercept_ = np.clip(intercept, -CERTAIN, CERTAIN)
-        self._index = self._make_index()
+        self._index = WeightIndex(self.coef_, self.intercept_)
         warn_unless_converged(self, self.dual_gap_ <= self.tol)
         warn_if_empty(self, self.coef_.nnz)
 
-    def _make_index(self) -> _Index:
-        coef = sparse.csr_array(self.coef_)
-        arrays = np.arange(coef.nnz, dtype=coef.indptr.dtype), coef.indices, coef.indptr
-        by_feature = sparse.csr_array(arrays, coef.shape).T.tocsr()
-        order = best_first(self.intercept_)
-        return _Index(self.coef_, self.intercept_.copy(), by_feature, order)
-
-    def _sparse_products(self, X: sparse.csr_array) -> tuple[sparse.csr_array, _Index]:
-        """Return `X @ coef_.T`, reading only the weights of the features in X."""
-        index, coef = self._index, sparse.csr_array(self.coef_)
-        if not (
-            index.coef is self.coef_
-            and index.by_feature.nnz == coef.nnz
-            and np.array_equal(index.intercept, self.intercept_)
-        ):
-            index = self._make_index()  # the user has changed the model
-        features, columns = np.unique(X.indices, return_inverse=True)
-        arrays = X.data, columns.astype(X.indices.dtype), X.indptr
-        weights = index.by_feature[features]
-        weights.data = coef.data[weights.data]
-        return sparse.csr_array(arrays, (X.shape[0], len(features))) @ weights, index
+    def _check_X(self, X: Any, *, reset: bool) -> Any:
+        X = super()._check_X(X, reset=reset)
+        if not (reset or self._index.follows(self.coef_, self.intercept_)):
+            self._index = WeightIndex(self.coef_, self.intercept_)  # it was edited
+        return X
 
     def _batch_rows(self) -> int:
         # Sparse rows seldom list over a quarter of the labels.
@@ -156,13 +115,15 @@ class BaseRobustHinge(LinearClassifier):
 
     def _scores(self, X: Any) -> Scores:
         link = self._link(partial(hinge_link, tails=self._tails))
+        index = self._index
         if not sparse.issparse(X):
-            return DenseScores(self._add_intercept(X @ self.coef_.T), link)
-        products, index = self._sparse_products(X)
+            return DenseScores(self._add_intercept(index.dense_products(X)), link)
+        scores = SparseScores(
+            index.scores(X), index.intercept, link, index.intercept_order
+        )
         if self._binary:
-            return DenseScores(self._add_intercept(products.toarray()), link)
-        products.data += self.intercept_[products.indices]
-        return SparseScores(products, self.intercept_, link, index.intercept_order)
+            return DenseScores(scores.to_dense() * [-1, 1], link)
+        return scores
 
     def __getstate__(self) -> dict[str, Any]:
         state = super().__getstate__()
@@ -172,25 +133,22 @@ class BaseRobustHinge(LinearClassifier):
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
         if "coef_" in state:
-            self._index = self._make_index()
+            self._index = WeightIndex(self.coef_, self.intercept_)
 
 
 def _solve_block(
-    shared: tuple[HingeProblem, HingeSettings, HingeObjectives, Weights | None],
+    shared: tuple[Design, Any, HingeSettings, HingeObjectives, Weights | None],
     labels: Indices,
 ) -> list[HingeSolution]:
-    (design, positives, *_), settings, objectives, start = shared
+    design, positives, settings, objectives, start = shared
     if start is not None:
         start = Weights(start.coef[labels], start.intercept[labels])
     return solve(design, settings, positives[labels], objectives.take(labels), start)
 
 
-def _stack(
-    parts: Sequence[HingeSolution], order: Indices, problem: HingeProblem
-) -> HingeSolution:
-    """Put the blocks' labels in order, and their weights in the columns of X."""
+def _stack(parts: Sequence[HingeSolution], order: Indices) -> HingeSolution:
+    """Put the labels of the blocks in order."""
     coefs, *vectors = zip(*parts, strict=True)
-    coef = sparse.vstack(coefs, format="csr")[order]
-    arrays = coef.data, problem.columns[coef.indices], coef.indptr
-    coef = narrow_indices(sparse.csr_array(arrays, (len(order), problem.n_features)))
+    coef = narrow_indices(sparse.vstack(coefs, format="csr")[order])
+    coef.sort_indices()
     return HingeSolution(coef, *(np.concatenate(vector)[order] for vector in vectors))

@@ -22,7 +22,7 @@ from .._utils.public import exported_from
 from .._utils.targets import decode_target
 from .._utils.types import Floats, Indices
 from ..model_selection._counts import Counter
-from .hinge_base import BaseRobustHinge, hinge_problem, hinge_settings
+from .hinge_base import BaseRobustHinge, hinge_settings
 
 _SCORING = Rule(
     lambda value: (
@@ -161,7 +161,7 @@ class RobustHingeClassifierCV(BaseRobustHinge):
         if np.ndim(self.alphas):
             return np.unique(np.asarray(self.alphas, dtype=np.float64))[::-1].copy()
         goal = self._objectives(data := data.with_weight())
-        design, positives, *_ = hinge_problem(data.X, goal, bool(self.fit_intercept))
+        design, positives = self._design(data.X, goal), goal.Y.T.tocsr()
         with single_threaded_blas():
             settings = hinge_settings(self)
             largest = zeroing_alpha(design, settings, positives, goal.pos_weight) or 1.0

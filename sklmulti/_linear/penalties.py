@@ -18,7 +18,9 @@ MAX_HUGE_COLUMNS = 19
 # The hinge's penalties are these factors times a label's positives to a power: the
 # noise in its gradient grows with them.
 HINGE_GROWTH = 0.25
-HINGE_L1_ALONE, HINGE_L1_BESIDE_L2, HINGE_L2 = 0.55, 0.17, 1.2
+HINGE_L1_ALONE, HINGE_L1_BESIDE_L2, HINGE_L2 = 0.5, 0.17, 1.2
+# L1 alone fits a label's few rows too closely, so it counts this many more.
+HINGE_EXTRA_POSITIVES = 15
 # The plain hinge's gradient is smaller, and rare labels would get no weights.
 PLAIN_HINGE_SHARE = 0.3
 
@@ -68,9 +70,11 @@ class AutoPenalties:
 
     def hinge_l1(self, positives: Floats, beside_l2: bool, squared: bool) -> Floats:
         """Return `alpha` for labels whose positive rows have these weights."""
-        factor = HINGE_L1_BESIDE_L2 if beside_l2 else HINGE_L1_ALONE
+        factor, count = HINGE_L1_BESIDE_L2, self._count(positives)
+        if not beside_l2:
+            factor, count = HINGE_L1_ALONE, count + HINGE_EXTRA_POSITIVES
         factor *= 1 if squared else PLAIN_HINGE_SHARE
-        return factor * self.unit * self.scale * self._count(positives) ** HINGE_GROWTH
+        return factor * self.unit * self.scale * count**HINGE_GROWTH
 
     def hinge_l2(self, positives: Floats) -> Floats:
         """Return `l2` for labels whose positive rows have these weights."""

@@ -2,6 +2,7 @@ cimport cython
 
 from .lines cimport Line, Lines
 from .rows cimport ActiveRows
+from .working_set cimport WorkingSet
 from .workspace cimport Workspace
 
 
@@ -10,22 +11,30 @@ cdef class Dual:
     cdef Workspace space
     cdef ActiveRows rows
     cdef Lines by_row, by_column
+    cdef WorkingSet working
     cdef const double* column_sum
+    cdef const double* largest_sum  # of the absolute column sums, from each column on
     cdef const double* column_norm
     cdef bint fit_intercept
-    cdef double* gradient
     cdef double linear, quadratic  # the dual objective's two sums over the rows
-    cdef int* support  # the rows that the gradient is summed over, and their factors
+    # The gradient is `common * column_sum + scattered`, and `scattered` is summed over
+    # the rows in `support`. It is zero between updates.
+    cdef double common
+    cdef double* scattered
+    cdef int* support
     cdef double* factor
     cdef double* factor_by_row
-    # The features that have a weight, or nearly violate the constraint; ascending.
+    # What is kept of the gradient.
+    cdef double alpha, largest, excess_square
+    cdef double* working_gradient
     cdef int n_candidates
-    cdef int* candidate
+    cdef int* candidate  # a feature that has a weight, or nearly violates the constraint
     cdef double* priority  # infinite with a weight, positive for a violator
 
-    cdef int update(self) except -1 nogil
-    cdef void list_candidates(self, Line coef, double alpha) noexcept nogil
-    cdef double bound(self, double alpha, double l2) noexcept nogil
+    cdef int update(self, const double* coef, double alpha) except -1 nogil
+    cdef double bound(self, double l2) noexcept nogil
+    cdef int list_support(self, const double* scale) noexcept nogil
     cdef int add_by_rows(self, int count) except -1 nogil
     cdef int add_by_columns(self, int count) except -1 nogil
-    cdef void list_violators(self, int first, int stop, double alpha) noexcept nogil
+    cdef void collect(self, const double* coef, int n_rows) noexcept nogil
+    cdef void note(self, int feature, double gradient, bint weighted) noexcept nogil

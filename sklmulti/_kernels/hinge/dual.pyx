@@ -6,25 +6,13 @@ cimport cython
 from libc.math cimport INFINITY, fabs
 from libc.string cimport memset
 
-from ..lanes cimport dispatched
-from ..prefetch cimport ROWS_AHEAD, prefetch_row
-from .lines cimport add_to, dot, line_at
+from ..prefetch cimport ROWS_AHEAD, prefetch, prefetch_row
+from .lines cimport LINE_COST, Line, add_to, dot, line_at
 from .loss cimport Terms
-from .working_set cimport WorkingSet
 from .workspace cimport spend
 
 # A feature whose gradient is this share of alpha may soon violate the constraint.
 cdef double NEAR = 0.9
-# Starting a row or a column costs about as much as this many of its entries.
-cdef double LINE_COST = 20
-
-
-cdef dispatched set_multiple(
-    double* out, double factor, const double* values, int size
-) noexcept nogil:
-    cdef int j
-    for j in range(size):
-        out[j] = factor * values[j]
 
 
 @cython.final
@@ -33,24 +21,24 @@ cdef class Dual:
 
     def __init__(self, Workspace space, WorkingSet working, design):
         cdef int n = working.rows.n_rows + 1, d = working.by_column.count
-        self.space, self.rows = space, working.rows
+        self.space, self.working, self.rows = space, working, working.rows
         self.by_row, self.by_column = working.by_row, working.by_column
         self.fit_intercept = design.fit_intercept
         self.column_sum = space.vector("column_sum", design.column_sum, d)
+        self.largest_sum = space.vector("largest_sum", design.largest_sum, d)
         self.column_norm = space.vector("column_norm", design.column_norm, d)
-        self.gradient, self.support = space.doubles(d), space.ints(n)
+        self.scattered, self.support = space.doubles(d), space.ints(n)
+        self.working_gradient = space.doubles(d)
         self.factor, self.factor_by_row = space.doubles(n), space.doubles(n)
         self.candidate, self.priority = space.ints(d), space.doubles(d)
 
-    cdef int update(self) except -1 nogil:
+    cdef int update(self, const double* coef, double alpha) except -1 nogil:
         """Take the loss's derivatives, with the class of the larger sum scaled down.
 
         With an intercept, the dual needs equal sums over both classes. Without that,
         an intercept that is slightly off would give a false certificate.
         """
         cdef Terms terms = self.rows.loss.terms
-        cdef int t, count = 0
-        cdef double grad, squares = 0
         cdef double negative = (terms.sum_abs_grad + terms.sum_grad) / 2
         cdef double positive = (terms.sum_abs_grad - terms.sum_grad) / 2
         cdef double scale[2]  # of the negative rows, and of the positive ones
@@ -60,40 +48,54 @@ cdef class Dual:
         elif self.fit_intercept and positive > negative:
             scale[1] = max(negative, 0) / positive
 
-        # Count the derivative of the untouched rows on every row, through the column
-        # sums. Then only the rows whose derivative differs from it need be read.
-        cdef double common = scale[0] * self.rows.loss.unit_slope(0)
-        if terms.size > self.rows.n_rows:
-            common = 0
-        set_multiple(self.gradient, common, self.column_sum, self.by_column.count)
-        for t in range(terms.size):
-            grad = scale[terms.sign[t] < 0] * terms.raw_grad[t]
-            squares += grad * grad / (terms.weight[t] + 1e-300)
-            grad -= common * self.rows.sample_weight[self.rows.row[t]]
-            self.support[count], self.factor[count] = self.rows.row[t], grad
-            count += (grad != 0) & (t > 0)
-        # Entries that are read in order cost half.
+        self.alpha, self.linear = alpha, scale[0] * negative + scale[1] * positive
+
+        cdef int count = self.list_support(scale)
         cdef double entries = self.by_row.starts[self.by_row.count]
         cdef double by_rows = count * (entries / self.by_row.count + LINE_COST)
+        # Entries that are read in order cost half.
         if by_rows > entries / 2 + LINE_COST * self.by_column.count:
             self.add_by_columns(count)
         else:
             self.add_by_rows(count)
-        self.linear = scale[0] * negative + scale[1] * positive
+        self.collect(coef, count if by_rows < self.by_column.count else -1)
+        return spend(self.space, self.working.size + self.rows.loss.terms.size)
+
+    cdef int list_support(self, const double* scale) noexcept nogil:
+        """List the rows whose derivative differs from that of the untouched ones.
+
+        That one is counted on every row, through the column sums.
+        """
+        cdef Terms* terms = &self.rows.loss.terms
+        cdef Py_ssize_t q, t, i, count = 0
+        cdef double common = scale[0] * self.rows.loss.unit_slope(0)
+        cdef double grad = scale[0] * terms.raw_grad[0]
+        cdef double squares = grad * grad / (terms.weight[0] + 1e-300)
+        self.common = common = 0 if terms.size > self.rows.n_rows else common
+        if common == 0:
+            self.rows.loss.list_active()
+        for q in range(terms.n_active if common == 0 else terms.size - 1):
+            t = terms.active[q] if common == 0 else q + 1
+            grad, i = scale[terms.sign[t] < 0] * terms.raw_grad[t], self.rows.row[t]
+            squares += grad * grad / (terms.weight[t] + 1e-300)
+            grad -= common * self.rows.sample_weight[i]
+            self.support[count], self.factor[count] = i, grad
+            count += grad != 0
         self.quadratic = self.rows.loss.dual_curvature * squares
-        return spend(self.space, self.by_column.count)
+        return count
 
     cdef int add_by_rows(self, int count) except -1 nogil:
-        cdef int q
+        cdef Py_ssize_t q
         cdef Line row
+        cdef Lines rows = self.by_row
+        cdef double entries = rows.starts[rows.count]
         for q in range(count):
-            if q + ROWS_AHEAD < count:
-                row = line_at(&self.by_row, self.support[q + ROWS_AHEAD])
-                prefetch_row(row.values, row.indices)
-            row = line_at(&self.by_row, self.support[q])
-            add_to(self.gradient, self.factor[q], row)
-            spend(self.space, row.size)
-        return 0
+            if q + 2 * ROWS_AHEAD < count:
+                prefetch(rows.starts + self.support[q + 2 * ROWS_AHEAD])
+                row = line_at(&rows, self.support[q + ROWS_AHEAD])
+                prefetch_row(row.values, row.indices, row.size)
+            add_to(self.scattered, self.factor[q], line_at(&rows, self.support[q]))
+        return spend(self.space, count * entries / rows.count)
 
     cdef int add_by_columns(self, int count) except -1 nogil:
         """Read all of X, but in order: faster when many rows have a derivative."""
@@ -104,43 +106,59 @@ cdef class Dual:
             self.factor_by_row[self.support[q]] = self.factor[q]
         for j in range(self.by_column.count):
             column = line_at(&self.by_column, j)
-            self.gradient[j] += dot(column, self.factor_by_row)
+            self.scattered[j] += dot(column, self.factor_by_row)
             spend(self.space, column.size)
         return 0
 
-    cdef void list_candidates(self, Line coef, double alpha) noexcept nogil:
-        cdef int s, first = 0
-        self.n_candidates = 0
-        for s in range(coef.size):
-            if coef.values[s] != 0:
-                self.list_violators(first, coef.indices[s], alpha)
-                self.candidate[self.n_candidates] = coef.indices[s]
-                self.priority[self.n_candidates] = INFINITY
-                self.n_candidates += 1
-                first = coef.indices[s] + 1
-        self.list_violators(first, self.by_column.count, alpha)
+    cdef void collect(self, const double* coef, int n_rows) noexcept nogil:
+        """Keep what matters of the gradient, and clear `scattered`.
 
-    cdef void list_violators(self, int first, int stop, double alpha) noexcept nogil:
-        cdef int j, count = self.n_candidates
-        cdef const double* gradient = self.gradient
-        for j in range(first, stop):
-            if fabs(gradient[j]) > NEAR * alpha:
-                self.candidate[count] = j
-                self.priority[count] = (fabs(gradient[j]) - alpha) / self.column_norm[j]
-                count += 1
-        self.n_candidates = count
+        Only features of the `n_rows` rows in `support`, or with a large column sum, can
+        matter. -1 says that it is cheaper to look at all features.
+        """
+        cdef Py_ssize_t s, j, q, p, first = 0, d = self.by_column.count
+        cdef double gradient, part, common = self.common, cut = NEAR * self.alpha
+        cdef double* scattered = self.scattered
+        cdef const double* column_sum = self.column_sum
+        cdef Line row
+        self.n_candidates, self.largest, self.excess_square = 0, 0, 0
+        for s in range(self.working.size):
+            j = self.working.feature[s]
+            gradient, scattered[j] = scattered[j] + common * column_sum[j], 0
+            self.working_gradient[s] = gradient
+            if coef[s] != 0 or fabs(gradient) > cut:
+                self.note(j, gradient, coef[s] != 0)
+        while first < d and n_rows >= 0 and common * self.largest_sum[first] > cut:
+            first += 1
+        for j in range(first if n_rows >= 0 else d):
+            gradient = scattered[j] + common * column_sum[j] if common else scattered[j]
+            scattered[j] = 0
+            if fabs(gradient) > cut and self.working.slot[j] < 0:
+                self.note(j, gradient, False)
+        for q in range(n_rows):
+            row = line_at(&self.by_row, self.support[q])
+            for p in range(row.size):
+                j = row.indices[p]
+                part, scattered[j] = scattered[j], 0
+                gradient = part + common * column_sum[j] if common else part
+                if fabs(gradient) > cut and part != 0:
+                    self.note(j, gradient, False)
 
-    cdef double bound(self, double alpha, double l2) noexcept nogil:
-        """Return the dual's value, once the candidates are listed."""
-        cdef int q
-        cdef double size, largest = 0, squares = 0
-        for q in range(self.n_candidates):
-            size = fabs(self.gradient[self.candidate[q]])
-            largest = max(largest, size)
-            squares += max(size - alpha, 0) ** 2
+    cdef void note(self, int feature, double gradient, bint weighted) noexcept nogil:
+        cdef double excess = fabs(gradient) - self.alpha
+        self.candidate[self.n_candidates] = feature
+        self.priority[self.n_candidates] = (
+            INFINITY if weighted else excess / self.column_norm[feature]
+        )
+        self.n_candidates += 1
+        self.largest = max(self.largest, fabs(gradient))
+        self.excess_square += max(excess, 0) ** 2
+
+    cdef double bound(self, double l2) noexcept nogil:
+        """Return the dual objective."""
         # Either shrink the point until no feature violates, or pay for those that do.
-        cdef double scale = alpha / largest if largest > alpha else 1
+        cdef double scale = self.alpha / self.largest if self.largest > self.alpha else 1
         cdef double value = scale * (self.linear - scale * self.quadratic)
         if l2 > 0:
-            value = max(value, self.linear - self.quadratic - squares / (2 * l2))
+            value = max(value, self.linear - self.quadratic - self.excess_square / (2 * l2))
         return value

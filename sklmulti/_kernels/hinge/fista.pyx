@@ -41,7 +41,7 @@ cdef class Fista:
         return self.loss_lipschitz * self.intercept_share * dot(mean, step)
 
     cdef int multiply(self, double* step, double* product) except -1 nogil:
-        cdef int s
+        cdef Py_ssize_t s
         cdef double coupling = self.coupling(step), factor = self.loss_lipschitz
         cdef const double* mean = self.working.mean
         cdef const double* ridge = self.ridge
@@ -52,7 +52,7 @@ cdef class Fista:
         return 0
 
     cdef void start(self) noexcept nogil:
-        cdef int s
+        cdef Py_ssize_t s
         cdef double coupled, own
         for s in range(self.working.size):
             coupled = self.loss_lipschitz * self.working.mean[s]
@@ -64,7 +64,7 @@ cdef class Fista:
             self.ahead[s] = self.ahead_product[s] = 0
 
     cdef void proximal_step(self, const double* coef, double alpha) noexcept nogil:
-        cdef int s
+        cdef Py_ssize_t s
         cdef double rate, target, length = 1 / self.lipschitz
         for s in range(self.working.size):
             rate = length * self.inverse_scale[s]
@@ -74,7 +74,7 @@ cdef class Fista:
 
     cdef int solve(self, const double* coef, double alpha) except -1 nogil:
         """Set `step`, once the gradient mapping has fallen by `MODEL_ACCURACY`."""
-        cdef int s, _, k = self.working.size
+        cdef Py_ssize_t s, _, k = self.working.size
         cdef double change, norm, curvature, overshoot, mapping, momentum, power
         cdef double age = FIRST_AGE, older, goal = -1
         self.start()
@@ -125,6 +125,6 @@ cdef class Fista:
 cdef inline void extrapolate(
     double* out, const double* new, const double* old, double momentum, int size
 ) noexcept nogil:
-    cdef int s
+    cdef Py_ssize_t s
     for s in range(size):
         out[s] = new[s] + momentum * (new[s] - old[s])

@@ -32,7 +32,7 @@ cdef class LabelSolver:
     ) except -1 nogil
     cdef int solve(self, double alpha, double l2, int max_iter) except -1 nogil
 
-    cdef void certify(self) noexcept nogil
+    cdef int certify(self) except -1 nogil
     cdef bint smoothing_holds_back(self) noexcept nogil
     cdef double penalty(self) noexcept nogil
     cdef int choose_features(self) except -1 nogil

@@ -20,7 +20,9 @@ cdef enum:
     EASY_ITERATIONS = 10  # a label that takes more is not trusted to converge quickly
 
 # A working set is solved to a share of the present gap: roughly if it lacks violators.
-cdef double COMPLETE_SET_GOAL = 0.02, PARTIAL_SET_GOAL = 0.3
+cdef double COMPLETE_SET_GOAL = 0.005, PARTIAL_SET_GOAL = 0.3
+# An L2 penalty makes that cheap, and the next set is then spared false violators.
+cdef double PARTIAL_SET_GOAL_WITH_L2 = 0.03
 # But never further than to a share of `tol`. A smoothing leaves a gap of its own.
 cdef double EXACT_LOSS_GOAL = 0.8, SMOOTHED_LOSS_GOAL = 0.3
 # New features per working set: a few, a share of the support, and a share of the
@@ -65,7 +67,7 @@ cdef class LabelSolver:
         self.aim(self.coef, intercept)
         self.loss.move(1)
         self.settle_intercept()
-        return self.dual.update()
+        return 0
 
     cdef int solve(self, double alpha, double l2, int max_iter) except -1 nogil:
         """Iterate until the gap is within `tol`; return the number of iterations."""
@@ -73,17 +75,17 @@ cdef class LabelSolver:
         cdef double goal, best_gap = INFINITY, best_primal = INFINITY
         cdef bint complete, smoothed = self.loss.is_smoothed
         cdef double last_goal = SMOOTHED_LOSS_GOAL if smoothed else EXACT_LOSS_GOAL
+        cdef double partial_goal = PARTIAL_SET_GOAL_WITH_L2 if l2 else PARTIAL_SET_GOAL
         self.alpha, self.l2 = alpha, l2
         self.certify()
         while self.gap > self.tol and n_iter < max_iter and stalls < MAX_STALLS:
             complete = self.choose_features()
-            goal = (COMPLETE_SET_GOAL if complete else PARTIAL_SET_GOAL) * self.gap
+            goal = (COMPLETE_SET_GOAL if complete else partial_goal) * self.gap
             goal = max(goal, last_goal * self.tol)
             if smoothed and complete and self.smoothing_holds_back():
                 self.loss.sharpen()
             self.descend(goal * self.primal, not smoothed and n_iter < EASY_ITERATIONS)
             self.settle_intercept()
-            self.dual.update()
             self.certify()
             n_iter += 1
             stalls += 1
@@ -93,24 +95,22 @@ cdef class LabelSolver:
             best_primal = min(self.primal, best_primal)
         return max(n_iter, 1)
 
-    cdef void certify(self) noexcept nogil:
-        cdef Line coef = Line(self.coef, self.working.feature, self.working.size, False)
-        self.dual.list_candidates(coef, self.alpha)
-        cdef double bound = self.dual.bound(self.alpha, self.l2)
+    cdef int certify(self) except -1 nogil:
+        self.dual.update(self.coef, self.alpha)
+        cdef double bound = self.dual.bound(self.l2)
         self.primal = self.loss.exact_value() + self.penalty()
         self.gap = clip(1 - bound / self.primal, 0, 1) if self.primal != 0 else 0
         if isnan(bound) or not isfinite(self.primal):
             self.gap = 1
+        return 0
 
     cdef bint smoothing_holds_back(self) noexcept nogil:
         """Whether the smoothed hinge is solved too well to account for the gap.
 
         Sharpening it any sooner leaves a stiff problem far from its solution.
         """
-        cdef int s
-        for s in range(self.working.size):
-            self.scratch[s] = self.dual.gradient[self.working.feature[s]]
-        return self.working_gap(self.scratch) <= 0.5 * self.gap * self.primal
+        cdef double gap = self.working_gap(self.dual.working_gradient)
+        return gap <= 0.5 * self.gap * self.primal
 
     cdef double penalty(self) noexcept nogil:
         cdef int s

@@ -2,6 +2,9 @@
 
 from scipy.linalg.cython_blas cimport daxpy, ddot
 
+cdef enum:
+    LINE_COST = 20  # starting a line costs about as much as this many of its entries
+
 
 cdef struct Line:  # a row or a column
     const double* values
@@ -28,7 +31,8 @@ cdef inline Line line_at(const Lines* lines, Py_ssize_t i) noexcept nogil:
 
 
 cdef inline double dot(Line line, const double* vector) noexcept nogil:
-    cdef int p, one = 1
+    cdef Py_ssize_t p
+    cdef int one = 1
     cdef double a = 0, b = 0, c = 0, d = 0
     if line.full:
         return ddot(&line.size, <double*> line.values, &one, <double*> vector, &one)
@@ -43,7 +47,8 @@ cdef inline double dot(Line line, const double* vector) noexcept nogil:
 
 
 cdef inline void add_to(double* vector, double factor, Line line) noexcept nogil:
-    cdef int p, one = 1
+    cdef Py_ssize_t p
+    cdef int one = 1
     if line.full:
         daxpy(&line.size, &factor, <double*> line.values, &one, vector, &one)
     else:

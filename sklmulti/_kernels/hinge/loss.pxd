@@ -19,6 +19,9 @@ cdef struct Terms:  # one for each row; the arrays are padded with terms of no w
     double* raw_hess  # the second derivative, without the factor `lipschitz`
     double value, sum_abs_grad, sum_grad, sum_hess
     double conjugate  # the sum of raw_grad**2 / (2 * lipschitz * weight)
+    # `list_active` sets these: the terms after the first that have a derivative.
+    int* active
+    int n_active
 
 
 cdef class Loss:
@@ -39,6 +42,7 @@ cdef class Loss:
     # Go `length` along the direction, and differentiate there. It must follow `reset`,
     # `split_first`, `best_intercept` and `sharpen` before `terms` is read.
     cdef void move(self, double length) noexcept nogil
+    cdef void list_active(self) noexcept nogil
     # Return how far to go, given the objective's slope and the penalty's curvature.
     cdef double line_search(self, double slope, double l2_curvature) noexcept nogil
     # Return |raw_grad| of one term, per unit of its weight.

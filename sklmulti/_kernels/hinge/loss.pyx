@@ -35,7 +35,7 @@ cdef struct Excess:  # of the loss over its tangent, as a function of a step's l
 cdef dispatched measure_excess(Terms* at, double length, Excess* out) noexcept nogil:
     """Unlike a difference of two losses, the excess stays accurate for tiny steps."""
     cdef Terms terms = at[0]
-    cdef int t
+    cdef Py_ssize_t t
     cdef lanes zero = splat(0), cap = splat(terms.max_slope)
     cdef lanes value = zero, slope = zero, curvature = zero
     cdef lanes before, after, unclipped, direction, weight, change
@@ -58,7 +58,7 @@ cdef dispatched measure_excess(Terms* at, double length, Excess* out) noexcept n
 
 cdef dispatched move(Terms* out, double length) noexcept nogil:
     cdef Terms terms = out[0]
-    cdef int t
+    cdef Py_ssize_t t
     cdef lanes zero = splat(0), cap = splat(terms.max_slope), kink = splat(KINK_WIDTH)
     cdef lanes sum_abs_grad = zero, sum_grad = zero, sum_hess = zero
     cdef lanes squares = zero, products = zero
@@ -88,7 +88,7 @@ cdef dispatched move(Terms* out, double length) noexcept nogil:
 cdef class Loss:
     def __init__(self, Workspace space, int n_rows):
         cdef int n = n_rows + 1 + N_LANES
-        self.shift = space.doubles(n)
+        self.shift, self.terms.active = space.doubles(n), space.ints(n)
         self.terms.weight, self.terms.sign = space.doubles(n), space.doubles(n)
         self.terms.slack, self.terms.direction = space.doubles(n), space.doubles(n)
         self.terms.raw_grad, self.terms.raw_hess = space.doubles(n), space.doubles(n)
@@ -107,7 +107,7 @@ cdef class Loss:
         self, int size, const double* weight, const int* rows
     ) noexcept nogil:
         cdef Terms terms = self.terms
-        cdef int t
+        cdef Py_ssize_t t
         cdef double slack = terms.slack[0], shift = self.shift[0], total = 0
         for t in range(terms.size, size):
             terms.weight[t], terms.sign[t], terms.slack[t] = weight[rows[t]], 1, slack
@@ -121,6 +121,16 @@ cdef class Loss:
 
     cdef void move(self, double length) noexcept nogil:
         move(&self.terms, length)
+        self.terms.n_active = -1
+
+    cdef void list_active(self) noexcept nogil:
+        cdef Terms terms = self.terms
+        cdef Py_ssize_t t, count = 0
+        if terms.n_active < 0:
+            for t in range(1, terms.size):
+                terms.active[count] = t
+                count += terms.raw_hess[t] + fabs(terms.raw_grad[t]) > 0
+            self.terms.n_active = count
 
     cdef double line_search(self, double slope, double l2_curvature) noexcept nogil:
         """Return 1 if the whole step pays, else about the best length; 0 if none does.
@@ -178,7 +188,7 @@ cdef class SmoothedHinge(Loss):
     cdef double best_intercept(self) noexcept nogil:
         """Also centre the smoothing on the dual point that proves it the best."""
         cdef Terms* terms = &self.terms
-        cdef int t
+        cdef Py_ssize_t t
         cdef double positive = class_weight(terms, -1), negative = class_weight(terms, 1)
         for t in range(terms.size):
             self.shift[t] = min(positive, negative) / terms.lipschitz
@@ -189,7 +199,7 @@ cdef class SmoothedHinge(Loss):
         return 1 if positive > negative else -1
 
     cdef double exact_value(self) noexcept nogil:
-        cdef int t
+        cdef Py_ssize_t t
         cdef double total = 0
         for t in range(self.terms.size):
             total += self.terms.weight[t] * max(self.terms.slack[t] - self.shift[t], 0)
@@ -201,7 +211,7 @@ cdef class SmoothedHinge(Loss):
         The centring is the method of multipliers: it reaches the plain hinge's optimum
         at a width where the problem is still well conditioned.
         """
-        cdef int t
+        cdef Py_ssize_t t
         cdef double shift, factor = 2 if self.terms.lipschitz < MAX_LIPSCHITZ else 1
         for t in range(self.terms.size):
             shift = self.unit_slope(t) / (factor * self.terms.lipschitz)
@@ -211,7 +221,7 @@ cdef class SmoothedHinge(Loss):
 
 
 cdef double class_weight(const Terms* terms, double sign) noexcept nogil:
-    cdef int t
+    cdef Py_ssize_t t
     cdef double total = 0
     for t in range(terms.size):
         total += terms.weight[t] if terms.sign[t] == sign else 0

@@ -42,7 +42,7 @@ cdef class ActiveRows:
 
     cdef void touch(self, Line column, int* terms) noexcept nogil:
         """Give the rows of a column terms of their own, and list those, less 1."""
-        cdef int p, i, t, new, size = self.loss.terms.size
+        cdef Py_ssize_t p, i, t, new, size = self.loss.terms.size
         cdef int* term = self.term
         cdef int* row = self.row
         for p in range(column.size):

@@ -2,7 +2,7 @@
 # cython: cdivision=True, cpow=True, auto_pickle=False
 """The robust hinge, label by label. `_solvers.hinge.solver` describes the method."""
 
-from libc.math cimport INFINITY, NAN, fabs
+from libc.math cimport INFINITY, NAN
 from libc.stdlib cimport free
 from libc.string cimport memcpy
 
@@ -95,7 +95,7 @@ def largest_gradient(
         "positives", positives, len(pos_weight), solver.rows.n_rows
     )
     cdef Line rows, no_weights = Line(NULL, NULL, 0, False)
-    cdef int label, j
+    cdef int label
     cdef double largest = 0
     with nogil:
         for label in range(labels.count):
@@ -103,8 +103,8 @@ def largest_gradient(
             if rows.size == 0 or rows.full:
                 continue
             solver.start(rows, pos_weight[label], no_weights, NAN)
-            for j in range(solver.working.by_column.count):
-                largest = max(largest, fabs(solver.dual.gradient[j]))
+            solver.dual.update(solver.coef, 0)
+            largest = max(largest, solver.dual.largest)
     return largest
 
 

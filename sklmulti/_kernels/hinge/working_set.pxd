@@ -13,7 +13,7 @@ cdef class WorkingSet:
     cdef Terms* terms
     cdef Lines by_row, by_column
     cdef int size
-    cdef int* feature  # ascending
+    cdef int* feature
     cdef int* slot  # of each feature among those, or -1
     cdef Line* column  # whose indices are terms, less 1
     cdef Buffer column_terms
@@ -23,9 +23,16 @@ cdef class WorkingSet:
     cdef bint has_gram
     cdef Buffer gram, panel
     cdef int* in_gram  # of each term
-    cdef Line* copy
-    cdef Buffer copy_values, copy_terms
-    cdef double* by_term
+    cdef Line* copy  # whose indices are positions among the active terms
+    cdef Buffer copy_values, copy_positions, found
+    cdef int* position  # of each term, less 1, among the active ones; or -1
+    cdef double* active_grad
+    cdef double* active_hess
+    cdef double* by_position
+    # Those, or the loss's own arrays while `copy` is `column` itself.
+    cdef double* grad
+    cdef double* hess
+    cdef int n_positions
 
     cdef int select(self, const int* features, int size) except -1 nogil
     cdef int update(self, double* gradient) except -1 nogil
@@ -33,3 +40,6 @@ cdef class WorkingSet:
     cdef int clear_gram(self) except -1 nogil
     cdef int add_rows(self, double sign) except -1 nogil
     cdef int copy_columns(self, double* gradient) except -1 nogil
+    cdef int copy_active(self) except -1 nogil
+    cdef void copy_by_columns(self) noexcept nogil
+    cdef int copy_by_rows(self) except -1 nogil

@@ -5,21 +5,32 @@
 cimport cython
 from libc.math cimport sqrt
 from libc.stdlib cimport free
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 from scipy.linalg.cython_blas cimport dsymv, dsyrk
 
 from ..lanes cimport N_LANES, as_lanes, count_vectors, dispatched
-from .lines cimport add_to, dot, line_at
+from ..prefetch cimport ROWS_AHEAD, prefetch_row
+from .lines cimport LINE_COST, add_to, dot, line_at
 from .workspace cimport reserve, spend
 
 cdef enum:
     MAX_GRAM_SIZE = 4096
     PANEL_ROWS = 64  # added to the Gram matrix by one call of BLAS
 cdef double MIN_GRAM_DENSITY = 0.2
+# An entry that is reached through its row costs this many in a column.
+cdef double ROW_PENALTY = 1.3
+# With this share of the touched rows active, it does not pay to leave out the others.
+cdef double MOSTLY_ACTIVE = 0.5
+
+
+cdef struct Entry:
+    double value
+    int slot
+    int position
 
 
 cdef dispatched scale_by(double* values, double* factors, int size) noexcept nogil:
-    cdef int t
+    cdef Py_ssize_t t
     for t in range(count_vectors(size)):
         as_lanes(values)[t] = as_lanes(values)[t] * as_lanes(factors)[t]
 
@@ -29,7 +40,7 @@ cdef class WorkingSet:
     """Multiplies by that Hessian, in whichever of two equivalent ways is cheaper.
 
     Dense columns keep their Gram matrix, updated through BLAS as rows cross a kink.
-    Sparse ones are copied on the curved rows, and multiplied by twice: FISTA takes
+    Sparse ones are copied on the active rows, and multiplied by twice: FISTA takes
     too few steps to repay a Gram matrix built entry by entry.
     """
 
@@ -44,14 +55,18 @@ cdef class WorkingSet:
         self.copy = <Line*> space.zeros(d, sizeof(Line))
         self.mean, self.diagonal = space.doubles(d), space.doubles(d)
         self.in_gram = space.ints(rows.n_rows + 1)
-        self.by_term = space.doubles(rows.n_rows + N_LANES)
+        cdef int n = rows.n_rows + N_LANES
+        self.position, self.by_position = space.ints(n), space.doubles(n)
+        memset(self.position, -1, n * sizeof(int))
+        self.active_grad, self.active_hess = space.doubles(n), space.doubles(n)
 
     def __dealloc__(self):
         free(self.column_terms.data)
         free(self.gram.data)
         free(self.panel.data)
         free(self.copy_values.data)
-        free(self.copy_terms.data)
+        free(self.copy_positions.data)
+        free(self.found.data)
 
     cdef int select(self, const int* features, int size) except -1 nogil:
         """Change the working set. `Loss.move` must follow, as rows may get terms."""
@@ -136,34 +151,110 @@ cdef class WorkingSet:
         return 0
 
     cdef int copy_columns(self, double* gradient) except -1 nogil:
-        cdef int s, p, t, count
+        cdef Py_ssize_t s, p, q
         cdef double value, weighted, total, squares, slope
-        cdef const double* raw_hess = self.terms.raw_hess + 1
-        cdef const double* raw_grad = self.terms.raw_grad + 1
         cdef Line column
-        reserve(&self.copy_values, (self.n_entries + 1) * sizeof(double))
-        reserve(&self.copy_terms, (self.n_entries + 1) * sizeof(int))
-        cdef double* values = <double*> self.copy_values.data
-        cdef int* terms = <int*> self.copy_terms.data
+        cdef Terms* terms = self.terms
+        cdef double total_weight = self.rows.total_weight
+        cdef double shared = terms.raw_hess[0]
+        if terms.sum_hess - shared > MOSTLY_ACTIVE * (total_weight - terms.weight[0]):
+            memcpy(self.copy, self.column, self.size * sizeof(Line))
+            self.grad, self.hess = terms.raw_grad + 1, terms.raw_hess + 1
+            self.n_positions = terms.size - 1
+        else:
+            self.copy_active()
+        cdef const double* grad = self.grad
+        cdef const double* hess = self.hess
         for s in range(self.size):
-            column = self.column[s]
-            total = squares = slope = count = 0
+            column = self.copy[s]
+            total = squares = slope = 0
             for p in range(column.size):
-                t, value = column.indices[p], column.values[p]
-                slope += raw_grad[t] * value
-                weighted = raw_hess[t] * value
+                q, value = column.indices[p], column.values[p]
+                slope += grad[q] * value
+                weighted = hess[q] * value
                 total += weighted
                 squares += weighted * value
-                values[count], terms[count] = value, t
-                count += raw_hess[t] > 0
             self.mean[s], self.diagonal[s], gradient[s] = total, squares, slope
-            self.copy[s] = Line(values, terms, count, False)
+        return 0
+
+    cdef int copy_active(self) except -1 nogil:
+        cdef Py_ssize_t q
+        self.rows.loss.list_active()
+        cdef Terms terms = self.terms[0]
+        for q in range(terms.n_active):
+            self.active_grad[q] = terms.raw_grad[terms.active[q]]
+            self.active_hess[q] = terms.raw_hess[terms.active[q]]
+        reserve(&self.copy_values, (self.n_entries + 1) * sizeof(double))
+        reserve(&self.copy_positions, (self.n_entries + 1) * sizeof(int))
+        cdef double row_cost = self.by_row.starts[self.by_row.count]
+        row_cost = row_cost / self.by_row.count + LINE_COST
+        if ROW_PENALTY * terms.n_active * row_cost < self.n_entries:
+            self.copy_by_rows()
+        else:
+            self.copy_by_columns()
+        self.grad, self.hess = self.active_grad, self.active_hess
+        self.n_positions = terms.n_active
+        return 0
+
+    cdef void copy_by_columns(self) noexcept nogil:
+        cdef Py_ssize_t s, p, q, count
+        cdef double* values = <double*> self.copy_values.data
+        cdef int* positions = <int*> self.copy_positions.data
+        cdef int* position = self.position
+        cdef Line column
+        for q in range(self.terms.n_active):
+            position[self.terms.active[q] - 1] = q
+        for s in range(self.size):
+            column, count = self.column[s], 0
+            for p in range(column.size):
+                q = position[column.indices[p]]
+                values[count], positions[count] = column.values[p], q
+                count += q >= 0
+            self.copy[s] = Line(values, positions, count, False)
             values += count
-            terms += count
+            positions += count
+        for q in range(self.terms.n_active):
+            position[self.terms.active[q] - 1] = -1
+
+    cdef int copy_by_rows(self) except -1 nogil:
+        """Do the same from the active rows, where those are few."""
+        cdef Py_ssize_t s, p, q, n_active = self.terms.n_active
+        cdef Py_ssize_t e, count = 0
+        cdef const int* active = self.terms.active
+        cdef const int* slot = self.slot
+        cdef Line row
+        reserve(&self.found, (self.n_entries + 1) * sizeof(Entry))
+        cdef Entry* found = <Entry*> self.found.data
+        for q in range(n_active):
+            if q + ROWS_AHEAD < n_active:
+                row = line_at(&self.by_row, self.rows.row[active[q + ROWS_AHEAD]])
+                prefetch_row(row.values, row.indices, row.size)
+            row = line_at(&self.by_row, self.rows.row[active[q]])
+            for p in range(row.size):
+                s = slot[row.indices[p]]
+                found[count] = Entry(row.values[p], s, q)
+                count += s >= 0
+
+        cdef double* values = <double*> self.copy_values.data
+        cdef int* positions = <int*> self.copy_positions.data
+        for s in range(self.size):
+            self.copy[s].size = 0
+        for e in range(count):
+            self.copy[found[e].slot].size += 1
+        for s in range(self.size):
+            p, self.copy[s] = self.copy[s].size, Line(values, positions, 0, False)
+            values += p
+            positions += p
+        cdef Line* column
+        for e in range(count):
+            column = self.copy + found[e].slot
+            (<double*> column.values)[column.size] = found[e].value
+            (<int*> column.indices)[column.size] = found[e].position
+            column.size += 1
         return 0
 
     cdef int multiply(self, double* vector, double* product) except -1 nogil:
-        cdef int s, step = 1, k = self.size, n_terms = self.terms.size - 1
+        cdef int s, step = 1, k = self.size, n_active = self.n_positions
         cdef double one = 1, zero = 0
         if self.has_gram:
             dsymv(
@@ -171,11 +262,11 @@ cdef class WorkingSet:
                 product, &step,
             )
             return spend(self.space, 100.0 + k * k / 4.0)
-        memset(self.by_term, 0, (n_terms + N_LANES - 1) * sizeof(double))
+        memset(self.by_position, 0, (n_active + N_LANES - 1) * sizeof(double))
         for s in range(k):
             if vector[s] != 0:
-                add_to(self.by_term, vector[s], self.copy[s])
-        scale_by(self.by_term, self.terms.raw_hess + 1, n_terms)
+                add_to(self.by_position, vector[s], self.copy[s])
+        scale_by(self.by_position, self.hess, n_active)
         for s in range(k):
-            product[s] = dot(self.copy[s], self.by_term)
-        return spend(self.space, 2.0 * self.n_entries + n_terms)
+            product[s] = dot(self.copy[s], self.by_position)
+        return spend(self.space, 2.0 * self.n_entries + n_active)

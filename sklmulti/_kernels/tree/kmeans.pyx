@@ -102,10 +102,10 @@ cdef class Halver:
 
     cdef inline int row_at(self, Py_ssize_t q) noexcept nogil:
         """Return the q-th row of the set, in a pass that will soon want the next."""
-        cdef Py_ssize_t start
+        cdef const Py_ssize_t* ends
         if q + ROWS_AHEAD < self.n_rows:
-            start = self.X.indptr[self.rows[q + ROWS_AHEAD]]
-            prefetch_row(&self.X.data[start], &self.X.indices[start])
+            ends = self.X.indptr + self.rows[q + ROWS_AHEAD]
+            prefetch_row(self.X.data + ends[0], self.X.indices + ends[0], ends[1] - ends[0])
         return self.rows[q]
 
     cdef inline void add_label(self, int label, int side) noexcept nogil:

@@ -70,13 +70,16 @@ def solve(
     """Fit the labels whose rows `positives` lists; return a solution per alpha.
 
     A label on no row or on all gets no weights and an infinite intercept. An
-    intercept in `start` that is not finite is left to the solver.
+    intercept in `start` that is not finite is left to the solver. The indices of the
+    weights are not sorted.
     """
     n_labels, n_features = positives.shape[0], len(design.offset)
     if start is None:
         nothing = sparse.csr_array((n_labels, n_features))
         start = Weights(nothing, np.full(n_labels, np.nan))
-    *arrays, intercept, n_iter, dual_gap = solve_paths(
+    else:
+        start = Weights(start.coef[:, design.columns].sorted_indices(), start.intercept)
+    *arrays, intercept, n_iter, gap = solve_paths(
         design,
         settings,
         compressed(positives),
@@ -85,8 +88,12 @@ def solve(
         start.intercept + start.coef @ design.offset,
         checkpoint,
     )
-    coef = sparse.csr_array(tuple(arrays), shape=(len(intercept), n_features))
-    fits = coef, intercept - coef @ design.offset, n_iter, dual_gap
+    values, features, indptr = arrays
+    intercept -= sparse.csr_array(tuple(arrays), (len(gap), n_features)) @ design.offset
+    coef = sparse.csr_array(
+        (values, design.columns[features], indptr), (len(gap), design.n_features)
+    )
+    fits = coef, intercept, n_iter, gap
     n_alphas = objectives.alphas.shape[1]
     if n_alphas == 1:
         return [HingeSolution(*fits)]

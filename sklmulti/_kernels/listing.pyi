@@ -1,0 +1,10 @@
+from typing import Any
+
+from numpy.typing import NDArray
+
+from .._utils.compressed import Compressed
+from .._utils.types import Floats
+
+def list_scores(
+    rows: Compressed, by_feature: Compressed, intercept: Floats
+) -> tuple[NDArray[Any], ...]: ...

@@ -1,0 +1,43 @@
+# cython: language_level=3, boundscheck=False, wraparound=False, initializedcheck=False
+# cython: cdivision=True, cpow=True, auto_pickle=False
+"""Score sparse rows with sparse weights, listing the labels that each row touches."""
+
+from .arrays cimport Csr, csr_of
+
+import numpy as np
+
+
+def list_scores(rows, by_feature, const double[::1] intercept):
+    """Return the CSR arrays of `rows @ by_feature`, plus the intercept where stored."""
+    cdef Csr X = csr_of(rows), W = csr_of(by_feature)
+    cdef Py_ssize_t i, p, q, reached, count = 0, n_labels = len(intercept)
+    with nogil:
+        for i in range(X.n_rows):
+            reached = 0
+            for p in range(X.indptr[i], X.indptr[i + 1]):
+                reached += W.indptr[X.indices[p] + 1] - W.indptr[X.indices[p]]
+            count += min(reached, n_labels)
+    cdef double[::1] out_scores = np.empty(count + 1), all_sums = np.zeros(n_labels)
+    cdef int[::1] out_labels = np.empty(count + 1, np.intc)
+    cdef int[::1] indptr = np.zeros(X.n_rows + 1, np.intc)
+    cdef int[::1] all_marks = np.zeros(n_labels, np.intc)  # the last row, plus one
+    cdef double* sums = &all_sums[0]
+    cdef int* marks = &all_marks[0]
+    cdef int* labels = &out_labels[0]
+    cdef int label
+    cdef double x
+    count = 0
+    with nogil:
+        for i in range(X.n_rows):
+            for p in range(X.indptr[i], X.indptr[i + 1]):
+                x = X.data[p]
+                for q in range(W.indptr[X.indices[p]], W.indptr[X.indices[p] + 1]):
+                    label = labels[count] = W.indices[q]
+                    count += marks[label] != i + 1
+                    marks[label] = i + 1
+                    sums[label] += x * W.data[q]
+            for p in range(indptr[i], count):
+                label = labels[p]
+                out_scores[p], sums[label] = sums[label] + intercept[label], 0
+            indptr[i + 1] = count
+    return out_scores.base[:count], out_labels.base[:count], indptr.base
