@@ -165,9 +165,9 @@ class RobustHingeClassifierCV(BaseRobustHinge):
         with single_threaded_blas():
             settings = hinge_settings(self)
             largest = zeroing_alpha(design, settings, positives, goal.pos_weight) or 1.0
-        # Below this, a single row is enough to give most of its features a weight.
-        one_row = weight_unit(data.weight) * np.sqrt(np.median(design.entry_square))
-        return np.geomspace(largest, min(largest / 100, one_row), self.alphas)
+        # Below the latter, a single row is enough to give most of its features a weight.
+        smallest = min(largest / 100, design.row_gradient)
+        return np.geomspace(largest, smallest, self.alphas)
 
     def _score_folds(self, data: TrainingData, folds: list[Fold]) -> list[float]:
         if self.scoring is None:

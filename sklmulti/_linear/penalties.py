@@ -7,8 +7,8 @@ import numpy as np
 from scipy import sparse
 
 from .._core.data import TrainingData
+from .._solvers.repeats import row_unit
 from .._utils.compressed import with_values
-from .._utils.label_weights import weight_unit
 from .._utils.rows import row_batches, rows_per_batch
 from .._utils.types import Floats
 
@@ -66,7 +66,7 @@ class AutoPenalties:
         """Measure the data. Without an intercept, its columns are not `centred`."""
         weight = data.weight
         scale = feature_scale(data.X, weight, centred)
-        return cls(scale, weight_unit(weight), float(weight.sum()))
+        return cls(scale, row_unit(data.X, weight), float(weight.sum()))
 
     def hinge_l1(self, positives: Floats, beside_l2: bool, squared: bool) -> Floats:
         """Return `alpha` for labels whose positive rows have these weights."""

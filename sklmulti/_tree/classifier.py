@@ -15,7 +15,7 @@ from .._linear.hinge_base import HINGE_RULES, check_some_penalty, hinge_settings
 from .._linear.objectives import Objectives
 from .._scoring.links import HIGHEST, LOWEST, Link, calibrated, hinge_tails
 from .._scoring.scores import Scores, SparseScores, best_first
-from .._solvers.hinge import coordinate
+from .._solvers.repeats import merge_rows
 from .._solvers.tree.forest import Forest, Node, NodeModels, plant
 from .._utils.compressed import compressed
 from .._utils.params import AUTO, RANDOM_STATE, integer, is_auto, real
@@ -166,7 +166,7 @@ class LabelTreeClassifier(BaseClassifier):
         values_per_row = np.average(np.diff(X.indptr), weights=data.weight)
         auto = goal.auto.tree_l1(values_per_row)
         self.alpha_ = auto if is_auto(self.alpha) else float(self.alpha)
-        X, Y, weight = coordinate.merge_rows(X, Y, goal.weight)
+        X, Y, weight = merge_rows(X, Y, goal.weight)
         training = TreeProblem(
             X,
             Y.T.tocsr(),

@@ -1,8 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_allclose
 from scipy import sparse
 from sklearn.svm import LinearSVC
 
@@ -51,28 +49,3 @@ def test_a_penalised_intercept_is_that_of_liblinear():
         peer.fit(X, Y[:, [j]].toarray().ravel(), WEIGHT)
         assert_allclose(coef[[j]].toarray(), peer.coef_, atol=1e-3)
         assert_allclose(intercept[j], peer.intercept_[0], atol=1e-3)
-
-
-@given(st.integers(0, 1000))
-def test_merged_rows_do_not_depend_on_their_order_or_on_repeats(seed):
-    rng = np.random.default_rng(seed)
-    rows = sparse.csr_array(rng.integers(2, size=(30, 3)).astype(float))
-    labels, counts = (
-        sparse.csr_array(rng.integers(2, size=(30, 2))),
-        rng.integers(1, 4, 30),
-    )
-    order = rng.permutation(np.arange(30).repeat(counts))
-    weighted = coordinate.merge_rows(rows, labels, counts.astype(float))
-    repeated = coordinate.merge_rows(rows[order], labels[order], np.ones(len(order)))
-    both = sparse.hstack(weighted[:2]).toarray()
-    assert_array_equal(both, sparse.hstack(repeated[:2]).toarray())
-    assert_array_equal(weighted[2], repeated[2])
-    assert_array_equal(weighted[2] @ both, counts @ sparse.hstack([rows, labels]))
-
-
-def test_rows_that_only_a_huge_column_makes_alike_stay_apart():
-    rows = sparse.csr_array([[1e30, 1.0], [1e30, 2.0]])
-    assert (
-        len(coordinate.merge_rows(rows, sparse.csr_array([[1], [1]]), np.ones(2))[2])
-        == 2
-    )

@@ -18,7 +18,7 @@ cdef class LabelSolver:
     cdef Dual dual
     cdef const double* entry_square
     cdef bint fit_intercept
-    cdef double alpha, l2, tol
+    cdef double alpha, l2, tol, row_gradient
     cdef double* coef  # of the working features
     cdef double intercept
     # Made-up curvature, in rows of `unit_weight`, keeps steps short where few real
@@ -32,6 +32,7 @@ cdef class LabelSolver:
     ) except -1 nogil
     cdef int solve(self, double alpha, double l2, int max_iter) except -1 nogil
 
+    cdef int iterate(self, double alpha, double tol, int max_iter) except -1 nogil
     cdef int certify(self) except -1 nogil
     cdef bint smoothing_holds_back(self) noexcept nogil
     cdef double penalty(self) noexcept nogil

@@ -29,6 +29,8 @@ cdef double EXACT_LOSS_GOAL = 0.8, SMOOTHED_LOSS_GOAL = 0.3
 # violators beyond a number that only large problems reach.
 cdef double MIN_GROWTH = 5, SUPPORT_GROWTH = 0.6
 cdef double MANY_VIOLATORS = 2000, VIOLATORS_PER_FEATURE = 6
+# An L1 penalty far below the gradient of one row is reached from there in stages.
+cdef double STAGE_RATIO = 10, STAGE_TOL = 0.01
 cdef double FIRST_DAMPING = 0.05, DAMPING_DECAY = 0.3, DAMPING_GROWTH = 4
 
 
@@ -46,7 +48,7 @@ cdef class LabelSolver:
         self.fista = Fista(space, self.working, d)
         self.dual = Dual(space, self.working, design)
         self.entry_square = space.vector("entry_square", design.entry_square, d)
-        self.unit_weight = design.unit
+        self.unit_weight, self.row_gradient = design.unit, design.row_gradient
         self.fit_intercept, self.tol = design.fit_intercept, settings.tol
         self.coef, self.scratch = space.doubles(d), space.doubles(d)
 
@@ -71,17 +73,28 @@ cdef class LabelSolver:
 
     cdef int solve(self, double alpha, double l2, int max_iter) except -1 nogil:
         """Iterate until the gap is within `tol`; return the number of iterations."""
+        cdef int n_iter = 0
+        cdef double stage = self.row_gradient if self.working.size == 0 == l2 else 0
+        self.l2 = l2
+        while stage > STAGE_RATIO * alpha and n_iter < max_iter // 2:
+            n_iter += self.iterate(stage, max(self.tol, STAGE_TOL), max_iter // 2 - n_iter)
+            stage /= STAGE_RATIO
+        return max(n_iter + self.iterate(alpha, self.tol, max_iter - n_iter), 1)
+
+    cdef int iterate(self, double alpha, double tol, int max_iter) except -1 nogil:
         cdef int n_iter = 0, stalls = 0
         cdef double goal, best_gap = INFINITY, best_primal = INFINITY
         cdef bint complete, smoothed = self.loss.is_smoothed
         cdef double last_goal = SMOOTHED_LOSS_GOAL if smoothed else EXACT_LOSS_GOAL
-        cdef double partial_goal = PARTIAL_SET_GOAL_WITH_L2 if l2 else PARTIAL_SET_GOAL
-        self.alpha, self.l2 = alpha, l2
+        cdef double partial_goal = PARTIAL_SET_GOAL
+        if self.l2 > 0:
+            partial_goal = PARTIAL_SET_GOAL_WITH_L2
+        self.alpha = alpha
         self.certify()
-        while self.gap > self.tol and n_iter < max_iter and stalls < MAX_STALLS:
+        while self.gap > tol and n_iter < max_iter and stalls < MAX_STALLS:
             complete = self.choose_features()
             goal = (COMPLETE_SET_GOAL if complete else partial_goal) * self.gap
-            goal = max(goal, last_goal * self.tol)
+            goal = max(goal, last_goal * tol)
             if smoothed and complete and self.smoothing_holds_back():
                 self.loss.sharpen()
             self.descend(goal * self.primal, not smoothed and n_iter < EASY_ITERATIONS)
@@ -93,7 +106,7 @@ cdef class LabelSolver:
                 stalls = 0
             best_gap = min(self.gap, best_gap)
             best_primal = min(self.primal, best_primal)
-        return max(n_iter, 1)
+        return n_iter
 
     cdef int certify(self) except -1 nogil:
         self.dual.update(self.coef, self.alpha)

@@ -13,7 +13,7 @@ import numpy as np
 from scipy import sparse
 
 from ..._kernels.hinge.coordinate import WIDTH, CoordinateAscent
-from ..._utils.compressed import compressed, drop_empty_columns, with_values
+from ..._utils.compressed import compressed, with_values
 from ..._utils.label_weights import weight_unit
 from ..._utils.rows import row_batches
 from ..._utils.types import Floats
@@ -39,30 +39,6 @@ def suits(
     return bool((1 + condition) * np.log(1 / settings.tol) <= settings.max_iter)
 
 
-def merge_rows(
-    X: sparse.csr_array, Y: sparse.csr_array, weight: Floats
-) -> tuple[sparse.csr_array, sparse.csr_array, Floats]:
-    """Merge equal rows, and put the rest in an order that follows from their content.
-
-    The iterates depend on the order of the rows. After this they are the same for
-    weights and for repeated rows, for any scale of X, and for any order of the labels.
-    """
-    rng = np.random.RandomState(0)  # its stream is frozen
-    used, _ = drop_empty_columns(X)
-    projection = used @ rng.normal(size=used.shape[1])
-    _, by_features = np.unique(projection, return_inverse=True)
-    of_labels = Y.T @ (weight * np.cos(by_features))
-    order = np.lexsort((Y @ of_labels, by_features))
-    X, Y, weight = X[order], Y[order], weight[order]
-    first = np.append(True, np.diff(by_features[order]) != 0)
-    if (alike := np.flatnonzero(~first)).size:
-        for A in X, Y:
-            first[alike] |= np.diff((A[alike] != A[alike - 1]).indptr) > 0
-        kept = np.flatnonzero(first)
-        X, Y, weight = X[kept], Y[kept], np.add.reduceat(weight, kept)
-    return X, Y, weight
-
-
 def solve(
     X: sparse.csr_array,
     weight: Floats,
@@ -72,7 +48,7 @@ def solve(
     *,
     intercept_scaling: float | None,
 ) -> HingeSolution:
-    """Fit the labels whose rows `positives` lists, on rows from `merge_rows`.
+    """Fit the labels whose rows `positives` lists, on rows from `repeats.merge_rows`.
 
     The intercept is penalised as the weight of a column of `intercept_scaling`, by the
     L2 penalty alone. None leaves it unpenalised, and 0 fixes it at 0.

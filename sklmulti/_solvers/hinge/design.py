@@ -12,9 +12,9 @@ from ..._utils.compressed import (
     full_rows,
     with_values,
 )
-from ..._utils.label_weights import weight_unit
 from ..._utils.types import Floats, Indices
 from ..centring import centre
+from ..repeats import row_unit
 
 
 class Design(NamedTuple):
@@ -30,6 +30,7 @@ class Design(NamedTuple):
     largest_sum: Floats  # of the absolute column sums, from each column on
     column_norm: Floats
     entry_square: Floats  # mean square of the entries that were not zero
+    row_gradient: float  # of one row in a typical feature
     columns: Indices  # of X, in the order that they have here
     n_features: int  # of X
 
@@ -38,6 +39,7 @@ def make_design(X: Any, weight: Floats, fit_intercept: bool) -> Design:
     """Prepare a dense array or canonical CSR matrix, whose weights are all positive."""
     if not sparse.issparse(X) and np.count_nonzero(X) < X.size / 3:
         X = sparse.csr_array(X, dtype=np.float64)
+    unit = row_unit(X, weight)
     n_features, columns = X.shape[1], np.arange(X.shape[1])
     if sparse.issparse(X):
         X, columns = _commonest_first(X)
@@ -60,13 +62,14 @@ def make_design(X: Any, weight: Floats, fit_intercept: bool) -> Design:
         by_row,
         by_column,
         weight,
-        weight_unit(weight),
+        unit,
         fit_intercept,
         offset,
         sums,
         np.maximum.accumulate(np.abs(sums[::-1]))[::-1].copy(),
         np.sqrt(squares),
         squares / occupied,
+        unit * float(np.sqrt(np.median(squares / occupied))),
         columns,
         n_features,
     )
