@@ -52,6 +52,9 @@ def _from_format_1(cls: type, state: dict[str, Any]) -> None:
         )
     if "l2" in state:
         state["_tails"] = FORMAT_1_TAILS
+    if "intercept_" in state and "l2" not in state:
+        coef = state.pop("coef_")
+        state["_weights"] = coef, None, coef.shape[1]
     if "_forest" in state:
         state["_upper_power"] = 1.0
         state["l2_"] = np.full(len(state["labels_"]), state["l2_"])

@@ -29,7 +29,6 @@ class LinearClassifier(BaseClassifier):
     fit_intercept: bool
     tol: float
     max_iter: int
-    coef_: Any
     intercept_: Floats
 
     def decision_function(self, X: Any) -> Floats:
@@ -47,14 +46,18 @@ class LinearClassifier(BaseClassifier):
         """
         return self._margins(X)
 
+    @property
+    def _coef_shape(self) -> tuple[int, ...]:
+        raise NotImplementedError
+
     def _check_X(self, X: Any, *, reset: bool) -> Any:
         X = super()._check_X(X, reset=reset)
         if not reset:  # the user may have changed the model
             shape = (1 if self._binary else len(self.labels_), X.shape[1])
-            if (self.coef_.shape, np.shape(self.intercept_)) != (shape, shape[:1]):
+            if (self._coef_shape, np.shape(self.intercept_)) != (shape, shape[:1]):
                 raise ValueError(
                     f"coef_ and intercept_ must have the shapes {shape} and "
-                    f"{shape[:1]}, as after fit; got {self.coef_.shape} and "
+                    f"{shape[:1]}, as after fit; got {self._coef_shape} and "
                     f"{np.shape(self.intercept_)}."
                 )
         return X

@@ -58,6 +58,7 @@ class BaseRobustHinge(LinearClassifier):
 
     l2: Any
     loss: str
+    coef_: Any
     pos_weight: Any
 
     def _objectives(self, data: TrainingData) -> Objectives:
@@ -102,6 +103,10 @@ class BaseRobustHinge(LinearClassifier):
         self._index = WeightIndex(self.coef_, self.intercept_)
         warn_unless_converged(self, self.dual_gap_ <= self.tol)
         warn_if_empty(self, self.coef_.nnz)
+
+    @property
+    def _coef_shape(self) -> tuple[int, ...]:
+        return self.coef_.shape
 
     def _check_X(self, X: Any, *, reset: bool) -> Any:
         X = super()._check_X(X, reset=reset)

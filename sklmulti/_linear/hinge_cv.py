@@ -165,7 +165,7 @@ class RobustHingeClassifierCV(BaseRobustHinge):
         with single_threaded_blas():
             settings = hinge_settings(self)
             largest = zeroing_alpha(design, settings, positives, goal.pos_weight) or 1.0
-        # Below the latter, a single row is enough to give most of its features a weight.
+        # Below the latter, one row is enough to give most of its features a weight.
         smallest = min(largest / 100, design.row_gradient)
         return np.geomspace(largest, smallest, self.alphas)
 

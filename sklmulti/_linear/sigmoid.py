@@ -8,9 +8,10 @@ from scipy import special
 from .._core.data import TrainingData
 from .._core.docstrings import with_shared_text
 from .._parallel.blocks import map_blocks
+from .._parallel.threads import single_threaded_blas
 from .._scoring.links import normalised_expit
 from .._scoring.scores import DenseScores, Scores
-from .._solvers.newton.sigmoid import MOST_LANES, make_problem, solve
+from .._solvers.newton.logistic import LabelProblems
 from .._utils.compressed import drop_empty_columns
 from .._utils.label_weights import POS_WEIGHT
 from .._utils.params import AUTO, POSITIVE, sequence_of
@@ -111,31 +112,36 @@ class SigmoidClassifier(DenseLinearClassifier):
         self.verbose = verbose
 
     def _fit_model(self, data: TrainingData) -> None:
-        labels = self._start_model(data.X.shape[1])
         X, columns = drop_empty_columns(data.X)
+        labels = self._start_model(columns, data.X.shape[1])
         goal = Objectives(data, bool(self.fit_intercept), self.pos_weight)
         weighted = self.pos_weight is not None
         self.alpha_ = goal.penalty(
             "alpha", self.alpha, lambda: goal.auto.logistic(weighted)
         )
-        problem = make_problem(
-            X, goal.Y, goal.weight, goal.pos_weight, self.alpha_, self._settings()
-        )
+        with single_threaded_blas():
+            problems = LabelProblems(
+                X, goal.Y, goal.weight, goal.pos_weight, self.alpha_, self._settings()
+            )
 
         # Labels of like frequency take like numbers of steps, so few wait in a block.
-        labels = labels[np.argsort(-np.diff(problem.Y.indptr)[labels], kind="stable")]
-        size = MOST_LANES * int(np.clip(len(labels) // (16 * MOST_LANES), 1, 8))
+        labels = labels[np.argsort(-goal.positives[labels], kind="stable")]
+        size = problems.block_size(len(labels))
         blocks = [labels[part] for part in row_batches(len(labels), size)]
         solutions = map_blocks(
-            solve, problem, blocks, n_jobs=self.n_jobs, verbose=self.verbose
+            LabelProblems.solve,
+            problems,
+            blocks,
+            n_jobs=self.n_jobs,
+            verbose=self.verbose,
         )
         converged = np.ones(len(self.alpha_), dtype=bool)
         for solution, block in zip(solutions, blocks, strict=True):
-            self.coef_.T[np.ix_(columns, block)] = solution.coef.T
+            self._weights.coef[block] = solution.coef
             self.intercept_[block] = solution.intercept
             self.n_iter_[block], converged[block] = solution.n_iter, solution.converged
         warn_unless_converged(self, converged)
 
     def _scores(self, X: Any) -> Scores:
         link = self._link(normalised_expit if self._exclusive else special.expit)
-        return DenseScores(self._add_intercept(X @ self.coef_.T), link)
+        return DenseScores(self._add_intercept(self._weights.products(X)), link)

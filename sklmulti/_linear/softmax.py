@@ -9,9 +9,10 @@ from tqdm.auto import tqdm
 
 from .._core.data import TrainingData
 from .._core.docstrings import with_shared_text
-from .._parallel.threads import single_threaded_blas
+from .._parallel.blocks import thread_map
 from .._scoring.scores import DenseScores, Scores
-from .._solvers.newton.softmax import WORK_ARRAYS, solve
+from .._solvers.newton.conjugate import WORK_ARRAYS
+from .._solvers.newton.softmax import solve
 from .._utils.compressed import drop_empty_columns
 from .._utils.params import AUTO, POSITIVE, is_auto
 from .._utils.public import exported_from
@@ -112,7 +113,8 @@ class SoftmaxClassifier(DenseLinearClassifier):
         self.verbose = verbose
 
     def _fit_model(self, data: TrainingData) -> None:
-        labels = self._start_model(data.X.shape[1])
+        X, columns = drop_empty_columns(data.X)
+        labels = self._start_model(columns, data.X.shape[1])
         goal = Objectives(data, bool(self.fit_intercept))
         self.alpha_ = (
             goal.auto.softmax(goal.positives[labels])
@@ -121,13 +123,15 @@ class SoftmaxClassifier(DenseLinearClassifier):
         )
         if len(labels) == 0:
             return
-        X, columns = drop_empty_columns(data.X)
         work = (WORK_ARRAYS, len(labels), len(columns))
         check_memory(work, 8, "The softmax solver", USE_SPARSE_MODEL)
 
         # Two classes make a binary problem, even if y names others that have no row.
         pair = self._exclusive and len(labels) == 2
-        with tqdm(unit="step", disable=not self.verbose) as bar, single_threaded_blas():
+        with (
+            tqdm(unit="step", disable=not self.verbose) as bar,
+            thread_map(self.n_jobs) as threads,
+        ):
             coef, intercept, n_iter, reached = solve(
                 X,
                 goal.Y[:, labels[1:] if pair else labels],
@@ -135,12 +139,13 @@ class SoftmaxClassifier(DenseLinearClassifier):
                 self.alpha_,
                 self._settings(),
                 exclusive=self._exclusive and len(labels) > 2,
+                parallel_map=threads,
                 on_step=bar.update,
             )
         if pair:
             halves = np.array([-0.5, 0.5])
             coef, intercept = halves[:, None] * coef, halves * intercept
-        self.coef_.T[np.ix_(columns, labels)] = coef.T
+        self._weights.coef[labels] = coef
         self.intercept_[labels], self.n_iter_[labels] = intercept, n_iter
         converged = np.ones(len(self.intercept_), dtype=bool)
         converged[labels] = reached
@@ -151,4 +156,4 @@ class SoftmaxClassifier(DenseLinearClassifier):
         link = self._link(
             partial(special.softmax, axis=1) if compete else special.expit
         )
-        return DenseScores(self._add_intercept(X @ self.coef_.T), link)
+        return DenseScores(self._add_intercept(self._weights.products(X)), link)

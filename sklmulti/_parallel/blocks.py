@@ -1,8 +1,10 @@
 """Run blocks of work in parallel. The one place that calls joblib."""
 
+import os
 import uuid
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from functools import partial
 from typing import Any, TypeVar
@@ -77,6 +79,39 @@ def map_blocks(
         raise
 
 
+@contextmanager
+def thread_map(n_jobs: int | None) -> Iterator[Callable[..., Iterator[Any]]]:
+    """Yield a `map` on local threads, for a solver's many short passes.
+
+    joblib takes milliseconds to start a call, which is as long as such a pass.
+    """
+    name, config = uuid.uuid4().hex, get_config()
+    job, nothing = _enclosing_job.get() or name, Parcel(name, None)
+    n_threads = min(_count_workers(n_jobs)[1], os.cpu_count() or 1)
+    with single_threaded_blas(), ThreadPoolExecutor(n_threads) as pool:
+
+        def threaded(function: Callable[[Any], Any], items: Any) -> Iterator[Any]:
+            def run(item: Any) -> Any:
+                return _run(job, config, lambda _, item: function(item), item, nothing)
+
+            return pool.map(run, items)
+
+        try:
+            yield threaded if n_threads > 1 else map
+        except BaseException:
+            interrupt.cancel(name)
+            raise
+
+
+def _count_workers(n_jobs: int | None) -> tuple[int, int]:
+    """Return `n_jobs` as joblib's configuration has it, and the workers it means."""
+    backend, default_n_jobs = get_active_backend()
+    if n_jobs is None:
+        # Left to joblib, a preference for threads would drop the configured n_jobs.
+        n_jobs = default_n_jobs or backend.default_n_jobs
+    return n_jobs, backend.effective_n_jobs(n_jobs)
+
+
 def _with_bar(
     results: Iterator[Result], sizes: Sequence[int], unit: str
 ) -> Iterator[Result]:
@@ -94,11 +129,8 @@ def _dispatch(
     prefer: str,
 ) -> Iterator[Result]:
     """Yield `run(block, parcel)` for each block, from joblib's backend."""
-    backend, default_n_jobs = get_active_backend()
-    if n_jobs is None:
-        # Left to joblib, a preference for threads would drop the configured n_jobs.
-        n_jobs = default_n_jobs or backend.default_n_jobs
-    if len(blocks) < 2 or backend.effective_n_jobs(n_jobs) == 1:
+    (backend, _), (n_jobs, n_workers) = get_active_backend(), _count_workers(n_jobs)
+    if len(blocks) < 2 or n_workers == 1:
         yield from (run(block, parcel) for block in blocks)
         return
 

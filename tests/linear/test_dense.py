@@ -1,5 +1,6 @@
 """What the sigmoid and the softmax both promise of their solvers."""
 
+import pickle
 from functools import partial
 
 import numpy as np
@@ -12,6 +13,7 @@ from sklearn.linear_model import LogisticRegression
 
 from sklmulti import SigmoidClassifier, SoftmaxClassifier
 from sklmulti._solvers import interrupt
+from sklmulti._solvers.newton.principal_axes import PrincipalAxes
 
 
 @pytest.fixture(
@@ -120,25 +122,102 @@ def test_one_warning_counts_the_labels_that_stopped_short(make):
 
 @pytest.mark.parametrize("threshold", [None, "auto"])
 def test_a_coef_that_cannot_fit_is_refused(make, threshold):
-    X, Y = (sparse.csr_array(sparse.eye(6, n)) for n in (10**9, 10**5))
+    X, Y = sparse.csr_array(np.ones((6, 10**6))), sparse.eye(6, 10**6, format="csr")
     with pytest.raises(MemoryError, match=r"coef_ .* GiB.*RobustHingeClassifier"):
         make(threshold=threshold).fit(X, Y)
 
 
-def test_every_pass_over_the_rows_can_be_interrupted(make, monkeypatch):
-    """Starting a block is a checkpoint too, so one alone would prove nothing."""
-    X, y = load_breast_cancer(return_X_y=True)
+def test_memory_follows_the_columns_in_use(make):
+    X = sparse.csr_array(
+        (np.ones(40), np.arange(40) * 26_000, np.arange(41)), (40, 2**20)
+    )
+    model = make().fit(X, np.arange(40) % 20)
+    scores = model.decision_function(X)
+    assert model.coef_.shape == (20, 2**20)
+    stored = pickle.dumps(model)
+    assert len(stored) < 20_000
+    assert_array_equal(pickle.loads(stored).decision_function(X), scores)
+    unseen = sparse.csr_array(([1.0], [5], [0, 1]), (1, 2**20))
+    assert_array_equal(
+        pickle.loads(stored).decision_function(unseen)[0], model.intercept_
+    )
+
+
+def test_an_edit_of_coef_takes_effect(make):
+    X, y = load_wine(return_X_y=True)
+    X = sparse.hstack([X, sparse.csr_array((len(X), 1))], "csr")
+    model, ones = make().fit(X, y), np.ones((1, 14))
+    before = model.decision_function(ones)
+    model.coef_[1, 13] = 2.0
+    assert_allclose(model.decision_function(ones) - before, [[0, 2, 0]], atol=1e-12)
+
+
+def test_a_long_solve_can_be_interrupted(make, monkeypatch):
+    """Starting a block is a checkpoint too, so the first few would prove nothing."""
+    rng = np.random.default_rng(0)
+    X = sparse.csr_array(rng.random((20_000, 300)) * (rng.random((20_000, 300)) < 0.4))
     checkpoints = []
-    monkeypatch.setattr(interrupt, "checkpoint", lambda: checkpoints.append(1))
-    # Each step evaluates the loss, and multiplies by its Hessian at least once.
-    n_steps = make().fit(X, y).n_iter_.max()
-    assert len(checkpoints) > 3 * n_steps > 3
 
     def press_control_c():
-        checkpoints.pop()
-        if len(checkpoints) < n_steps:
+        checkpoints.append(1)
+        if len(checkpoints) > 3:
             raise KeyboardInterrupt
 
     monkeypatch.setattr(interrupt, "checkpoint", press_control_c)
     with pytest.raises(KeyboardInterrupt):
-        make().fit(X, y)
+        make(tol=1e-12).fit(X, X @ rng.normal(size=300) > 0)
+
+
+@pytest.fixture(scope="module", params=["float32", "float64", "beside sparse"])
+def embedded(request):
+    """Correlated dense columns, enough of them for the path by matrix products."""
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(3000, 48)) @ rng.normal(size=(48, 48)) / 50 + 0.3
+    scores = X @ rng.normal(size=(48, 12)) + rng.normal(size=(3000, 12))
+    if request.param == "beside sparse":
+        X = sparse.hstack([sparse.random(3000, 200, 0.02, random_state=0), X], "csr")
+    X = X.astype(np.float32) if request.param == "float32" else X
+    assert PrincipalAxes.suit(X, np.ones(3000))
+    return X, scores - scores.mean(axis=0), rng.uniform(0.5, 2, 3000)
+
+
+@pytest.mark.parametrize("fit_intercept", [True, False])
+def test_many_dense_columns_reach_the_optimum_of_each_label(embedded, fit_intercept):
+    X, scores, weight = embedded
+    Y = scores > np.linspace(0, 3, 12)
+    model = SigmoidClassifier(
+        0.5, pos_weight=None, threshold=None, fit_intercept=fit_intercept
+    ).fit(X, Y, weight)
+    peer = LogisticRegression(
+        C=2, solver="newton-cholesky", tol=1e-10, fit_intercept=fit_intercept
+    )
+
+    def objective(y, coef, intercept):
+        margins = (2 * y - 1) * (X @ coef + intercept)
+        return coef @ coef / 4 - weight @ special.log_expit(margins)
+
+    for y, coef, intercept in zip(Y.T, model.coef_, model.intercept_, strict=True):
+        peer.fit(X.astype(np.float64), y, weight)
+        best = objective(y, peer.coef_[0], peer.intercept_)
+        assert objective(y, coef, intercept) == pytest.approx(best, rel=model.tol)
+
+
+def test_many_dense_columns_reach_the_optimum_of_the_softmax(embedded):
+    X, scores, weight = embedded
+    y = scores.argmax(axis=1)
+
+    def objective(model):
+        log_proba = special.log_softmax(model.decision_function(X), axis=1)
+        return np.sum(model.coef_**2) / 4 - weight @ log_proba[np.arange(len(y)), y]
+
+    peer = LogisticRegression(C=2, solver="newton-cg", tol=1e-9, max_iter=1000)
+    best = objective(peer.fit(X.astype(np.float64), y, weight))
+    ours = SoftmaxClassifier(0.5).fit(X, y, weight)
+    assert objective(ours) == pytest.approx(best, rel=ours.tol)
+
+
+@pytest.mark.parametrize("multilabel", [False, True])
+def test_threads_change_no_bit_on_many_dense_columns(make, embedded, multilabel):
+    X, scores, _ = embedded
+    y = scores > 1 if multilabel else scores.argmax(axis=1)
+    assert_array_equal(make().fit(X, y).coef_, make(n_jobs=2).fit(X, y).coef_)

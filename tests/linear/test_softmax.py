@@ -8,7 +8,7 @@ from sklearn.datasets import load_iris, make_multilabel_classification
 from sklearn.linear_model import LogisticRegression
 
 from sklmulti import SoftmaxClassifier
-from sklmulti._solvers.newton import softmax_objective
+from sklmulti._solvers.newton import softmax as solver
 from sklmulti._utils import validation
 
 
@@ -30,7 +30,7 @@ def test_classes_match_logistic_regression(container, fit_intercept, rows):
 
 @pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
 def test_labels_reach_the_optimum_of_the_written_objective(container, monkeypatch):
-    monkeypatch.setattr(softmax_objective, "BATCH_SCORES", 1)  # three batches
+    monkeypatch.setattr(solver, "BATCH_SCORES", 1)  # three batches
     X, Y = make_multilabel_classification(150, 6, n_classes=4, length=5, random_state=0)
     Y[0], Y[1] = 0, 1
     weight = np.random.default_rng(0).uniform(0.1, 3, len(Y))

@@ -1,8 +1,15 @@
 # cython: language_level=3, boundscheck=False, wraparound=False, initializedcheck=False
-"""Multiply sparse rows by a wide dense matrix, in place and with wide vectors."""
+# cython: cdivision=True, cpow=True, auto_pickle=False
+"""The products and the line search of the Newton solver that is written in NumPy."""
+
+from cython cimport floating
+from scipy.linalg.cython_blas cimport daxpy, ddot, saxpy, sdot
 
 from ..arrays cimport Csr, check_size, csr_of
 from ..lanes cimport dispatched
+from .line_search cimport MAX_TRIALS, Bracket, report, start_search
+
+import numpy as np
 
 
 cdef dispatched _add_row(
@@ -41,3 +48,72 @@ def add_product(A, const double[:, ::1] B, double[:, ::1] out, const int[::1] ta
                 X.indptr[i + 1] - start, X.data + start, X.indices + start,
                 B.shape[1], &B[0, 0], &out[targets[i], 0],
             )
+
+
+def add_curvature(
+    const floating[:, ::1] dense, sparse, entries, const floating[:, ::1] vectors,
+    floating[:, ::1] out,
+):
+    """Multiply by the part of a Hessian that some (row, label) entries make up.
+
+    A row x is that of `dense`, then that of `sparse`, then a 1. An entry with the share
+    p and the weight w adds w p (z - m) x to its label's row of `out`, where z is x times
+    its label's row of `vectors`. m is the sum of p z over the entry's group, or 0 if
+    `entries.group_ends` is empty.
+    """
+    cdef Csr S = csr_of(sparse)
+    cdef const int[::1] rows = entries.rows, labels = entries.labels
+    cdef const double[::1] shares = entries.shares, weights = entries.weights
+    cdef const Py_ssize_t[::1] group_ends = entries.group_ends
+    cdef Py_ssize_t n_entries = len(rows), n_groups = len(group_ends)
+    cdef Py_ssize_t group, e, p, start = 0, stop, last = vectors.shape[1] - 1
+    cdef int size = dense.shape[1], one = 1
+    check_size("sparse", S.n_rows, dense.shape[0])
+    for name in "labels", "shares", "weights":
+        check_size(name, len(getattr(entries, name)), n_entries)
+    check_size("out", out.shape[0] * out.shape[1], vectors.shape[0] * (last + 1))
+    check_size("A vector", max(last, size), last)
+    if n_groups:
+        check_size("The groups together", group_ends[n_groups - 1], n_entries)
+    cdef double[::1] z = np.empty(n_entries)
+    cdef double mean
+    cdef floating factor
+    cdef floating* x
+    cdef floating* v
+    with nogil:
+        for group in range(n_groups if n_groups else n_entries):
+            stop, mean = group_ends[group] if n_groups else group + 1, 0
+            for e in range(start, stop):
+                x, v = <floating*> &dense[rows[e], 0], <floating*> &vectors[labels[e], 0]
+                if floating is float:
+                    z[e] = sdot(&size, x, &one, v, &one) + v[last]
+                else:
+                    z[e] = ddot(&size, x, &one, v, &one) + v[last]
+                for p in range(S.indptr[rows[e]], S.indptr[rows[e] + 1]):
+                    z[e] += S.data[p] * v[size + S.indices[p]]
+                mean += shares[e] * z[e] if n_groups else 0
+            for e in range(start, stop):
+                x, v = <floating*> &dense[rows[e], 0], &out[labels[e], 0]
+                factor = weights[e] * shares[e] * (z[e] - mean)
+                if floating is float:
+                    saxpy(&size, &factor, x, &one, v, &one)
+                else:
+                    daxpy(&size, &factor, x, &one, v, &one)
+                for p in range(S.indptr[rows[e]], S.indptr[rows[e] + 1]):
+                    v[size + S.indices[p]] += factor * S.data[p]
+                v[last] += factor
+            start = stop
+
+
+def search_line(derivatives):
+    """Return the best step, given the first and second `derivatives(step)`.
+
+    They were last asked for at that step.
+    """
+    cdef Bracket line = start_search(True)
+    for _ in range(MAX_TRIALS):
+        step = line.step
+        slope, curvature = derivatives(step)
+        if not report(&line, slope, curvature):
+            break
+    return step

@@ -1,37 +1,34 @@
-"""Minimise a softmax loss plus an L2 penalty, by Newton's method."""
+"""Minimise a softmax loss plus an L2 penalty."""
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from ..._utils.types import Floats
+from ..._kernels.newton.products import search_line
+from ..._utils.rows import row_batches
+from ..._utils.types import Floats, Mask
+from .. import interrupt
 from ..centring import centre
+from ..mixed import MixedRows
+from .conjugate import Expansion, minimise
+from .logistic import LogisticSolution
+from .principal_axes import PrincipalAxes
+from .settings import NewtonSettings
+from .softmax_batches import Batch, DenseProducts, SparseProducts, SplitBatch
 from .softmax_losses import ExclusiveLoss, MultilabelLoss
-from .softmax_objective import Objective
-from .steps import (
-    DAMPING,
-    FORCING,
-    MAX_CONJUGATE_STEPS,
-    NEGLIGIBLE,
-    RESOLUTION,
-    LineSearch,
-    NewtonSettings,
-    remainders_to_keep,
-)
 
-# The most arrays of features x labels that are alive at once, with the result.
-WORK_ARRAYS = 13
+# The scores of a batch should stay in the cache, yet its products be worth a call.
+BATCH_SCORES, MIN_BATCH_ROWS = 2**17, 64
+# Scores are kept between passes if they are this few, or no more than the values of X.
+MAX_KEPT_SCORES = 2**22
+# Batches are dealt to shards, which run in parallel. Each has sums of its own, so it
+# must have this many values of X per feature.
+MAX_SHARDS, VALUES_PER_FEATURE = 16, 8
 
-
-class SoftmaxSolution(NamedTuple):
-    """`coef` has a row per label."""
-
-    coef: Floats
-    intercept: Floats
-    n_iter: int
-    converged: bool
+Map = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
 
 
 def solve(
@@ -42,121 +39,121 @@ def solve(
     settings: NewtonSettings,
     *,
     exclusive: bool,
+    parallel_map: Map = map,
     on_step: Callable[[], object] = lambda: None,
-) -> SoftmaxSolution:
+) -> LogisticSolution:
     """Fit labels that all have positive and negative rows, of positive weights."""
-    fit_intercept, tol, max_iter = settings
-    X, offset = centre(X, weight, fit_intercept)
-    objective = Objective(X, Y, weight, ExclusiveLoss if exclusive else MultilabelLoss)
-    parameters = np.zeros((X.shape[1] + 1, Y.shape[1]))
-    if fit_intercept:
+    (n_rows, n_labels), n_values = Y.shape, X.size
+    keep = n_rows * n_labels <= max(MAX_KEPT_SCORES, n_values)
+    make: Any = partial(
+        Batch, loss=ExclusiveLoss if exclusive else MultilabelLoss, keep=keep
+    )
+    axes, size = None, max(MIN_BATCH_ROWS, BATCH_SCORES // n_labels)
+    products: list[Any]
+    if PrincipalAxes.suit(X, weight):
+        axes = PrincipalAxes.of(X, weight, settings.fit_intercept, settings.tol)
+        make = partial(SplitBatch, **make.keywords, mean_square=axes.mean_square)
+        size = min(size, max(-(-n_rows // 4), MIN_BATCH_ROWS))
+        products = [
+            DenseProducts(axes.rows.take(rows)) for rows in row_batches(n_rows, size)
+        ]
+    else:
+        X, offset = centre(X, weight, settings.fit_intercept)
+        if sparse.issparse(X):
+            products = [SparseProducts(X[rows]) for rows in row_batches(n_rows, size)]
+        else:
+            size = max(MIN_BATCH_ROWS, min(size, BATCH_SCORES // X.shape[1]))
+            products = [
+                DenseProducts(MixedRows.of(X[rows], weight))
+                for rows in row_batches(n_rows, size)
+            ]
+    batches = [
+        make(part, Y[rows], weight[rows])
+        for part, rows in zip(products, row_batches(n_rows, size), strict=True)
+    ]
+
+    parameters = np.zeros((X.shape[1] + 1, n_labels))
+    if settings.fit_intercept:
         rates = Y.T @ weight / weight.sum()
-        parameters[-1] = np.log(rates if len(rates) > 1 else rates / (1 - rates))
+        parameters[-1] = np.log(rates if n_labels > 1 else rates / (1 - rates))
+    n_shards = np.clip(n_values // (VALUES_PER_FEATURE * X.shape[1]), 1, MAX_SHARDS)
+    n_shards = 1 << (int(min(n_shards, len(batches))).bit_length() - 1)
+    shards = [batches[first::n_shards] for first in range(n_shards)]
+    loss = _SummedLoss(shards, parameters, parallel_map if n_shards > 1 else map)
+    loss.shift_invariant, loss.total_weight = exclusive, float(weight.sum())
+    loss.fit_intercept = settings.fit_intercept
+    parameters, n_iter, converged = minimise(loss, parameters, alpha, settings, on_step)
 
-    for n_iter in range(max_iter + 1):
-        system = _NewtonSystem(objective, parameters, alpha, fit_intercept)
-        if n_iter == 0:
-            floor = NEGLIGIBLE * system.value
-        allowed = tol * (system.value + floor)
-        converged = min(system.gap(), system.value) <= allowed
-        if converged or n_iter == max_iter:
-            break
-        direction = system.solve(allowed / 2)
-        del system  # or the next would be built beside it
-        direction *= _step_length(objective, parameters, direction, alpha)
-        parameters += direction
-        on_step()
-
-    coef, intercept = parameters[:-1], parameters[-1] - offset @ parameters[:-1]
+    if axes is not None:
+        coef, intercept = axes.restore(parameters)
+    else:
+        coef, intercept = parameters[:-1].T, parameters[-1] - offset @ parameters[:-1]
     if exclusive:
         intercept -= intercept.mean()
-    return SoftmaxSolution(coef.T, intercept, n_iter, converged)
+    return LogisticSolution(coef, intercept, n_iter, converged)
 
 
-class _NewtonSystem:
-    """The Newton equation at some parameters, and what remains of it to be solved.
+class _SummedLoss:
+    """The sum over shards of batches, in an order that no number of threads changes.
 
-    It is preconditioned as if each label stood alone, with its features centred and
-    scaled under its own curvature.
+    `parameters` is the array that the solver moves in place.
     """
 
+    independent = False
+    shift_invariant: bool
+    total_weight: float
+    fit_intercept: bool
+
     def __init__(
-        self, objective: Objective, at: Floats, alpha: float, fit_intercept: bool
+        self, shards: list[list[Batch]], parameters: Floats, parallel_map: Map
     ) -> None:
-        self.objective, self.at, self.alpha = objective, at, alpha
-        loss, gradient, first, second = objective.expand(at)
-        self.value = loss + alpha / 2 * _dot(at[:-1], at[:-1])
-        gradient[:-1] += alpha * at[:-1]
-        self.remainder = np.negative(gradient, out=gradient)
-        # A label's shares can all round to 0 or 1.
-        curvature = first[-1] + np.finfo(float).eps * self.value + np.finfo(float).tiny
-        self.inverse_curvature = fit_intercept / curvature  # 0 fixes the intercepts
-        self.mean = first[:-1] * self.inverse_curvature
-        variance = np.abs(second[:-1] - self.mean * first[:-1])
-        del first, second
-        self.preconditioner = 1 / (alpha + DAMPING * variance)
-        self.gap_weight = 0.5 / (alpha + RESOLUTION * variance)
+        self.shards, self.parameters, self.map = shards, parameters, parallel_map
 
-    def _centred(self) -> Floats:
-        """The coefficients' remainder, were the intercepts to follow them."""
-        return self.remainder[:-1] - self.mean * self.remainder[-1]
+    def _sum(self, add: Callable[..., None], *shapes: tuple[int, ...]) -> list[Floats]:
+        """Call `add(batch, *sums)` on every batch, and return the sums."""
 
-    def gap(self) -> float:
-        """Estimate the duality gap that the remainder leaves."""
-        centred = self._centred()
-        centred *= centred
-        intercepts = _dot(self.remainder[-1] ** 2, self.inverse_curvature) / 2
-        return _dot(centred, self.gap_weight) + intercepts
+        def over(shard: list[Batch]) -> list[Floats]:
+            sums = [np.zeros(shape) for shape in shapes]
+            for batch in shard:
+                interrupt.checkpoint()
+                add(batch, *sums)
+            return sums
 
-    def _precondition(self) -> Floats:
-        result = np.empty(self.at.shape)
-        np.multiply(self._centred(), self.preconditioner, out=result[:-1])
-        result[-1] = self.remainder[-1] * self.inverse_curvature / DAMPING
-        result[-1] -= np.einsum("jl,jl->l", self.mean, result[:-1])
-        if self.objective.loss is ExclusiveLoss:
-            # Moving all classes alike changes no loss, and only adds to the penalty.
-            result -= result.mean(axis=1, keepdims=True)
-        return result
+        parts = iter(self.map(over, self.shards))
+        totals = next(parts)
+        for sums in parts:
+            for total, part in zip(totals, sums, strict=True):
+                total += part
+        return totals
 
-    def solve(self, enough: float) -> Floats:
-        """Run conjugate gradients roughly, and no further than a gap of `enough`."""
-        solution, scaled = np.zeros(self.at.shape), self._precondition()
-        direction, norm = scaled.copy(), _dot(self.remainder, scaled)
-        goal = FORCING**2 * norm
-        kept: list[tuple[Floats, Floats]] = []
-        for _ in range(MAX_CONJUGATE_STEPS):
-            product = self.objective.hessian_times(self.at, direction)
-            product[:-1] += self.alpha * direction[:-1]
-            curvature = _dot(direction, product)
-            if not (curvature > 0 and norm > 0):  # all that is left is rounding
-                break
-            if len(kept) < remainders_to_keep(solution.size):
-                kept.append((self.remainder / norm, scaled))
-            solution += norm / curvature * direction
-            self.remainder -= norm / curvature * product
-            del product, scaled
-            for earlier, scaled in kept:
-                self.remainder -= _dot(self.remainder, scaled) * earlier
-            scaled = self._precondition()
-            before, norm = norm, _dot(self.remainder, scaled)
-            if norm <= goal or self.gap() <= enough:
-                break
-            direction *= norm / before
-            direction += scaled
-        return solution
+    def expand(self) -> Expansion:
+        value, gradient, first, second = self._sum(
+            lambda batch, *sums: batch.expand(self.parameters, *sums),
+            (),
+            *[self.parameters.shape] * 3,
+        )
+        variance = second[:-1]
+        if self.fit_intercept and not isinstance(self.shards[0][0], SplitBatch):
+            variance -= first[:-1] ** 2 / (first[-1] + np.finfo(float).tiny)
+        return Expansion(value, gradient, first, np.abs(variance, out=variance))
 
+    def hessian_times(self, direction: Floats) -> Floats:
+        return self._sum(
+            lambda batch, out: batch.add_hessian_times(self.parameters, direction, out),
+            direction.shape,
+        )[0]
 
-def _step_length(
-    objective: Objective, parameters: Floats, direction: Floats, alpha: float
-) -> float:
-    cross = alpha * _dot(parameters[:-1], direction[:-1])
-    square = alpha * _dot(direction[:-1], direction[:-1])
-    search = LineSearch(np.array([True]))
-    for step in search:
-        slope, curvature = objective.along(parameters + step * direction, direction)
-        search.report(slope + cross + step * square, np.array([curvature + square]))
-    return float(step[0])
+    def move(self, direction: Floats, cross: float, square: float) -> float:
+        def derivatives(step: float) -> tuple[float, float]:
+            ((slope, curvature),) = self._sum(
+                lambda batch, out: batch.add_along(
+                    self.parameters, direction, step, out
+                ),
+                (2,),
+            )
+            return slope + cross + step * square, curvature + square
 
+        return search_line(derivatives)
 
-def _dot(a: Floats, b: Floats) -> float:
-    return float(np.vdot(a, b))
+    def keep(self, labels: Mask) -> None:
+        raise NotImplementedError("The labels of a softmax finish together.")

@@ -9,6 +9,8 @@ import numpy as np
 from ..._utils.types import Floats, Indices
 
 Entries = tuple[Indices, Indices]
+# The rows, labels and shares of some entries, and where each group of them ends.
+Heavy = tuple[Indices, Indices, Floats, Indices]
 
 
 class ExclusiveLoss:
@@ -36,6 +38,19 @@ class ExclusiveLoss:
     def hessian_times(self, change: Floats) -> Floats:
         """Return each row's Hessian times its change of scores."""
         return _covariance_times(self.shares, change)
+
+    def along(self, change: Floats) -> tuple[Floats, Floats]:
+        """Return each row's first and second derivative along a change of scores."""
+        mean, variance = _mean_and_variance(self.shares, change)
+        return mean - change[self.positives], variance
+
+    def sum_shares(self, weight: Floats) -> Floats:
+        """Return each label's weighted sum of its shares."""
+        return weight.astype(self.shares.dtype) @ self.shares
+
+    def heavy(self, limit: float) -> Heavy:
+        """Return the shares over a limit, in groups that compete."""
+        return _over(self.shares, limit)
 
 
 class MultilabelLoss:
@@ -83,6 +98,34 @@ class MultilabelLoss:
         product[self.positives] = shares * (own - mean[rows])
         return product
 
+    def along(self, change: Floats) -> tuple[Floats, Floats]:
+        """Return each row's first and second derivative along a change of scores."""
+        mean, variance = _mean_and_variance(self.shares, change)
+        rows, own = self.positives[0], change[self.positives]
+        first, second = (
+            np.bincount(rows, self.positive_shares * own**power, len(change))
+            for power in (1, 2)
+        )
+        return mean - first, variance + second - first**2
+
+    def sum_shares(self, weight: Floats) -> Floats:
+        """Return each label's weighted sum of its shares."""
+        (rows, labels), n_labels = self.positives, self.shares.shape[1]
+        positive = np.bincount(labels, weight[rows] * self.positive_shares, n_labels)
+        return weight.astype(self.shares.dtype) @ self.shares + positive
+
+    def heavy(self, limit: float) -> Heavy:
+        """Return the shares over a limit and those of positives, in their groups."""
+        rows, labels, shares, ends = _over(self.shares, limit)
+        own_rows, own_labels = self.positives
+        own_ends = np.searchsorted(own_rows, np.arange(len(ends)), "right")
+        return (
+            np.append(rows, own_rows),
+            np.append(labels, own_labels),
+            np.append(shares, self.positive_shares),
+            np.append(ends, len(rows) + own_ends),
+        )
+
 
 SoftmaxLoss = ExclusiveLoss | MultilabelLoss
 
@@ -92,3 +135,15 @@ def _covariance_times(shares: Floats, change: Floats) -> Floats:
     product = change - np.einsum("ij,ij->i", shares, change)[:, None]
     product *= shares
     return product
+
+
+def _mean_and_variance(shares: Floats, change: Floats) -> tuple[Floats, Floats]:
+    weighted = shares * change
+    mean = weighted.sum(axis=1)
+    return mean, np.maximum(np.einsum("ij,ij->i", weighted, change) - mean**2, 0)
+
+
+def _over(shares: Floats, limit: float) -> Heavy:
+    rows, labels = np.divmod(np.flatnonzero(shares > limit), shares.shape[1])
+    ends = np.searchsorted(rows, np.arange(len(shares)), "right")
+    return rows, labels, shares[rows, labels].astype(np.float64), ends

@@ -1,1 +1,0 @@
-from .sigmoid import *  # noqa: F403

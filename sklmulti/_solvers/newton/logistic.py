@@ -1,0 +1,221 @@
+"""Logistic regression for many labels, or for many pairs of classes."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from ..._kernels.newton import logistic, logistic_wide
+from ..._utils.compressed import Compressed, compressed, full_rows
+from ..._utils.rows import entry_rows, rows_per_batch
+from ..._utils.types import Floats, Indices, Mask
+from .. import interrupt
+from ..centring import centre
+from . import settings as constants
+from .conjugate import Expansion, minimise
+from .principal_axes import HeavyEntries, PrincipalAxes, SplitHessian
+from .settings import NewtonSettings
+
+kernels = logistic_wide if logistic.HAS_AVX512 else logistic
+# Blocks of a multiple of this many labels fill the lanes of either.
+MAX_LANES = 8
+# A row is in the exact part of a label's Hessian if its curvature is over this, or over
+# this share of the label's whole curvature.
+HEAVY_CURVATURE, HEAVY_SHARE = 0.03, 1 / 3000
+
+
+class LogisticSolution(NamedTuple):
+    """One row or entry per model."""
+
+    coef: Any
+    intercept: Floats
+    n_iter: Indices
+    converged: Mask
+
+
+class LabelProblems:
+    """One logistic regression for each column of Y; every weight is positive."""
+
+    def __init__(
+        self,
+        X: Any,
+        Y: sparse.csr_array,
+        weight: Floats,
+        pos_weight: Floats,
+        alpha: Floats,
+        settings: NewtonSettings,
+    ) -> None:
+        self.pos_weight, self.alpha, self.settings = pos_weight, alpha, settings
+        self.rows: PrincipalAxes | Compressed
+        if PrincipalAxes.suit(X, weight):
+            self.rows = PrincipalAxes.of(
+                X, weight, settings.fit_intercept, settings.tol
+            )
+        else:
+            if not sparse.issparse(X) and np.count_nonzero(X) < X.size / 2:
+                X = sparse.csr_array(X, dtype=np.float64)
+            if sparse.issparse(X):
+                # Among rows of one length, the CPU predicts where each loop ends.
+                order = np.argsort(np.diff(X.indptr), kind="stable")
+                X, Y, weight = X[order], Y[order], weight[order]
+            X, self.offset = centre(X, weight, settings.fit_intercept)
+            self.rows = (
+                compressed(X)
+                if sparse.issparse(X)
+                else full_rows(X)._replace(
+                    indices=np.arange(X.shape[1], dtype=np.int32)
+                )
+            )
+        self.positives, self.weight = Y.T.tocsr(), weight
+
+    def block_size(self, n_labels: int) -> int:
+        """Return how many labels to solve in one call."""
+        if isinstance(self.rows, PrincipalAxes):
+            # Matrix products want many labels, and each keeps a few values per row.
+            most = np.clip(rows_per_batch(len(self.weight) // 4), MAX_LANES, 128)
+            return int(np.clip(-(-n_labels // 4), MAX_LANES, most))
+        return MAX_LANES * int(np.clip(n_labels // (16 * MAX_LANES), 1, 8))
+
+    def solve(self, labels: Indices) -> LogisticSolution:
+        """Fit some labels, each of which has positive and negative rows."""
+        positives, alpha = self.positives[labels], self.alpha[labels]
+        pos_weight = self.pos_weight[labels]
+        if isinstance(self.rows, PrincipalAxes):
+            loss = _DenseLoss(self.rows, self.weight, positives, pos_weight)
+            start = loss.start(self.settings.fit_intercept)
+            parameters, n_iter, converged = minimise(loss, start, alpha, self.settings)
+            return LogisticSolution(*self.rows.restore(parameters), n_iter, converged)
+        solver = kernels.LogisticSolver(
+            len(self.weight),
+            len(self.offset),
+            self.settings,
+            constants,
+            interrupt.checkpoint,
+        )
+        coef, intercept, n_iter, converged = solver.fit_labels(
+            self.rows, self.weight, compressed(positives), pos_weight, alpha
+        )
+        intercept -= (coef * self.offset).sum(axis=1)
+        return LogisticSolution(coef, intercept, n_iter.astype(np.intp), converged > 0)
+
+
+class _DenseLoss:
+    """The logistic loss of some labels, by two matrix products for each Newton step."""
+
+    independent, shift_invariant = True, False
+
+    def __init__(
+        self, axes: PrincipalAxes, weight: Floats, positives: Any, pos_weight: Floats
+    ) -> None:
+        self.axes, self.weight, self.total_weight = axes, weight, float(weight.sum())
+        self.positives, self.pos_weight = positives, pos_weight
+
+    def start(self, fit_intercept: bool) -> Floats:
+        """Go to the best constant models, and return their parameters."""
+        positive = self.positives @ self.weight
+        parameters = np.zeros((len(self.axes.mean_square) + 1, len(positive)))
+        if fit_intercept:
+            parameters[-1] = np.log(
+                self.pos_weight * positive / (self.total_weight - positive)
+            )
+        self.scores = np.repeat(parameters[-1][:, None], len(self.weight), axis=1)
+        no_step = np.full(len(positive), -1.0)
+        self._advance(
+            np.zeros(self.scores.shape, self.axes.rows.dense.dtype), no_step, no_step
+        )
+        return parameters
+
+    def move(self, direction: Floats, cross: Floats, square: Floats) -> Floats:
+        change = self.axes.rows.times(direction[:-1], by_label=True)
+        change += direction[-1][:, None].astype(change.dtype)
+        return self._advance(change, cross, square)
+
+    def _advance(self, change: Any, cross: Floats, square: Floats) -> Floats:
+        interrupt.checkpoint()
+        self.residual = change  # which is read before it is written
+        (step, *self.totals), heavy = kernels.advance_labels(
+            self.scores,
+            change,
+            self.residual,
+            self.weight,
+            compressed(self.positives),
+            np.array([self.pos_weight, cross, square]),
+            HEAVY_CURVATURE,
+            HEAVY_SHARE / self.axes.unit,
+        )
+        self.heavy = sparse.csr_array(heavy, self.scores.shape)
+        return step
+
+    def keep(self, labels: Mask) -> None:
+        self.scores, self.pos_weight = self.scores[labels], self.pos_weight[labels]
+        self.positives = self.positives[np.flatnonzero(labels)]
+
+    def expand(self) -> Expansion:
+        value, sum_residual, sum_curvature = self.totals
+        gradient = self.axes.rows.transposed_times(self.residual.T)
+        heavy = self.heavy.T.tocsr()  # so that a row of X is fetched once
+        entries = HeavyEntries(
+            entry_rows(heavy).astype(np.int32),
+            heavy.indices.astype(np.int32, copy=False),
+            heavy.data,
+            np.ones(heavy.nnz),
+            np.empty(0, np.intp),
+        )
+        rest = sum_curvature - self.heavy.sum(axis=1)
+        self.hessian = SplitHessian(
+            self.axes.rows, self.axes.mean_square, entries, rest
+        )
+        first = self.hessian.first_moments(heavy.data)
+        variance = self.axes.mean_square[:, None] * sum_curvature
+        return Expansion(value, np.vstack([gradient, sum_residual]), first, variance)
+
+    def hessian_times(self, direction: Floats) -> Floats:
+        interrupt.checkpoint()
+        return self.hessian.times(direction)
+
+
+class PairProblems:
+    """One logistic regression for each pair of classes, on their rows alone."""
+
+    def __init__(
+        self,
+        X: Any,
+        classes: Indices,
+        weight: Floats,
+        alpha: float,
+        settings: NewtonSettings,
+    ) -> None:
+        order = np.argsort(classes, kind="stable")
+        X, self.offset = centre(X, weight, settings.fit_intercept)
+        self.rows = compressed(sparse.csr_array(X)[order])
+        self.weight, self.alpha, self.settings = weight[order], alpha, settings
+        self.starts = np.append(0, np.cumsum(np.bincount(classes))).astype(np.intp)
+
+    def solve(self, task: tuple[Indices, Floats]) -> LogisticSolution:
+        """Fit pairs, given with a factor for each of their classes; `coef` is CSR."""
+        pairs, class_weight = task
+        n_features = len(self.offset)
+        n_rows, n_entries = (
+            np.diff(starts)[pairs].sum(axis=1).max()
+            for starts in (self.starts, self.rows.indptr[self.starts])
+        )
+        # One lane does the work, so the narrower build is the faster.
+        solver = logistic.LogisticSolver(
+            n_rows,
+            min(n_entries, n_features),
+            self.settings,
+            constants,
+            interrupt.checkpoint,
+        )
+        arrays, intercept, n_iter, converged = solver.fit_pairs(
+            self.rows,
+            n_features,
+            self.weight,
+            self.starts,
+            pairs,
+            class_weight,
+            self.alpha,
+        )
+        coef = sparse.csr_array(arrays, shape=(len(pairs), n_features))
+        intercept -= coef @ self.offset
+        return LogisticSolution(coef, intercept, n_iter.astype(np.intp), converged > 0)

@@ -1,0 +1,29 @@
+"""What the two Newton solvers share: the compiled one, and `conjugate`."""
+
+from typing import NamedTuple
+
+# The share of the Hessian's diagonal in the preconditioner. Any share undoes the
+# columns' scales; a small one keeps the eigenvalues that cluster at alpha together.
+DAMPING = 0.1
+# Conjugate gradients stop when they have shrunk the remainder by this factor.
+FORCING = 0.3
+MAX_CONJUGATE_STEPS = 500
+# They lose their orthogonality on correlated columns. That costs steps, and blows
+# rounding up until dense and sparse X give different models. So each remainder is made
+# orthogonal to the first ones, as many as these limits allow.
+MAX_KEPT, MAX_KEPT_VALUES = 64, 2**18
+# A gradient g leaves a duality gap of |g|^2 / (2 alpha), which rounding alone would
+# keep open on a huge column. So there alpha is raised by this share of its curvature.
+RESOLUTION = 1e-8
+# `tol` is relative to the objective plus this share of its value at the start. On
+# separable rows it would otherwise chase an objective that falls towards 0.
+NEGLIGIBLE = 1e-8
+
+
+class NewtonSettings(NamedTuple):
+    """Whether there is an intercept, and when to stop."""
+
+    fit_intercept: bool
+    tol: float  # of the duality gap, over the objective
+    max_iter: int
+    gradient_tol: float = float("inf")  # also of the gradient, over the rows' weight

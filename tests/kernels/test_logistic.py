@@ -1,0 +1,57 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy import sparse, special
+from sklearn.datasets import make_multilabel_classification
+
+from sklmulti import SigmoidClassifier
+from sklmulti._kernels.newton import logistic, logistic_wide
+from sklmulti._solvers.newton import logistic as solver
+from sklmulti._utils.compressed import compressed
+
+KERNELS = pytest.mark.parametrize("kernels", [logistic, logistic_wide])
+
+
+def differentiate(kernels, scores, positive, weight, residual):
+    """Call the kernel with no step, and with no limit on the curvatures it keeps."""
+    parameters = np.tile([[3.0], [0.0], [-1.0]], len(scores))
+    rows = compressed(sparse.csr_array(positive))
+    return kernels.advance_labels(
+        scores, np.zeros_like(scores), residual, weight, rows, parameters, -1.0, -1.0
+    )
+
+
+@KERNELS
+def test_loss_and_derivatives_over_the_range_of_scores(kernels):
+    rng = np.random.default_rng(0)
+    scores = rng.normal(size=(3, 2001)) * np.logspace(-8, 4, 2001)
+    positive, weight = rng.random(scores.shape) < 0.3, rng.random(2001)
+    residual = np.empty_like(scores)
+    totals, kept = differentiate(kernels, scores, positive, weight, residual)
+
+    cost = np.where(positive, 3 * weight, -weight)
+    margin = np.sign(cost) * scores
+    assert_allclose(residual, -cost * special.expit(-margin), 1e-13, 1e-200)
+    curvature = np.abs(cost) * special.expit(scores) * special.expit(-scores)
+    assert_allclose(sparse.csr_array(kept).toarray(), curvature, 1e-13, 1e-200)
+    loss = -np.abs(cost) * special.log_expit(margin)
+    assert_allclose(totals[1], loss.sum(axis=1), rtol=1e-3)
+    assert_allclose(totals[2:], np.sum([residual, curvature], axis=2))
+
+
+@KERNELS
+def test_arrays_of_a_wrong_shape_are_refused(kernels):
+    scores = np.zeros((2, 5))
+    with pytest.raises(ValueError, match="residual"):
+        differentiate(kernels, scores, np.eye(2, 5), np.ones(5), np.zeros((2, 4)))
+
+
+def test_both_widths_give_one_model(monkeypatch):
+    X, Y = make_multilabel_classification(n_classes=11, random_state=0)
+    coefs = []
+    for kernels in logistic, logistic_wide:
+        monkeypatch.setattr(solver, "kernels", kernels)
+        coefs.append(
+            SigmoidClassifier(threshold=None).fit(sparse.csr_array(X), Y).coef_
+        )
+    assert_allclose(*coefs, atol=1e-10)
