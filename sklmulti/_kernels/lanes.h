@@ -45,6 +45,12 @@ typedef uint64_t lane_bits __attribute__((vector_size(8 * N_LANES)));
  * of different instruction sets, even if the call is inlined. */
 #define splat(x) ((double)(x) - (lanes){0})
 #define decay(x) ({ lanes decayed = (x); decay_in_place(&decayed); decayed; })
+/* So many floats from memory. */
+#define widen(floats) ({ \
+    lanes wide; \
+    for (int k = 0; k < N_LANES; k++) wide[k] = (floats)[k]; \
+    wide; \
+})
 /* By masks, as GCC would compare wide vectors one lane at a time. */
 #define by_sign(x, if_negative, otherwise) ({ \
     lane_bits sign_mask = -((lane_bits)(x) >> 63); \
@@ -103,6 +109,7 @@ static inline __attribute__((always_inline)) void decay_in_place(lanes *value) {
 typedef double lanes;
 
 #define splat(x) ((double)(x))
+#define widen(floats) ((double)*(floats))
 #define decay(x) exp(-fmin(x, LARGEST_DECAY))
 #define N_SINGLES 1
 typedef float singles;

@@ -7,6 +7,7 @@ cdef extern from "lanes.h" nogil:
     lanes splat(double x)
     lanes by_sign(lanes x, lanes if_negative, lanes otherwise)
     lanes decay(lanes x)
+    lanes widen(const float* floats)
     bint has_avx512()
 
     ctypedef float singles

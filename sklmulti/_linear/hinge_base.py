@@ -82,7 +82,7 @@ class BaseRobustHinge(LinearClassifier):
         design, positives = self._design(X, goal), goal.Y.T.tocsr()
         cost = np.sqrt(np.diff(positives.indptr) + 1)
         # A block has a fixed price, so a small fit gets few of them.
-        work = len(design.by_row.data) * len(cost)
+        work = (len(design.by_row.data) + design.dense_rows.size) * len(cost)
         n_blocks = int(np.clip(np.sqrt(work / 1e6), 2, 256))
         blocks = split_by_cost(cost, n_blocks)
         parts = list(

@@ -9,16 +9,19 @@ from .._utils.compressed import with_values
 from .._utils.types import Floats
 
 
-def centre(X: Any, weight: Floats, fit_intercept: bool) -> tuple[Any, Floats]:
-    """Return X in float64, less the mean of each column that has no zero, and that.
+def centre(
+    X: Any, weight: Floats, fit_intercept: bool, dtype: Any = np.float64
+) -> tuple[Any, Floats]:
+    """Return X less the mean of each column that has no zero, and those means.
 
     An intercept absorbs any offset, so this changes no model. It saves the digits
-    that a column such as a timestamp would lose to cancellation.
+    that a column such as a timestamp would lose to cancellation. A dense X is cast to
+    `dtype`.
     """
     if sparse.issparse(X):
         full = np.bincount(X.indices, minlength=X.shape[1]) == X.shape[0]
     else:
-        X = np.ascontiguousarray(X, dtype=np.float64)
+        X = np.ascontiguousarray(X, dtype=dtype)
         full = X.all(axis=0)
     offset = np.zeros(X.shape[1])
     if not (fit_intercept and full.any()):
@@ -27,4 +30,5 @@ def centre(X: Any, weight: Floats, fit_intercept: bool) -> tuple[Any, Floats]:
         offset[full] = (weight @ X)[full] / weight.sum()
         return with_values(X, X.data - offset[X.indices]), offset
     offset[full] = np.einsum("i,ij->j", weight, X)[full] / weight.sum()
-    return X - offset, offset
+    rounded = offset.astype(dtype)
+    return X - rounded, rounded.astype(np.float64)

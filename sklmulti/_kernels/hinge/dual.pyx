@@ -7,6 +7,7 @@ from libc.math cimport INFINITY, fabs
 from libc.string cimport memset
 
 from ..prefetch cimport ROWS_AHEAD, prefetch, prefetch_row
+from .dense cimport add_lines, dot_lines
 from .lines cimport LINE_COST, Line, add_to, dot, line_at
 from .loss cimport Terms
 from .workspace cimport spend
@@ -20,9 +21,9 @@ cdef class Dual:
     """A feasible point of the dual problem, and the gradient in all features there."""
 
     def __init__(self, Workspace space, WorkingSet working, design):
-        cdef int n = working.rows.n_rows + 1, d = working.by_column.count
+        cdef int n = working.rows.n_rows + 1, d = working.X.by_column.count
         self.space, self.working, self.rows = space, working, working.rows
-        self.by_row, self.by_column = working.by_row, working.by_column
+        self.by_row, self.by_column = working.X.by_row, working.X.by_column
         self.fit_intercept = design.fit_intercept
         self.column_sum = space.vector("column_sum", design.column_sum, d)
         self.largest_sum = space.vector("largest_sum", design.largest_sum, d)
@@ -52,6 +53,7 @@ cdef class Dual:
 
         cdef int count = self.list_support(scale)
         cdef double entries = self.by_row.starts[self.by_row.count]
+        entries += <double> self.working.X.dense_rows.length * self.by_row.count
         cdef double by_rows = count * (entries / self.by_row.count + LINE_COST)
         # Entries that are read in order cost half.
         if by_rows > entries / 2 + LINE_COST * self.by_column.count:
@@ -59,7 +61,7 @@ cdef class Dual:
         else:
             self.add_by_rows(count)
         self.collect(coef, count if by_rows < self.by_column.count else -1)
-        return spend(self.space, self.working.size + self.rows.loss.terms.size)
+        return spend(self.space, self.working.X.size + self.rows.loss.terms.size)
 
     cdef int list_support(self, const double* scale) noexcept nogil:
         """List the rows whose derivative differs from that of the untouched ones.
@@ -71,7 +73,9 @@ cdef class Dual:
         cdef double common = scale[0] * self.rows.loss.unit_slope(0)
         cdef double grad = scale[0] * terms.raw_grad[0]
         cdef double squares = grad * grad / (terms.weight[0] + 1e-300)
-        self.common = common = 0 if terms.size > self.rows.n_rows else common
+        if terms.size > self.rows.n_rows and self.working.X.size:  # no row is untouched
+            common = 0
+        self.common = common
         if common == 0:
             self.rows.loss.list_active()
         for q in range(terms.n_active if common == 0 else terms.size - 1):
@@ -89,22 +93,32 @@ cdef class Dual:
         cdef Line row
         cdef Lines rows = self.by_row
         cdef double entries = rows.starts[rows.count]
-        for q in range(count):
+        cdef int width = self.working.X.dense_rows.length
+        add_lines(
+            self.working.X.dense_rows, self.support, self.factor, count if width else 0,
+            self.scattered,
+        )
+        for q in range(count if entries else 0):
             if q + 2 * ROWS_AHEAD < count:
                 prefetch(rows.starts + self.support[q + 2 * ROWS_AHEAD])
                 row = line_at(&rows, self.support[q + ROWS_AHEAD])
                 prefetch_row(row.values, row.indices, row.size)
             add_to(self.scattered, self.factor[q], line_at(&rows, self.support[q]))
-        return spend(self.space, count * entries / rows.count)
+        return spend(self.space, count * (width + entries / rows.count))
 
     cdef int add_by_columns(self, int count) except -1 nogil:
         """Read all of X, but in order: faster when many rows have a derivative."""
-        cdef int q, j
+        cdef int q, j, width = self.working.X.dense_columns.count
         cdef Line column
         memset(self.factor_by_row, 0, self.rows.n_rows * sizeof(double))
         for q in range(count):
             self.factor_by_row[self.support[q]] = self.factor[q]
-        for j in range(self.by_column.count):
+        dot_lines(
+            self.working.X.dense_columns, self.working.every_index, self.factor_by_row,
+            width, self.scattered,
+        )
+        spend(self.space, <double> width * self.rows.n_rows)
+        for j in range(width, self.by_column.count):
             column = line_at(&self.by_column, j)
             self.scattered[j] += dot(column, self.factor_by_row)
             spend(self.space, column.size)
@@ -116,14 +130,15 @@ cdef class Dual:
         Only features of the `n_rows` rows in `support`, or with a large column sum, can
         matter. -1 says that it is cheaper to look at all features.
         """
-        cdef Py_ssize_t s, j, q, p, first = 0, d = self.by_column.count
+        cdef Py_ssize_t s, j, q, p, d = self.by_column.count
+        cdef Py_ssize_t first = self.working.X.dense_columns.count
         cdef double gradient, part, common = self.common, cut = NEAR * self.alpha
         cdef double* scattered = self.scattered
         cdef const double* column_sum = self.column_sum
         cdef Line row
         self.n_candidates, self.largest, self.excess_square = 0, 0, 0
-        for s in range(self.working.size):
-            j = self.working.feature[s]
+        for s in range(self.working.X.size):
+            j = self.working.X.feature[s]
             gradient, scattered[j] = scattered[j] + common * column_sum[j], 0
             self.working_gradient[s] = gradient
             if coef[s] != 0 or fabs(gradient) > cut:
@@ -133,7 +148,7 @@ cdef class Dual:
         for j in range(first if n_rows >= 0 else d):
             gradient = scattered[j] + common * column_sum[j] if common else scattered[j]
             scattered[j] = 0
-            if fabs(gradient) > cut and self.working.slot[j] < 0:
+            if fabs(gradient) > cut and self.working.X.slot[j] < 0:
                 self.note(j, gradient, False)
         for q in range(n_rows):
             row = line_at(&self.by_row, self.support[q])

@@ -37,7 +37,7 @@ cdef class Fista:
 
     cdef double coupling(self, const double* step) noexcept nogil:
         """Return by how much `step` lowers the best intercept."""
-        cdef Line mean = Line(self.working.mean, NULL, self.working.size, True)
+        cdef Line mean = Line(self.working.mean, NULL, self.working.X.size, True)
         return self.loss_lipschitz * self.intercept_share * dot(mean, step)
 
     cdef int multiply(self, double* step, double* product) except -1 nogil:
@@ -46,7 +46,7 @@ cdef class Fista:
         cdef const double* mean = self.working.mean
         cdef const double* ridge = self.ridge
         self.working.multiply(step, product)
-        for s in range(self.working.size):
+        for s in range(self.working.X.size):
             product[s] = factor * (product[s] - coupling * mean[s])
             product[s] += ridge[s] * step[s]
         return 0
@@ -54,7 +54,7 @@ cdef class Fista:
     cdef void start(self) noexcept nogil:
         cdef Py_ssize_t s
         cdef double coupled, own
-        for s in range(self.working.size):
+        for s in range(self.working.X.size):
             coupled = self.loss_lipschitz * self.working.mean[s]
             own = self.loss_lipschitz * self.working.diagonal[s]
             own = max(own - self.intercept_share * coupled * coupled, 0)
@@ -66,7 +66,7 @@ cdef class Fista:
     cdef void proximal_step(self, const double* coef, double alpha) noexcept nogil:
         cdef Py_ssize_t s
         cdef double rate, target, length = 1 / self.lipschitz
-        for s in range(self.working.size):
+        for s in range(self.working.X.size):
             rate = length * self.inverse_scale[s]
             target = self.ahead[s] - rate * (self.gradient[s] + self.ahead_product[s])
             # Soft thresholding of coef + target, as a step that lands on 0 exactly.
@@ -74,7 +74,7 @@ cdef class Fista:
 
     cdef int solve(self, const double* coef, double alpha) except -1 nogil:
         """Set `step`, once the gradient mapping has fallen by `MODEL_ACCURACY`."""
-        cdef Py_ssize_t s, _, k = self.working.size
+        cdef Py_ssize_t s, _, k = self.working.X.size
         cdef double change, norm, curvature, overshoot, mapping, momentum, power
         cdef double age = FIRST_AGE, older, goal = -1
         self.start()

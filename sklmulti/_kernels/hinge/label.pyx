@@ -8,11 +8,9 @@ from libc.string cimport memset
 
 from ..lanes cimport N_LANES
 from ..quickselect cimport nth_largest
-from .lines cimport add_to, clip
+from .lines cimport clip
 from .loss cimport SmoothedHinge, SquaredHinge
 from .workspace cimport Workspace
-
-import numpy as np
 
 cdef enum:
     MAX_MODELS = 30  # quadratic models per working set
@@ -40,10 +38,9 @@ cdef class LabelSolver:
 
     def __init__(self, Workspace space, design, settings):
         cdef int n = len(design.weight), d = len(design.offset)
-        has_full_column = np.diff(design.by_column.indptr).max() == n
         self.loss = (SquaredHinge if settings.squared else SmoothedHinge)(space, n)
         self.terms = &self.loss.terms
-        self.rows = ActiveRows(space, self.loss, design.weight, has_full_column)
+        self.rows = ActiveRows(space, self.loss, design.weight, design.dense_rows.size)
         self.working = WorkingSet(space, self.rows, design)
         self.fista = Fista(space, self.working, d)
         self.dual = Dual(space, self.working, design)
@@ -74,7 +71,7 @@ cdef class LabelSolver:
     cdef int solve(self, double alpha, double l2, int max_iter) except -1 nogil:
         """Iterate until the gap is within `tol`; return the number of iterations."""
         cdef int n_iter = 0
-        cdef double stage = self.row_gradient if self.working.size == 0 == l2 else 0
+        cdef double stage = self.row_gradient if self.working.X.size == 0 == l2 else 0
         self.l2 = l2
         while stage > STAGE_RATIO * alpha and n_iter < max_iter // 2:
             n_iter += self.iterate(stage, max(self.tol, STAGE_TOL), max_iter // 2 - n_iter)
@@ -128,7 +125,7 @@ cdef class LabelSolver:
     cdef double penalty(self) noexcept nogil:
         cdef int s
         cdef double size, total = 0
-        for s in range(self.working.size):
+        for s in range(self.working.X.size):
             size = fabs(self.coef[s])
             total += size * (self.alpha + self.l2 * size / 2)
         return total
@@ -151,7 +148,7 @@ cdef class LabelSolver:
             cut -= 1e-9 * fabs(cut)  # ties go in together, whatever their rounding
         for q in range(n_candidates):
             if priority[q] >= cut:
-                s = self.working.slot[candidate[q]]
+                s = self.working.X.slot[candidate[q]]
                 self.scratch[size] = self.coef[s] if s >= 0 else 0
                 candidate[size] = candidate[q]
                 size += 1
@@ -173,17 +170,17 @@ cdef class LabelSolver:
             # The model's gradient is the one after the intercept's own step.
             intercept_step = -self.terms.sum_grad * self.fista.intercept_share
             shift = intercept_step * self.terms.lipschitz
-            for s in range(self.working.size):
+            for s in range(self.working.X.size):
                 gradient[s] = loss_gradient[s] + shift * self.working.mean[s]
             gap = self.working_gap(gradient) - self.terms.sum_grad * intercept_step
             if n_models and gap <= goal:
                 break
 
             damping = self.damping * self.unit_weight * self.terms.lipschitz
-            for s in range(self.working.size):
+            for s in range(self.working.X.size):
                 gradient[s] += self.l2 * self.coef[s]
                 self.fista.ridge[s] = (
-                    self.l2 + damping * self.entry_square[self.working.feature[s]]
+                    self.l2 + damping * self.entry_square[self.working.X.feature[s]]
                 )
             self.fista.solve(self.coef, self.alpha)
             intercept_step -= self.fista.coupling(self.fista.step)
@@ -199,7 +196,7 @@ cdef class LabelSolver:
         """Go as far along a step as pays, and return that length."""
         cdef int s
         cdef double slope = self.terms.sum_grad * intercept_step, squares = 0
-        for s in range(self.working.size):
+        for s in range(self.working.X.size):
             slope += step[s] * (loss_gradient[s] + self.l2 * self.coef[s])
             slope += self.alpha * absolute_change(self.coef[s], step[s])
             squares += step[s] * step[s]
@@ -207,7 +204,7 @@ cdef class LabelSolver:
         cdef double length = self.loss.line_search(slope, self.l2 * squares)
         if length == 0:
             return 0
-        for s in range(self.working.size):
+        for s in range(self.working.X.size):
             self.coef[s] += length * step[s]
         self.intercept += length * intercept_step
         self.loss.move(length)
@@ -230,23 +227,21 @@ cdef class LabelSolver:
 
     cdef void aim(self, const double* step, double intercept_step) noexcept nogil:
         """Tell the loss how a step, or none, in the weights would move the scores."""
-        cdef int s
         memset(self.terms.direction, 0, (self.terms.size + N_LANES) * sizeof(double))
         self.terms.common_direction = intercept_step
-        for s in range(self.working.size if step else 0):
-            if step[s] != 0:
-                add_to(self.terms.direction + 1, step[s], self.working.column[s])
+        if step:
+            self.working.add_scores(step, self.terms.direction + 1)
 
     cdef double intercept_share(self) noexcept nogil:
         """Return the inverse of the curvature in the intercept; 0 if it is fixed."""
-        cdef double weight = self.terms.sum_hess + self.damping * self.unit_weight
+        cdef double weight = self.working.curved_weight() + self.damping * self.unit_weight
         return self.fit_intercept / (self.terms.lipschitz * weight)
 
     cdef double working_gap(self, const double* gradient) noexcept nogil:
         """Estimate the gap of the smooth problem on the working features alone."""
         cdef int s
         cdef double largest = 0, squares = 0, product = 0
-        for s in range(self.working.size):
+        for s in range(self.working.X.size):
             largest = max(largest, fabs(gradient[s]))
             squares += max(fabs(gradient[s]) - self.alpha, 0) ** 2
             product += gradient[s] * self.coef[s]

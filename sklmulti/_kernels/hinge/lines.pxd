@@ -1,4 +1,4 @@
-# The rows or the columns of a matrix, sparse or dense, and arithmetic on one of them.
+# The rows or the columns of a sparse matrix, and arithmetic on one of them.
 
 from scipy.linalg.cython_blas cimport daxpy, ddot
 
@@ -17,16 +17,12 @@ cdef struct Lines:  # all the rows, or all the columns
     const double* values
     const int* indices
     const Py_ssize_t* starts
-    const int* every_index  # 0, 1, 2, ...: full lines need store no indices
     int count
-    int length
 
 
 cdef inline Line line_at(const Lines* lines, Py_ssize_t i) noexcept nogil:
     cdef Py_ssize_t start = lines.starts[i]
     cdef int size = <int> (lines.starts[i + 1] - start)
-    if size == lines.length:
-        return Line(lines.values + start, lines.every_index, size, True)
     return Line(lines.values + start, lines.indices + start, size, False)
 
 

@@ -15,8 +15,8 @@ cdef class ActiveRows:
     """The positives, the negatives that a working feature has touched, and the rest.
 
     Untouched negatives all have the same margin, so they share term 0. A rare label
-    then costs far less than a pass over X. Where a column is full there are none, and
-    the terms are `in_order`, so that BLAS can read columns.
+    then costs far less than a pass over X. Beside dense columns there are none, and
+    the terms are `in_order`, as those columns' entries are.
     """
 
     def __init__(self, Workspace space, Loss loss, sample_weight, bint in_order):

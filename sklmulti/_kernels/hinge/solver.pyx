@@ -33,12 +33,8 @@ def solve_paths(
     cdef const double[:, :] alphas = objectives.alphas
     cdef Workspace space = Workspace(checkpoint)
     cdef LabelSolver solver = LabelSolver(space, design, settings)
-    cdef Lines labels = space.lines(
-        "positives", positives, len(pos_weight), solver.rows.n_rows
-    )
-    cdef Lines starts = space.lines(
-        "start_coef", start_coef, labels.count, len(design.offset)
-    )
+    cdef Lines labels = space.lines("positives", positives, len(pos_weight))
+    cdef Lines starts = space.lines("start_coef", start_coef, labels.count)
     check_size("start_intercept", len(start_intercept), labels.count)
     check_size("alphas", len(alphas), labels.count)
     check_size("l2", len(l2), labels.count)
@@ -54,9 +50,9 @@ def solve_paths(
         with nogil:
             for label in range(labels.count):
                 rows = line_at(&labels, label)
-                if rows.size == 0 or rows.full:
+                if rows.size == 0 or rows.size == solver.rows.n_rows:
                     for at in range(label * n_alphas, (label + 1) * n_alphas):
-                        intercept[at] = INFINITY if rows.full else -INFINITY
+                        intercept[at] = INFINITY if rows.size else -INFINITY
                         indptr[at + 1] = count
                     continue
                 solver.start(
@@ -69,12 +65,12 @@ def solve_paths(
                     at = label * n_alphas + a
                     n_iter[at] = solver.solve(alphas[label, a], l2[label], max_iter)
                     intercept[at], gap[at] = solver.intercept, solver.gap
-                    reserve(&values, (count + solver.working.size) * sizeof(double))
-                    reserve(&features, (count + solver.working.size) * sizeof(int))
-                    for s in range(solver.working.size):
+                    reserve(&values, (count + solver.working.X.size) * sizeof(double))
+                    reserve(&features, (count + solver.working.X.size) * sizeof(int))
+                    for s in range(solver.working.X.size):
                         if solver.coef[s] != 0:
                             (<double*> values.data)[count] = solver.coef[s]
-                            (<int*> features.data)[count] = solver.working.feature[s]
+                            (<int*> features.data)[count] = solver.working.X.feature[s]
                             count += 1
                     indptr[at + 1] = count
         data = to_array(values, count, np.float64)
@@ -91,16 +87,14 @@ def largest_gradient(
     """Return the largest gradient of any label's loss, in any feature, at w = 0."""
     cdef Workspace space = Workspace(checkpoint)
     cdef LabelSolver solver = LabelSolver(space, design, settings)
-    cdef Lines labels = space.lines(
-        "positives", positives, len(pos_weight), solver.rows.n_rows
-    )
+    cdef Lines labels = space.lines("positives", positives, len(pos_weight))
     cdef Line rows, no_weights = Line(NULL, NULL, 0, False)
     cdef int label
     cdef double largest = 0
     with nogil:
         for label in range(labels.count):
             rows = line_at(&labels, label)
-            if rows.size == 0 or rows.full:
+            if rows.size == 0 or rows.size == solver.rows.n_rows:
                 continue
             solver.start(rows, pos_weight[label], no_weights, NAN)
             solver.dual.update(solver.coef, 0)

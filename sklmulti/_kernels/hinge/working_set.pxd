@@ -1,6 +1,7 @@
 cimport cython
 
-from .lines cimport Line, Lines
+from .gram cimport Features, Gram
+from .lines cimport Line
 from .loss cimport Terms
 from .rows cimport ActiveRows
 from .workspace cimport Buffer, Workspace
@@ -11,20 +12,19 @@ cdef class WorkingSet:
     cdef Workspace space
     cdef ActiveRows rows
     cdef Terms* terms
-    cdef Lines by_row, by_column
-    cdef int size
-    cdef int* feature
-    cdef int* slot  # of each feature among those, or -1
-    cdef Line* column  # whose indices are terms, less 1
+    cdef Features X
+    cdef Line* column  # whose indices are terms, less 1; empty if it is dense
     cdef Buffer column_terms
     cdef Py_ssize_t n_entries  # in those columns
+    cdef int* listed  # scratch, for features or rows
+    cdef double* scratch
+    cdef const int* every_index
     cdef double* mean  # the sum of raw_hess * x: the coupling with the intercept
     cdef double* diagonal
     cdef bint has_gram
-    cdef Buffer gram, panel
-    cdef int* in_gram  # of each term
+    cdef Gram gram
     cdef Line* copy  # whose indices are positions among the active terms
-    cdef Buffer copy_values, copy_positions, found
+    cdef Buffer copy_values, copy_positions, found, dense_values
     cdef int* position  # of each term, less 1, among the active ones; or -1
     cdef double* active_grad
     cdef double* active_hess
@@ -37,8 +37,9 @@ cdef class WorkingSet:
     cdef int select(self, const int* features, int size) except -1 nogil
     cdef int update(self, double* gradient) except -1 nogil
     cdef int multiply(self, double* vector, double* product) except -1 nogil
-    cdef int clear_gram(self) except -1 nogil
-    cdef int add_rows(self, double sign) except -1 nogil
+    cdef void add_scores(self, const double* step, double* scores) noexcept nogil
+    cdef double curved_weight(self) noexcept nogil
+    cdef int copy_dense(self) except -1 nogil
     cdef int copy_columns(self, double* gradient) except -1 nogil
     cdef int copy_active(self) except -1 nogil
     cdef void copy_by_columns(self) noexcept nogil

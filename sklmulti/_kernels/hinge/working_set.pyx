@@ -3,19 +3,17 @@
 """The working features, and the Hessian of the loss in them: sum(raw_hess x x')."""
 
 cimport cython
-from libc.math cimport sqrt
 from libc.stdlib cimport free
 from libc.string cimport memcpy, memset
-from scipy.linalg.cython_blas cimport dsymv, dsyrk
 
 from ..lanes cimport N_LANES, as_lanes, count_vectors, dispatched
 from ..prefetch cimport ROWS_AHEAD, prefetch_row
+from .dense cimport add_lines, dense_lines, dot_lines, gather
 from .lines cimport LINE_COST, add_to, dot, line_at
 from .workspace cimport reserve, spend
 
 cdef enum:
     MAX_GRAM_SIZE = 4096
-    PANEL_ROWS = 64  # added to the Gram matrix by one call of BLAS
 cdef double MIN_GRAM_DENSITY = 0.2
 # An entry that is reached through its row costs this many in a column.
 cdef double ROW_PENALTY = 1.3
@@ -39,22 +37,30 @@ cdef dispatched scale_by(double* values, double* factors, int size) noexcept nog
 cdef class WorkingSet:
     """Multiplies by that Hessian, in whichever of two equivalent ways is cheaper.
 
-    Dense columns keep their Gram matrix, updated through BLAS as rows cross a kink.
-    Sparse ones are copied on the active rows, and multiplied by twice: FISTA takes
-    too few steps to repay a Gram matrix built entry by entry.
+    Dense columns keep their `Gram` matrix. Sparse ones are copied on the active rows,
+    and multiplied by twice: FISTA takes too few steps to repay a Gram matrix built
+    entry by entry.
     """
 
     def __init__(self, Workspace space, ActiveRows rows, design):
-        cdef int d = len(design.offset)
+        cdef int d = len(design.offset), width = len(design.dense_columns)
         self.space, self.rows, self.terms = space, rows, &rows.loss.terms
-        self.by_row = space.lines("by_row", design.by_row, rows.n_rows, d)
-        self.by_column = space.lines("by_column", design.by_column, d, rows.n_rows)
-        self.feature, self.slot = space.ints(d), space.ints(d)
-        memset(self.slot, -1, d * sizeof(int))
+        self.X.dense_rows = dense_lines("X", design.dense_rows, rows.n_rows, width)
+        self.X.dense_columns = dense_lines("X", design.dense_columns, width, rows.n_rows)
+        space.arrays.append(design)
+        self.X.by_row = space.lines("by_row", design.by_row, rows.n_rows)
+        self.X.by_column = space.lines("by_column", design.by_column, d)
+        self.X.dense_slot, self.X.dense_feature = space.ints(width), space.ints(width)
+        self.listed = space.ints(max(rows.n_rows, width))
+        self.scratch = space.doubles(width)
+        self.every_index = space.count_up(max(rows.n_rows, width) if width else 0)
+        self.X.feature, self.X.slot = space.ints(d), space.ints(d)
+        memset(self.X.slot, -1, d * sizeof(int))
         self.column = <Line*> space.zeros(d, sizeof(Line))
         self.copy = <Line*> space.zeros(d, sizeof(Line))
         self.mean, self.diagonal = space.doubles(d), space.doubles(d)
-        self.in_gram = space.ints(rows.n_rows + 1)
+        self.gram = Gram(space, rows, design.is_large)
+        self.gram.features, self.gram.mean = &self.X, self.mean
         cdef int n = rows.n_rows + N_LANES
         self.position, self.by_position = space.ints(n), space.doubles(n)
         memset(self.position, -1, n * sizeof(int))
@@ -62,23 +68,26 @@ cdef class WorkingSet:
 
     def __dealloc__(self):
         free(self.column_terms.data)
-        free(self.gram.data)
-        free(self.panel.data)
         free(self.copy_values.data)
         free(self.copy_positions.data)
         free(self.found.data)
+        free(self.dense_values.data)
 
     cdef int select(self, const int* features, int size) except -1 nogil:
         """Change the working set. `Loss.move` must follow, as rows may get terms."""
         cdef int s
         cdef int* terms
-        for s in range(self.size):
-            self.slot[self.feature[s]] = -1
-        self.size, self.n_entries = size, 0
+        for s in range(self.X.size):
+            self.X.slot[self.X.feature[s]] = -1
+        self.X.size, self.n_entries, self.X.n_dense = size, 0, 0
         for s in range(size):
-            self.feature[s], self.slot[features[s]] = features[s], s
-            self.column[s] = line_at(&self.by_column, features[s])
+            self.X.feature[s], self.X.slot[features[s]] = features[s], s
+            self.column[s] = line_at(&self.X.by_column, features[s])
             self.n_entries += self.column[s].size
+            if features[s] < self.X.dense_columns.count:
+                self.X.dense_slot[self.X.n_dense] = s
+                self.X.dense_feature[self.X.n_dense] = features[s]
+                self.X.n_dense += 1
         if not self.rows.in_order:
             reserve(&self.column_terms, self.n_entries * sizeof(int))
             terms = <int*> self.column_terms.data
@@ -87,68 +96,43 @@ cdef class WorkingSet:
                 self.column[s].indices = terms
                 terms += self.column[s].size
         self.has_gram = 0 < size <= MAX_GRAM_SIZE and (
-            self.n_entries > MIN_GRAM_DENSITY * size * self.terms.size
+            self.n_entries > (MIN_GRAM_DENSITY * size - self.X.n_dense) * self.terms.size
         )
-        return self.clear_gram() if self.has_gram else 0
+        return self.gram.clear() if self.has_gram else 0
 
     cdef int update(self, double* gradient) except -1 nogil:
         """Follow the rows that have crossed a kink, and take the loss's gradient."""
-        cdef int s, t, n_curved = 0, n_changed = 0
-        cdef const double* raw_hess = self.terms.raw_hess
-        spend(self.space, 4.0 * self.n_entries + 4.0 * self.terms.size)
+        cdef int s
+        spend(self.space, 4.0 * self.n_entries + (4.0 + self.X.n_dense) * self.terms.size)
         if not self.has_gram:
             return self.copy_columns(gradient)
-        for t in range(1, self.terms.size):
-            n_curved += raw_hess[t] > 0
-            n_changed += (raw_hess[t] > 0) != self.in_gram[t]
-        if n_changed > n_curved:
-            self.clear_gram()
-        self.add_rows(-1)
-        self.add_rows(1)
-        for s in range(self.size):
-            self.diagonal[s] = (<double*> self.gram.data)[s * self.size + s]
+        self.gram.update(self.diagonal)
+        for s in range(self.X.size):
             gradient[s] = dot(self.column[s], self.terms.raw_grad + 1)
+        dot_lines(
+            self.X.dense_columns, self.X.dense_feature, self.terms.raw_grad + 1,
+            self.X.n_dense, self.scratch,
+        )
+        for s in range(self.X.n_dense):
+            gradient[self.X.dense_slot[s]] = self.scratch[s]
         return 0
 
-    cdef int clear_gram(self) except -1 nogil:
-        reserve(&self.gram, self.size * self.size * sizeof(double))
-        reserve(&self.panel, PANEL_ROWS * self.size * sizeof(double))
-        memset(self.gram.data, 0, self.size * self.size * sizeof(double))
-        memset(self.mean, 0, self.size * sizeof(double))
-        memset(self.in_gram, 0, self.terms.size * sizeof(int))
-        return 0
+    cdef void add_scores(self, const double* step, double* scores) noexcept nogil:
+        """Add how a step in the working features moves each term's score."""
+        cdef int s, count = 0
+        for s in range(self.X.size):
+            if step[s] != 0 and self.X.feature[s] < self.X.dense_columns.count:
+                self.listed[count], self.scratch[count] = self.X.feature[s], step[s]
+                count += 1
+            elif step[s] != 0:
+                add_to(scores, step[s], self.column[s])
+        add_lines(self.X.dense_columns, self.listed, self.scratch, count, scores)
 
-    cdef int add_rows(self, double sign) except -1 nogil:
-        """Add the rows that became curved; for a sign of -1, drop those that ceased."""
-        cdef int t, p, filled = 0, k = self.size, wanted = sign > 0
-        cdef double root, one = 1
-        cdef double* panel = <double*> self.panel.data
-        cdef double* line
-        cdef Line row
-        for t in range(1, self.terms.size):
-            if self.in_gram[t] != wanted and (self.terms.raw_hess[t] > 0) == wanted:
-                self.in_gram[t] = wanted
-                row = line_at(&self.by_row, self.rows.row[t])
-                line, root = panel + filled * k, sqrt(self.terms.weight[t])
-                if row.full:
-                    for p in range(k):
-                        line[p] = root * row.values[self.feature[p]]
-                else:
-                    memset(line, 0, k * sizeof(double))
-                    for p in range(row.size):
-                        if self.slot[row.indices[p]] >= 0:
-                            line[self.slot[row.indices[p]]] = root * row.values[p]
-                for p in range(k):
-                    self.mean[p] += sign * root * line[p]
-                filled += 1
-            if filled == PANEL_ROWS or (filled and t == self.terms.size - 1):
-                dsyrk(
-                    "L", "N", &k, &filled, &sign, panel, &k, &one,
-                    <double*> self.gram.data, &k,
-                )
-                spend(self.space, 0.1 * filled * k * k)
-                filled = 0
-        return 0
+    cdef double curved_weight(self) noexcept nogil:
+        """Return the Hessian's entry for the intercept."""
+        if self.has_gram and self.gram.stride > 1:
+            return max(self.gram.weight, 0)
+        return self.terms.sum_hess
 
     cdef int copy_columns(self, double* gradient) except -1 nogil:
         cdef Py_ssize_t s, p, q
@@ -157,15 +141,17 @@ cdef class WorkingSet:
         cdef Terms* terms = self.terms
         cdef double total_weight = self.rows.total_weight
         cdef double shared = terms.raw_hess[0]
-        if terms.sum_hess - shared > MOSTLY_ACTIVE * (total_weight - terms.weight[0]):
-            memcpy(self.copy, self.column, self.size * sizeof(Line))
+        if self.X.n_dense == 0 and (
+            terms.sum_hess - shared > MOSTLY_ACTIVE * (total_weight - terms.weight[0])
+        ):
+            memcpy(self.copy, self.column, self.X.size * sizeof(Line))
             self.grad, self.hess = terms.raw_grad + 1, terms.raw_hess + 1
             self.n_positions = terms.size - 1
         else:
             self.copy_active()
         cdef const double* grad = self.grad
         cdef const double* hess = self.hess
-        for s in range(self.size):
+        for s in range(self.X.size):
             column = self.copy[s]
             total = squares = slope = 0
             for p in range(column.size):
@@ -186,14 +172,26 @@ cdef class WorkingSet:
             self.active_hess[q] = terms.raw_hess[terms.active[q]]
         reserve(&self.copy_values, (self.n_entries + 1) * sizeof(double))
         reserve(&self.copy_positions, (self.n_entries + 1) * sizeof(int))
-        cdef double row_cost = self.by_row.starts[self.by_row.count]
-        row_cost = row_cost / self.by_row.count + LINE_COST
+        cdef double row_cost = self.X.by_row.starts[self.X.by_row.count]
+        row_cost = row_cost / self.X.by_row.count + LINE_COST
         if ROW_PENALTY * terms.n_active * row_cost < self.n_entries:
             self.copy_by_rows()
         else:
             self.copy_by_columns()
         self.grad, self.hess = self.active_grad, self.active_hess
         self.n_positions = terms.n_active
+        return self.copy_dense() if self.X.n_dense else 0
+
+    cdef int copy_dense(self) except -1 nogil:
+        cdef Py_ssize_t q, count = self.terms.n_active
+        reserve(&self.dense_values, self.X.n_dense * count * sizeof(double))
+        cdef double* values = <double*> self.dense_values.data
+        for q in range(count):
+            self.listed[q] = self.terms.active[q] - 1
+        for q in range(self.X.n_dense):
+            gather(self.X.dense_columns, self.X.dense_feature[q], self.listed, count, values)
+            self.copy[self.X.dense_slot[q]] = Line(values, self.every_index, count, True)
+            values += count
         return 0
 
     cdef void copy_by_columns(self) noexcept nogil:
@@ -204,7 +202,7 @@ cdef class WorkingSet:
         cdef Line column
         for q in range(self.terms.n_active):
             position[self.terms.active[q] - 1] = q
-        for s in range(self.size):
+        for s in range(self.X.size):
             column, count = self.column[s], 0
             for p in range(column.size):
                 q = position[column.indices[p]]
@@ -221,15 +219,15 @@ cdef class WorkingSet:
         cdef Py_ssize_t s, p, q, n_active = self.terms.n_active
         cdef Py_ssize_t e, count = 0
         cdef const int* active = self.terms.active
-        cdef const int* slot = self.slot
+        cdef const int* slot = self.X.slot
         cdef Line row
         reserve(&self.found, (self.n_entries + 1) * sizeof(Entry))
         cdef Entry* found = <Entry*> self.found.data
         for q in range(n_active):
             if q + ROWS_AHEAD < n_active:
-                row = line_at(&self.by_row, self.rows.row[active[q + ROWS_AHEAD]])
+                row = line_at(&self.X.by_row, self.rows.row[active[q + ROWS_AHEAD]])
                 prefetch_row(row.values, row.indices, row.size)
-            row = line_at(&self.by_row, self.rows.row[active[q]])
+            row = line_at(&self.X.by_row, self.rows.row[active[q]])
             for p in range(row.size):
                 s = slot[row.indices[p]]
                 found[count] = Entry(row.values[p], s, q)
@@ -237,11 +235,11 @@ cdef class WorkingSet:
 
         cdef double* values = <double*> self.copy_values.data
         cdef int* positions = <int*> self.copy_positions.data
-        for s in range(self.size):
+        for s in range(self.X.size):
             self.copy[s].size = 0
         for e in range(count):
             self.copy[found[e].slot].size += 1
-        for s in range(self.size):
+        for s in range(self.X.size):
             p, self.copy[s] = self.copy[s].size, Line(values, positions, 0, False)
             values += p
             positions += p
@@ -254,14 +252,9 @@ cdef class WorkingSet:
         return 0
 
     cdef int multiply(self, double* vector, double* product) except -1 nogil:
-        cdef int s, step = 1, k = self.size, n_active = self.n_positions
-        cdef double one = 1, zero = 0
+        cdef int s, k = self.X.size, n_active = self.n_positions
         if self.has_gram:
-            dsymv(
-                "L", &k, &one, <double*> self.gram.data, &k, vector, &step, &zero,
-                product, &step,
-            )
-            return spend(self.space, 100.0 + k * k / 4.0)
+            return self.gram.multiply(vector, product)
         memset(self.by_position, 0, (n_active + N_LANES - 1) * sizeof(double))
         for s in range(k):
             if vector[s] != 0:
@@ -269,4 +262,4 @@ cdef class WorkingSet:
         scale_by(self.by_position, self.hess, n_active)
         for s in range(k):
             product[s] = dot(self.copy[s], self.by_position)
-        return spend(self.space, 2.0 * self.n_entries + n_active)
+        return spend(self.space, 2.0 * self.n_entries + (1.0 + self.X.n_dense) * n_active)

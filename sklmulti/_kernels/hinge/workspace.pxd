@@ -23,8 +23,9 @@ cdef class Workspace:
     cdef void* zeros(self, Py_ssize_t size, Py_ssize_t itemsize) except NULL
     cdef double* doubles(self, Py_ssize_t size) except NULL
     cdef int* ints(self, Py_ssize_t size) except NULL
+    cdef int* count_up(self, int size) except NULL
     cdef const double* vector(self, str name, array, Py_ssize_t size) except? NULL
-    cdef Lines lines(self, str name, matrix, Py_ssize_t count, int length) except *
+    cdef Lines lines(self, str name, matrix, Py_ssize_t count) except *
     cdef int pause(self) except -1 with gil
 
 

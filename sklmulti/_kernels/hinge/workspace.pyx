@@ -28,21 +28,22 @@ cdef class Workspace:
     cdef int* ints(self, Py_ssize_t size) except NULL:
         return <int*> self.zeros(size, sizeof(int))
 
+    cdef int* count_up(self, int size) except NULL:
+        cdef int[::1] numbers = np.arange(size + 1, dtype=np.intc)
+        self.arrays.append(numbers)
+        return &numbers[0]
+
     cdef const double* vector(self, str name, array, Py_ssize_t size) except? NULL:
         """Point into an array, which must have `size` entries."""
         self.arrays.append(array)
         return doubles_of(name, array, size)
 
-    cdef Lines lines(self, str name, matrix, Py_ssize_t count, int length) except *:
+    cdef Lines lines(self, str name, matrix, Py_ssize_t count) except *:
         """Point into a `Compressed` matrix, which must have `count` lines."""
-        cdef Csr A = csr_of(matrix, length)
+        cdef Csr A = csr_of(matrix)
         check_size(name, A.n_rows, count)
         self.arrays.append(matrix)
-        cdef int i
-        cdef int* every_index = self.ints(length)
-        for i in range(length):
-            every_index[i] = i
-        return Lines(A.data, A.indices, A.indptr, every_index, count, length)
+        return Lines(A.data, A.indices, A.indptr, count)
 
     cdef int pause(self) except -1 with gil:
         self.operations = 0

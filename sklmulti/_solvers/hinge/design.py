@@ -3,24 +3,27 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 
 from ..._utils.compressed import (
     Compressed,
     compressed,
     drop_empty_columns,
-    full_rows,
     with_values,
 )
 from ..._utils.types import Floats, Indices
 from ..centring import centre
+from ..mixed import DENSE_SHARE, MIN_DENSE_VALUES
 from ..repeats import row_unit
 
 
 class Design(NamedTuple):
     """X by rows and by columns, and the weighted sums of its columns."""
 
-    by_row: Compressed
+    dense_rows: NDArray[Any]  # of the first columns
+    dense_columns: NDArray[Any]
+    by_row: Compressed  # of the others
     by_column: Compressed
     weight: Floats
     unit: float  # the weight that counts as one row
@@ -33,6 +36,11 @@ class Design(NamedTuple):
     row_gradient: float  # of one row in a typical feature
     columns: Indices  # of X, in the order that they have here
     n_features: int  # of X
+
+    @property
+    def is_large(self) -> bool:
+        """Whether Hessians of the dense columns may be taken from a sample of rows."""
+        return self.dense_rows.size >= MIN_DENSE_VALUES
 
 
 def make_design(X: Any, weight: Floats, fit_intercept: bool) -> Design:
@@ -47,20 +55,23 @@ def make_design(X: Any, weight: Floats, fit_intercept: bool) -> Design:
     else:
         occupied = np.einsum("i,ij->j", weight, X != 0)
 
-    X, offset = centre(X, weight, fit_intercept)
+    dtype = X.dtype if X.size >= MIN_DENSE_VALUES else np.float64
+    X, offset = centre(X, weight, fit_intercept, dtype)
     if sparse.issparse(X):
-        by_row, by_column = compressed(X), compressed(X.tocsc())
-        squares = weight @ with_values(X, X.data**2)
+        sums, squares = weight @ X, weight @ with_values(X, X.data**2)
+        dense, rest = _split(X)
     else:
-        by_row, by_column = full_rows(X), full_rows(X.T)
+        sums = np.einsum("i,ij->j", weight, X)
         squares = np.einsum("i,ij,ij->j", weight, X, X)
+        dense, rest = X, sparse.csr_array(X.shape)
 
     empty = squares < 1e-200  # the solver divides by these
     squares[empty] = occupied[empty] = 1.0
-    sums = weight @ X
     return Design(
-        by_row,
-        by_column,
+        dense,
+        np.ascontiguousarray(dense.T),
+        compressed(rest),
+        compressed(rest.tocsc()),
         weight,
         unit,
         fit_intercept,
@@ -81,7 +92,19 @@ def _commonest_first(X: sparse.csr_array) -> tuple[sparse.csr_array, Indices]:
     order = np.argsort(-np.bincount(X.indices, minlength=len(kept)), kind="stable")
     position = np.empty(len(kept), X.indices.dtype)
     position[order] = np.arange(len(kept))
-    X = sparse.csr_array((X.data, position[X.indices], X.indptr), X.shape)
-    # The kernel takes a row that has every entry to be in order.
-    has_full_row = np.diff(X.indptr).max() == X.shape[1]
-    return X.sorted_indices() if has_full_row else X, kept[order]
+    arrays = X.data, position[X.indices], X.indptr
+    return sparse.csr_array(arrays, X.shape), kept[order]
+
+
+def _split(X: sparse.csr_array) -> tuple[Floats, sparse.csr_array]:
+    """Return the first columns as a dense array, and X without their values."""
+    counts = np.bincount(X.indices, minlength=X.shape[1])
+    dense = counts > DENSE_SHARE * X.shape[0]
+    # A dense column touches every row, so it must do that anyway, or do most work.
+    if 2 * counts[dense].sum() < X.nnz:
+        dense = counts == X.shape[0]
+    if (width := np.count_nonzero(dense)) == 0:
+        return np.empty((X.shape[0], 0)), X
+    rest = X[:, width:]
+    arrays = rest.data, rest.indices + width, rest.indptr
+    return X[:, :width].toarray(), sparse.csr_array(arrays, X.shape)

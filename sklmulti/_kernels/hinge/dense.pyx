@@ -1,0 +1,110 @@
+# cython: language_level=3, boundscheck=False, wraparound=False, initializedcheck=False
+# cython: cdivision=True, cpow=True, auto_pickle=False
+"""Products with some lines of a dense matrix.
+
+BLAS would need them side by side, and its vectors in their precision.
+"""
+
+from cython cimport floating
+
+from ..arrays cimport check_size
+from ..lanes cimport N_LANES, as_lanes, dispatched, lanes, splat, sum_lanes, widen
+
+import numpy as np
+
+cdef enum:
+    GROUP = 6  # lines that are read side by side
+
+
+cdef DenseLines dense_lines(str name, array, int count, int length) except *:
+    """Point into a C-contiguous array, which the caller keeps alive."""
+    check_size(name, len(array), count)
+    check_size(f"A line of {name}", array.shape[1], length)
+    cdef const float[:, ::1] singles
+    cdef const double[:, ::1] doubles
+    if array.size == 0:
+        return DenseLines(NULL, False, count, length)
+    if array.dtype == np.float32:
+        singles = array
+        return DenseLines(&singles[0, 0], True, count, length)
+    doubles = array
+    return DenseLines(&doubles[0, 0], False, count, length)
+
+
+cdef dispatched _add_lines(
+    const floating* values, Py_ssize_t length, const int* which,
+    const double* factors, int count, double* out,
+) noexcept nogil:
+    cdef Py_ssize_t group, q, p, t, at, n_vectors = length // N_LANES
+    cdef const floating* x[GROUP]
+    cdef double factor[GROUP]
+    cdef lanes total
+    for group in range((count + GROUP - 1) // GROUP):
+        for q in range(GROUP):  # spare terms add nothing
+            at = min(GROUP * group + q, count - 1)
+            x[q] = values + length * which[at]
+            factor[q] = factors[at] if at == GROUP * group + q else 0
+        for t in range(n_vectors):
+            total = as_lanes(out)[t]
+            for q in range(GROUP):
+                if floating is float:
+                    total += factor[q] * widen(x[q] + t * N_LANES)
+                else:
+                    total += factor[q] * as_lanes(x[q])[t]
+            as_lanes(out)[t] = total
+        for p in range(n_vectors * N_LANES, length):
+            for q in range(GROUP):
+                out[p] += factor[q] * x[q][p]
+
+
+cdef dispatched _dot_lines(
+    const floating* values, Py_ssize_t length, const int* which,
+    const double* vector, int count, double* out,
+) noexcept nogil:
+    cdef Py_ssize_t group, q, p, t, n_vectors = length // N_LANES
+    cdef const floating* x[GROUP]
+    cdef lanes sums[GROUP]
+    for group in range((count + GROUP - 1) // GROUP):
+        for q in range(GROUP):  # spare sums repeat the last line
+            x[q] = values + length * which[min(GROUP * group + q, count - 1)]
+            sums[q] = splat(0)
+        for t in range(n_vectors):
+            for q in range(GROUP):
+                if floating is float:
+                    sums[q] += as_lanes(vector)[t] * widen(x[q] + t * N_LANES)
+                else:
+                    sums[q] += as_lanes(vector)[t] * as_lanes(x[q])[t]
+        for q in range(min(<Py_ssize_t> GROUP, count - GROUP * group)):
+            out[GROUP * group + q] = sum_lanes(sums + q)
+            for p in range(n_vectors * N_LANES, length):
+                out[GROUP * group + q] += vector[p] * x[q][p]
+
+
+cdef void add_lines(
+    DenseLines lines, const int* which, const double* factors, int count, double* out
+) noexcept nogil:
+    if lines.single:
+        _add_lines(<float*> lines.values, lines.length, which, factors, count, out)
+    else:
+        _add_lines(<double*> lines.values, lines.length, which, factors, count, out)
+
+
+cdef void dot_lines(
+    DenseLines lines, const int* which, const double* vector, int count, double* out
+) noexcept nogil:
+    if lines.single:
+        _dot_lines(<float*> lines.values, lines.length, which, vector, count, out)
+    else:
+        _dot_lines(<double*> lines.values, lines.length, which, vector, count, out)
+
+
+cdef void gather(
+    DenseLines lines, Py_ssize_t line, const int* which, int count, double* out
+) noexcept nogil:
+    cdef Py_ssize_t q, start = line * lines.length
+    if lines.single:
+        for q in range(count):
+            out[q] = (<const float*> lines.values)[start + which[q]]
+    else:
+        for q in range(count):
+            out[q] = (<const double*> lines.values)[start + which[q]]

@@ -1,0 +1,137 @@
+# cython: language_level=3, boundscheck=False, wraparound=False, initializedcheck=False
+# cython: cdivision=True, cpow=True, auto_pickle=False
+"""The Gram matrix of the working features, updated as rows cross a kink."""
+
+cimport cython
+from libc.math cimport sqrt
+from libc.stdlib cimport free
+from libc.string cimport memset
+from scipy.linalg.cython_blas cimport dsymv, dsyrk
+
+from .dense cimport gather
+from .lines cimport Line, dot, line_at
+from .workspace cimport reserve, spend
+
+cdef enum:
+    PANEL_ROWS = 256  # added by one call of BLAS
+# Dense columns of a large X need only a sample of the negative rows: this many, and so
+# many more for each column. The line search makes up for its error.
+cdef double MIN_SAMPLE = 200, SAMPLE_PER_FEATURE = 5
+
+
+@cython.final
+cdef class Gram:
+    """sum(raw_hess x x'). The caller sets `features` and `mean`."""
+
+    def __init__(self, Workspace space, ActiveRows rows, bint may_sample):
+        self.space, self.rows, self.terms = space, rows, &rows.loss.terms
+        self.included = space.ints(rows.n_rows + 1)
+        self.leaving, self.joining = space.ints(rows.n_rows), space.ints(rows.n_rows)
+        self.may_sample, self.stride = may_sample, 1
+
+    def __dealloc__(self):
+        free(self.matrix.data)
+        free(self.panel.data)
+
+    cdef int clear(self) except -1 nogil:
+        cdef size_t k = self.features.size
+        reserve(&self.matrix, k * k * sizeof(double))
+        reserve(&self.panel, PANEL_ROWS * k * sizeof(double))
+        memset(self.matrix.data, 0, k * k * sizeof(double))
+        memset(self.mean, 0, k * sizeof(double))
+        memset(self.included, 0, self.terms.size * sizeof(int))
+        self.weight = 0
+        return 0
+
+    cdef int update(self, double* diagonal) except -1 nogil:
+        cdef unsigned int stride = self.choose_stride()
+        cdef int s, k = self.features.size
+        if stride != self.stride:
+            self.stride = stride
+            self.clear()
+        self.follow_rows()
+        for s in range(k):
+            diagonal[s] = (<double*> self.matrix.data)[s * k + s]
+        return 0
+
+    cdef unsigned int choose_stride(self) noexcept nogil:
+        cdef unsigned int stride = 1
+        cdef int t, n_curved = 0, k = self.features.size
+        cdef const double* raw_hess = self.terms.raw_hess
+        if self.may_sample and self.features.n_dense == k:
+            for t in range(1, self.terms.size):
+                n_curved += raw_hess[t] > 0
+            while n_curved > 2 * stride * (MIN_SAMPLE + SAMPLE_PER_FEATURE * k):
+                stride *= 2
+        return stride
+
+    cdef int follow_rows(self) except -1 nogil:
+        """Drop the rows that ceased to be curved, and add those that became so."""
+        cdef int t, wanted, n_wanted = 0, n_old = 0, n_new = 0, size = self.terms.size
+        cdef unsigned int mask = self.stride - 1
+        cdef int* included = self.included
+        cdef int* old = self.leaving
+        cdef int* new = self.joining
+        cdef const double* raw_hess = self.terms.raw_hess
+        cdef const double* sign = self.terms.sign
+        for t in range(1, size):
+            wanted = ((<unsigned int> t * 2654435761u) >> 12) & mask == 0  # a hash
+            wanted = (wanted | (sign[t] < 0)) & (raw_hess[t] > 0)
+            n_wanted += wanted
+            if wanted != included[t]:
+                old[n_old] = new[n_new] = t
+                n_old, n_new = n_old + 1 - wanted, n_new + wanted
+        if n_old + n_new > n_wanted:
+            self.clear()
+            return self.follow_rows()
+        for t in range((n_old + PANEL_ROWS - 1) // PANEL_ROWS):
+            self.add_rows(old + t * PANEL_ROWS, n_old - t * PANEL_ROWS, -1)
+        for t in range((n_new + PANEL_ROWS - 1) // PANEL_ROWS):
+            self.add_rows(new + t * PANEL_ROWS, n_new - t * PANEL_ROWS, 1)
+        return 0
+
+    cdef int add_rows(self, const int* terms, int count, double sign) except -1 nogil:
+        """Add up to a panel of rows, or for a sign of -1 subtract them."""
+        cdef Features X = self.features[0]
+        cdef int q, p, s, k = X.size
+        cdef double weight, one = 1
+        cdef double roots[PANEL_ROWS]
+        cdef int rows[PANEL_ROWS]
+        cdef double* panel = <double*> self.panel.data  # a line for each feature
+        cdef Line row
+        count = min(count, PANEL_ROWS)
+        for q in range(count):
+            self.included[terms[q]], rows[q] = sign > 0, self.rows.row[terms[q]]
+            weight = self.terms.weight[terms[q]]
+            weight *= self.stride if self.terms.sign[terms[q]] > 0 else 1
+            roots[q] = sqrt(weight)
+            self.weight += sign * weight
+        if X.n_dense < k:
+            memset(panel, 0, k * count * sizeof(double))
+            for q in range(count):
+                row = line_at(&X.by_row, rows[q])
+                for p in range(row.size):
+                    if X.slot[row.indices[p]] >= 0:
+                        panel[X.slot[row.indices[p]] * count + q] = row.values[p]
+        for s in range(X.n_dense):
+            p = X.dense_slot[s] * count
+            gather(X.dense_columns, X.dense_feature[s], rows, count, panel + p)
+        row = Line(&roots[0], NULL, count, True)
+        for s in range(k):
+            for q in range(count):
+                panel[s * count + q] *= roots[q]
+            self.mean[s] += sign * dot(row, panel + s * count)
+        dsyrk(
+            "L", "T", &k, &count, &sign, panel, &count, &one,
+            <double*> self.matrix.data, &k,
+        )
+        return spend(self.space, 0.1 * count * k * k)
+
+    cdef int multiply(self, double* vector, double* product) except -1 nogil:
+        cdef int step = 1, k = self.features.size
+        cdef double one = 1, zero = 0
+        dsymv(
+            "L", &k, &one, <double*> self.matrix.data, &k, vector, &step, &zero,
+            product, &step,
+        )
+        return spend(self.space, 100.0 + k * k / 4.0)
