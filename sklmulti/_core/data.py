@@ -38,6 +38,11 @@ class TrainingData:
         return self.target.indicator
 
     @property
+    def unknown(self) -> sparse.csr_array | None:
+        """The entries of `Y` that are not known, if there are any."""
+        return self.target.unknown
+
+    @property
     def weight(self) -> Floats:
         """The weight of each row."""
         given = self.sample_weight
@@ -46,10 +51,11 @@ class TrainingData:
     def take(self, rows: Indices) -> "TrainingData":
         """Select some rows."""
         given = self.sample_weight
+        unknown = None if self.unknown is None else self.unknown[rows]
         return replace(
             self,
             X=take_rows(self.X, rows),
-            target=self.target._replace(indicator=self.Y[rows]),
+            target=self.target._replace(indicator=self.Y[rows], unknown=unknown),
             sample_weight=None if given is None else given[rows],
         )
 

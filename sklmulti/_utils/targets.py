@@ -24,6 +24,8 @@ class Target(NamedTuple):
     labels: NDArray[Any]  # the class, tag or column name of each column
     kind: str  # "classes", "dense", "sparse_matrix", "sparse_array" or "tags"
     dtype: str = "int64"  # of a dense or sparse indicator
+    # The entries that are not known, in the same form. They are 0 in `indicator`.
+    unknown: sparse.csr_array | None = None
 
     @property
     def is_binary(self) -> bool:
