@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from itertools import chain, pairwise
 from numbers import Integral, Real
-from typing import Any, NamedTuple, NoReturn
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,36 +11,26 @@ from scipy import sparse
 from sklearn.utils import assert_all_finite, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
+from .frames import as_frame, is_missing
+from .indicators import Target, encode_dense, encode_frame, encode_sparse, indicator
+from .rows import entry_rows
 from .types import Indices
-from .validation import canonical_csr, check_memory
+from .validation import check_memory
 
 _COLLECTIONS = (set, frozenset, list, tuple, np.ndarray)
 
 
-class Target(NamedTuple):
-    """A target as a canonical CSR array of int8 ones, and the form it came in."""
+def encode_target(y: Any, unknown: str = "error") -> Target:
+    """Read classes, a dense or sparse indicator matrix, or collections of tags.
 
-    indicator: sparse.csr_array
-    labels: NDArray[Any]  # the class, tag or column name of each column
-    kind: str  # "classes", "dense", "sparse_matrix", "sparse_array" or "tags"
-    dtype: str = "int64"  # of a dense or sparse indicator
-    # The entries that are not known, in the same form. They are 0 in `indicator`.
-    unknown: sparse.csr_array | None = None
-
-    @property
-    def is_binary(self) -> bool:
-        """Whether it is 1-D, with two classes."""
-        return self.kind == "classes" and len(self.labels) == 2
-
-
-def encode_target(y: Any) -> Target:
-    """Read classes, a dense or sparse indicator matrix, or collections of tags."""
+    With `unknown="ignore"`, an indicator's missing values go into `Target.unknown`.
+    """
     if y is None:
         raise ValueError("This call requires y to be passed, but the target y is None.")
     if sparse.issparse(y):
-        return _encode_sparse(y)
-    if hasattr(y, "columns") and y.shape[1] > 1:
-        return _encode_frame(y)
+        return encode_sparse(y, unknown)
+    if (frame := as_frame(y)) is not None and frame.shape[1] > 1:
+        return encode_frame(frame, unknown)
     if not isinstance(y, list | tuple):
         y = np.asarray(y)
         if y.ndim == 1 and y.dtype == object:
@@ -52,11 +42,20 @@ def encode_target(y: Any) -> Target:
     if y.ndim not in (1, 2) or y.size == 0:
         raise ValueError(f"y must be 1-D or 2-D, and not empty; got shape {y.shape}.")
     if y.ndim == 2 and y.shape[1] > 1:
-        return _encode_dense(y)
+        return encode_dense(y, unknown)
     return _encode_classes(y)
 
 
-def align_target(y: Any, labels: NDArray[Any], kind: str) -> sparse.csr_array:
+def align_target(
+    y: Any, labels: NDArray[Any], kind: str, unknown: str = "error"
+) -> sparse.csr_array:
+    """Return the indicator of `aligned_target`."""
+    return aligned_target(y, labels, kind, unknown).indicator
+
+
+def aligned_target(
+    y: Any, labels: NDArray[Any], kind: str, unknown: str = "error"
+) -> Target:
     """Encode y in the columns of a model that was fitted on `labels` of `kind`.
 
     Tags and classes that the model never saw get further columns after those.
@@ -64,7 +63,7 @@ def align_target(y: Any, labels: NDArray[Any], kind: str) -> sparse.csr_array:
     if kind == "tags" and isinstance(y, list | tuple) and _holds_collections(y):
         target = _encode_tags(y)  # integer tags stay tags in rows of one length
     else:
-        target = encode_target(y)
+        target = encode_target(y, unknown)
     Y = target.indicator
     if (target.kind == "classes") != (kind == "classes"):
         fitted, given = ("1-D", "multilabel")[:: 1 if kind == "classes" else -1]
@@ -74,10 +73,9 @@ def align_target(y: Any, labels: NDArray[Any], kind: str) -> sparse.csr_array:
             raise ValueError(
                 f"y has {Y.shape[1]} labels, and the model has {len(labels)}."
             )
-        if not hasattr(y, "columns") or np.array_equal(target.labels, labels):
-            return Y
-        if set(target.labels) != set(labels):
-            return Y  # other names say nothing of the order
+        # Only the model's own names say anything about the order of the columns.
+        if as_frame(y) is None or set(target.labels) != set(labels):
+            return target._replace(labels=labels)
     if Y.nnz and isinstance(target.labels[0], str) != isinstance(labels[0], str):
         raise ValueError(
             f"y has labels like {target.labels.tolist()[0]!r}, and the model like "
@@ -88,7 +86,14 @@ def align_target(y: Any, labels: NDArray[Any], kind: str) -> sparse.csr_array:
         [column_of.setdefault(tag, len(column_of)) for tag in target.labels.tolist()],
         dtype=np.intp,
     )
-    return indicator(columns[Y.indices], Y.indptr, len(column_of))
+
+    def move(A: sparse.csr_array) -> sparse.csr_array:
+        return indicator(columns[A.indices], A.indptr, len(column_of))
+
+    if (unseen := columns >= len(labels)).any():
+        labels = np.concatenate([labels, target.labels[unseen]])
+    gaps = None if target.unknown is None else move(target.unknown)
+    return target._replace(indicator=move(Y), labels=labels, unknown=gaps)
 
 
 def columns_of(names: Iterable[Any], labels: NDArray[Any], argument: str) -> Indices:
@@ -104,8 +109,13 @@ def columns_of(names: Iterable[Any], labels: NDArray[Any], argument: str) -> Ind
 
 
 def decode_target(target: Target) -> Any:
-    """Turn an indicator back into the form that `encode_target` read."""
-    Y, labels, kind, dtype = target
+    """Turn an indicator back into the form that `encode_target` read.
+
+    Entries that are not known come back as NaN.
+    """
+    Y, labels, kind, dtype, unknown = target
+    if unknown is not None and unknown.nnz:
+        Y, dtype = Y + unknown * np.nan, "float64"
     if kind == "classes":
         return labels[Y.indices]
     if kind == "tags":
@@ -115,21 +125,10 @@ def decode_target(target: Target) -> Any:
         advice = "Fit on a sparse Y to get sparse predictions, or call predict_top_k."
         check_memory(Y.shape, np.dtype(dtype).itemsize, "predict", advice)
         dense = np.zeros(Y.shape, dtype=dtype)
-        dense[Y.nonzero()] = 1
+        dense[entry_rows(Y), Y.indices] = Y.data
         return dense
     container = sparse.csr_matrix if kind == "sparse_matrix" else sparse.csr_array
     return container(Y.astype(dtype))
-
-
-def indicator(
-    indices: NDArray[Any], indptr: NDArray[Any], n_labels: int
-) -> sparse.csr_array:
-    """Build a canonical indicator from each row's labels, which may repeat."""
-    index = np.int32 if max(len(indices), n_labels) < 2**31 else np.int64
-    arrays = (np.ones(len(indices), bool), indices.astype(index), indptr.astype(index))
-    Y = sparse.csr_array(arrays, shape=(len(indptr) - 1, n_labels))
-    Y.sum_duplicates()
-    return Y.astype(np.int8)
 
 
 def _holds_collections(rows: Any) -> bool:
@@ -142,8 +141,10 @@ def _is_matrix(rows: Any) -> bool:
         return False
     if len({len(row) for row in rows}) != 1 or len(rows[0]) == 0:
         return False
-    types = set(map(type, chain.from_iterable(rows)))
-    return all(issubclass(t, Real | np.bool_) for t in types)
+    samples = {type(value): value for value in chain.from_iterable(rows)}
+    return all(
+        isinstance(v, Real | np.bool_) or is_missing(v) for v in samples.values()
+    )
 
 
 def _list_to_array(y: Any) -> NDArray[Any]:
@@ -194,53 +195,3 @@ def _encode_tags(rows: Any) -> Target:
     indices = np.fromiter(map(column_of.__getitem__, tags), np.intp, len(tags))
     indptr = np.cumsum([0, *map(len, rows)])
     return Target(indicator(indices, indptr, len(labels)), labels, "tags")
-
-
-def _encode_sparse(y: Any) -> Target:
-    if y.ndim != 2 or 0 in y.shape:
-        raise ValueError(f"A sparse y must be 2-D and not empty; got shape {y.shape}.")
-    Y = canonical_csr(y, "y")
-    if (wrong := np.flatnonzero(Y.data != 1)).size:
-        row = np.searchsorted(Y.indptr, wrong[0], side="right") - 1
-        _refuse_entry(Y.data[wrong[0]], row, Y.indices[wrong[0]])
-    kind = "sparse_matrix" if isinstance(y, sparse.spmatrix) else "sparse_array"
-    Y = indicator(Y.indices, Y.indptr, Y.shape[1])
-    return Target(Y, np.arange(Y.shape[1]), kind, y.dtype.name)
-
-
-def _encode_frame(frame: Any) -> Target:
-    values = np.asarray(frame)
-    names = np.asarray(frame.columns)
-    if values.dtype != object:
-        return _encode_dense(values)._replace(labels=names)
-    # pandas' nullable columns, and columns of mixed dtypes, come as objects.
-    dtypes = [getattr(dtype, "numpy_dtype", dtype) for dtype in frame.dtypes]
-    target = _encode_dense(values)._replace(labels=names)
-    if all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes):
-        return target._replace(dtype=np.result_type(*set(dtypes)).name)
-    return target
-
-
-def _encode_dense(y: NDArray[Any]) -> Target:
-    dtype = y.dtype
-    if dtype.kind not in "biuf":
-        numeric = np.frompyfunc(lambda v: isinstance(v, Real | np.bool_), 1, 1)(y)
-        if not numeric.all():
-            row, column = np.unravel_index(numeric.argmin(), y.shape)
-            _refuse_entry(y[row, column], row, column)
-        y, dtype = y.astype(np.float64), np.dtype(np.int64)
-    rows, columns = np.nonzero(y)
-    if (wrong := np.flatnonzero(y[rows, columns] != 1)).size:
-        row, column = rows[wrong[0]], columns[wrong[0]]
-        _refuse_entry(y[row, column], row, column)
-    Y = indicator(columns, np.searchsorted(rows, np.arange(len(y) + 1)), y.shape[1])
-    return Target(Y, np.arange(y.shape[1]), "dense", dtype.name)
-
-
-def _refuse_entry(value: Any, row: Any, column: Any) -> NoReturn:
-    value = value.item() if isinstance(value, np.generic) else value
-    shown = "NaN" if isinstance(value, float) and np.isnan(value) else repr(value)
-    raise ValueError(
-        f"A 2-D y is an indicator matrix of 0 and 1; got {shown} at row {row}, column "
-        f"{column}. Integer tags go in sets, as in [{{0, 2}}, {{1, 3}}]."
-    )

@@ -1,0 +1,141 @@
+"""The one form of a target inside, and how 0/1 matrices are read into it."""
+
+from numbers import Real
+from typing import Any, NamedTuple, NoReturn
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from .frames import column_names, is_missing, is_sparse_frame
+from .rows import entry_rows
+from .validation import canonical_csr
+
+
+class Target(NamedTuple):
+    """A target as a canonical CSR array of int8 ones, and the form it came in."""
+
+    indicator: sparse.csr_array
+    labels: NDArray[Any]  # the class, tag or column name of each column
+    kind: str  # "classes", "dense", "sparse_matrix", "sparse_array" or "tags"
+    dtype: str = "int64"  # of a dense or sparse indicator
+    # The entries that are not known, in the same form. They are 0 in `indicator`.
+    unknown: sparse.csr_array | None = None
+
+    @property
+    def is_binary(self) -> bool:
+        """Whether it is 1-D, with two classes."""
+        return self.kind == "classes" and len(self.labels) == 2
+
+
+def indicator(
+    indices: NDArray[Any], indptr: NDArray[Any], n_labels: int
+) -> sparse.csr_array:
+    """Build a canonical indicator from each row's labels, which may repeat."""
+    index = np.int32 if max(len(indices), n_labels) < 2**31 else np.int64
+    arrays = (np.ones(len(indices), bool), indices.astype(index), indptr.astype(index))
+    Y = sparse.csr_array(arrays, shape=(len(indptr) - 1, n_labels))
+    Y.sum_duplicates()
+    return Y.astype(np.int8)
+
+
+def encode_sparse(y: Any, unknown: str) -> Target:
+    """Read a SciPy sparse matrix or array."""
+    if y.ndim != 2 or 0 in y.shape:
+        raise ValueError(f"A sparse y must be 2-D and not empty; got shape {y.shape}.")
+    Y = canonical_csr(y, "y")
+    ones, gaps = _sort_entries(Y.data, entry_rows(Y), Y.indices, Y.shape, unknown)
+    kind = "sparse_matrix" if isinstance(y, sparse.spmatrix) else "sparse_array"
+    return Target(ones, np.arange(Y.shape[1]), kind, y.dtype.name, gaps)
+
+
+def encode_dense(y: NDArray[Any], unknown: str) -> Target:
+    """Read a 2-D array. Among objects, None and pd.NA count as NaN."""
+    dtype = y.dtype
+    if dtype.kind not in "biuf":
+        y, dtype = _as_floats(y), np.dtype(np.int64)
+    rows, columns = np.nonzero(y)
+    ones, gaps = _sort_entries(y[rows, columns], rows, columns, y.shape, unknown)
+    return Target(ones, np.arange(y.shape[1]), "dense", dtype.name, gaps)
+
+
+def encode_frame(frame: Any, unknown: str) -> Target:
+    """Read a narwhals data frame, whose columns name the labels."""
+    native, names = frame.to_native(), column_names(frame)
+    if 0 in frame.shape:
+        raise ValueError(f"y must not be empty; got shape {frame.shape}.")
+    if is_sparse_frame(native):
+        return encode_sparse(_sparse_columns(native), unknown)._replace(labels=names)
+    values = np.asarray(native)
+    target = encode_dense(values, unknown)._replace(labels=names)
+    if values.dtype != object:
+        return target
+    # pandas' nullable columns, and columns of mixed dtypes, come as objects.
+    dtypes = {getattr(t, "numpy_dtype", t) for t in getattr(native, "dtypes", [None])}
+    if all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes):
+        return target._replace(dtype=np.result_type(*dtypes).name)
+    return target
+
+
+def _sparse_columns(frame: Any) -> sparse.csr_array:
+    """Convert a pandas frame of sparse columns, whatever value they leave out."""
+    if all(not is_missing(t.fill_value) and t.fill_value == 0 for t in frame.dtypes):
+        return sparse.csr_array(frame.sparse.to_coo())
+    # `to_coo` would turn the values that are left out into zeros.
+    columns = [sparse.csr_array(np.asarray(c, float)[None]) for _, c in frame.items()]
+    Y = sparse.csr_array(sparse.vstack(columns).T)
+    if Y.nnz == Y.shape[0] * Y.shape[1] and np.isnan(Y.data).any():
+        raise ValueError(
+            "y is a sparse data frame that holds NaN and no 0, as pandas makes from a "
+            "sparse matrix of floats. Pass y.fillna(0)."
+        )
+    return Y
+
+
+def _as_floats(y: NDArray[Any]) -> NDArray[Any]:
+    numeric = np.frompyfunc(lambda v: isinstance(v, Real | np.bool_), 1, 1)(y)
+    numeric = numeric.astype(bool)
+    for row, column in np.argwhere(~numeric):
+        if not is_missing(y[row, column]):
+            _refuse_entry(y[row, column], row, column)
+    return np.where(numeric, y, np.nan).astype(np.float64)
+
+
+def _sort_entries(
+    values: NDArray[Any],
+    rows: NDArray[Any],
+    columns: NDArray[Any],
+    shape: tuple[int, ...],
+    unknown: str,
+) -> tuple[sparse.csr_array, sparse.csr_array | None]:
+    """Split the non-zero entries, given row by row, into the ones and the NaNs."""
+
+    def collect(chosen: Any) -> sparse.csr_array:
+        indptr = np.searchsorted(rows[chosen], np.arange(shape[0] + 1))
+        return indicator(columns[chosen], indptr, shape[1])
+
+    is_one = values == 1
+    if is_one.all():
+        return collect(slice(None)), None
+    allowed = is_one | np.isnan(values) if unknown == "ignore" else is_one
+    if not allowed.all():
+        first = allowed.argmin()
+        _refuse_entry(values[first], rows[first], columns[first])
+    return collect(is_one), collect(~is_one)
+
+
+def _refuse_entry(value: Any, row: Any, column: Any) -> NoReturn:
+    value = value.item() if isinstance(value, np.generic) else value
+    shown, advice = repr(value), "Integer tags go in sets, as in [{0, 2}, {1, 3}]."
+    if is_missing(value):
+        shown = "a missing value (NaN)"
+        advice = (
+            'To leave out the entries that are not known, set unknown="ignore" on '
+            "RobustHingeClassifier, RobustHingeClassifierCV, SigmoidClassifier or "
+            "OneVsAllClassifier. If they mean that the label is absent, fill them "
+            "with 0."
+        )
+    raise ValueError(
+        f"A 2-D y is an indicator matrix of 0 and 1; got {shown} at row {row}, column "
+        f"{column}. {advice}"
+    )
