@@ -1,0 +1,1 @@
+"""A second model that rescores the labels which other models propose."""
