@@ -1,31 +1,22 @@
-"""The base class of all estimators: the steps of `fit`, and the ways to predict."""
+"""The base class of all estimators: the steps of `fit`."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from copy import copy
-from operator import methodcaller
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted
 
-from .._scoring.adapter import make_adapter
-from .._scoring.links import Calibration, Link
-from .._scoring.scores import Scores
 from .._utils.label_weights import propensity_factors, weight_unit
-from .._utils.params import N_JOBS, VERBOSE, Rule, is_auto
-from .._utils.rows import rows_per_batch
-from .._utils.targets import Target, decode_target, encode_target
-from .._utils.types import Floats
-from .._utils.validation import check_features, check_same_length, check_sample_weight
-from ..model_selection._counts import BinnedCounts
+from .._utils.params import N_JOBS, VERBOSE, Rule, is_auto, one_of
+from .._utils.targets import encode_target
+from ..metrics._counts import known_weight
 from ..model_selection._goals import Goal, as_goal
 from .data import TrainingData
-from .decision import DECISION_RULES, choose_thresholds, decision_rule, label_limits
+from .decision import DECISION_RULES, decision_rule, label_limits
 from .out_of_fold import Fold, fit_folds
-from .prediction import NativeAdapter
+from .predictor import Predictor
 from .storage import FORMAT_VERSION, migrate
 from .tuning import Validation, validate
 
@@ -33,45 +24,32 @@ if TYPE_CHECKING:
     from typing_extensions import Self
 
 
-class BaseClassifier(ClassifierMixin, BaseEstimator):
+class BaseClassifier(Predictor):
     """A classifier that works on one sparse indicator, whatever the target.
 
     A subclass lists its parameters in `_rules`, and supplies `_fit_model` and
-    `_scores`. It may also override the other private members above `fit`.
+    `_scores`. It may also override the other private members above `fit`, and those at
+    the top of `Predictor`.
     """
 
-    _rules: dict[str, Rule] = {"n_jobs": N_JOBS, "verbose": VERBOSE, **DECISION_RULES}
-    # What `threshold=None` means for a multilabel target. None is `Scores.own_rule`.
-    _own_threshold: float | None = 0.5
+    _rules: dict[str, Rule] = {
+        "n_jobs": N_JOBS,
+        "verbose": VERBOSE,
+        "unknown": one_of("error", "ignore"),
+        **DECISION_RULES,
+    }
     # A model of one fold leaves warnings to the fit on all rows, so there is one.
     _is_fold = False
+    # As with splitters, routed groups arrive unasked: without them the folds leak.
+    __metadata_request__fit = {"groups": True}
 
-    threshold: Any
     calibrate: Any
     cv: Any
-    min_labels: int
-    max_labels: int | None
-    n_jobs: int | None
     verbose: int
-    _calibration: Calibration
 
     def _fit_model(self, data: TrainingData) -> None:
         """Learn from rows that all have a positive weight."""
         raise NotImplementedError
-
-    def _scores(self, X: Any) -> Scores:
-        """Score a batch of validated rows, with two columns for two classes.
-
-        A label that was on no training row must come last.
-        """
-        raise NotImplementedError
-
-    def _batch_rows(self) -> int:
-        """Return how many rows to score at once."""
-        return rows_per_batch(len(self.labels_))
-
-    def _check_X(self, X: Any, *, reset: bool) -> Any:
-        return check_features(self, X, reset=reset)
 
     def _cross_validate(self, data: TrainingData) -> Iterable[Fold]:
         """Return the folds that tuning would use. It runs before `_fit_model`."""
@@ -81,7 +59,13 @@ class BaseClassifier(ClassifierMixin, BaseEstimator):
         """Return what `calibrate="auto"` means."""
         return as_goal(self.threshold) is not None
 
-    def fit(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> "Self":
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+    ) -> "Self":
         """Fit the model. If this fails, the estimator is left as it was.
 
         Parameters
@@ -93,6 +77,9 @@ class BaseClassifier(ClassifierMixin, BaseEstimator):
             (n_samples, n_labels) or each row's tags.
         sample_weight : array-like of shape (n_samples,), default=None
             A weight of 2 repeats a row, and one of 0 drops it.
+        groups : array-like of shape (n_samples,), default=None
+            The group of each row, such as its author or source. If `fit` makes folds,
+            the rows of a group stay together. See :ref:`groups`.
 
         Returns
         -------
@@ -104,7 +91,8 @@ class BaseClassifier(ClassifierMixin, BaseEstimator):
             for name, rule in self._rules.items():
                 rule.check(name, getattr(self, name))
             X = self._check_X(X, reset=True)
-            data = TrainingData.checked(X, encode_target(y), sample_weight)
+            target = encode_target(y, self.unknown)
+            data = TrainingData.checked(X, target, sample_weight, groups)
             train = data.with_weight()
             self._record_labels(train)
             label_limits(self)
@@ -139,15 +127,19 @@ class BaseClassifier(ClassifierMixin, BaseEstimator):
             The estimator.
         """
         adapter = self._adapter(X)
-        self._rules["calibrate"].check("calibrate", self.calibrate)
+        for name in "calibrate", "unknown":
+            self._rules[name].check(name, getattr(self, name))
         decision_rule(self)
-        Y, kind = adapter.align(y)
+        target = adapter.read_target(y, self.unknown)
+        Y = target.indicator
         if self._exclusive and Y.shape[1] > len(self.labels_):
             raise ValueError(
                 "y has a class that the model was not fitted on, first at row "
                 f"{np.argmax(Y.indices >= len(self.labels_))}. Leave such rows out."
             )
-        target = Target(Y[:, : len(self.labels_)], self.labels_, kind)
+        target = target._replace(
+            indicator=Y[:, : len(self.labels_)], labels=self.labels_
+        )
         data = TrainingData.checked(adapter.X, target, sample_weight).with_weight()
         own = copy(self)
         own._calibration = None
@@ -170,23 +162,6 @@ class BaseClassifier(ClassifierMixin, BaseEstimator):
         self._counts = found.counts.pack() if found.counts else None
         self._cut()
 
-    def _cut(self) -> None:
-        counts = BinnedCounts.unpack(self._counts) if self._counts else None
-        self.thresholds_ = choose_thresholds(self, counts)
-
-    @property
-    def thresholds_(self) -> Floats | None:
-        """The probabilities that `predict` cuts at, for the present `threshold`."""
-        rule, cuts = self._thresholds
-        if not (rule is self.threshold or np.array_equal(rule, self.threshold)):
-            self._cut()
-            _, cuts = self._thresholds
-        return cuts
-
-    @thresholds_.setter
-    def thresholds_(self, cuts: Floats | None) -> None:
-        self._thresholds = self.threshold, cuts
-
     def _record_labels(self, data: TrainingData) -> None:
         """Set the attributes that describe the target."""
         Y, target, labels = data.Y, data.target, data.target.labels
@@ -202,92 +177,18 @@ class BaseClassifier(ClassifierMixin, BaseEstimator):
         # scikit-learn's scorers tell a multilabel model by this shape of classes_.
         self.classes_ = labels if self._exclusive else np.tile([0, 1], (len(labels), 1))
         n_positive = np.bincount(Y.indices, minlength=len(labels))
-        self._absent, self._always = n_positive == 0, n_positive == Y.shape[0]
+        n_known = known_weight(target, np.ones(Y.shape[0]))
+        self._absent = n_positive == 0
+        self._always = (n_positive == n_known) & ~self._absent
         self.label_counts_ = Y.T @ data.weight
         unit, counts = weight_unit(data.weight), np.append(self.label_counts_, 0.0)
-        factors = propensity_factors(counts / unit, data.weight.sum() / unit)
+        totals = data.weight.sum()
+        if data.unknown is not None:
+            totals = np.append(data.known_weight, totals)
+        factors = propensity_factors(counts / unit, totals / unit)
         self.inverse_propensity_ = factors[:-1]
         self._unseen_inverse_propensity = float(factors[-1])
         self._calibration = None
-
-    @property
-    def _exclusive(self) -> bool:
-        """Whether the target was 1-D."""
-        return self._target_kind == "classes"
-
-    @property
-    def _binary(self) -> bool:
-        return self._exclusive and len(self.labels_) == 2
-
-    def _link(self, function: Callable[[Floats], Floats]) -> Link:
-        """Return the link that applies `function`, and makes its results proper."""
-        return Link(
-            function, self._exclusive, self._absent, self._always, self._calibration
-        )
-
-    def predict(self, X: Any) -> Any:
-        """Predict classes or labels, in the form of the `y` given to `fit`.
-
-        Parameters
-        ----------
-        X : {array-like, sparse matrix} of shape (n_samples, n_features)
-            Rows to classify.
-
-        Returns
-        -------
-        y : ndarray, sparse matrix, or list of tuples
-            One class per row, a dense or CSR indicator matrix, or each row's tags.
-        """
-        return decode_target(self._adapter(X).predict())
-
-    def predict_proba(self, X: Any) -> Floats:
-        """Estimate the probability of each class or label.
-
-        Parameters
-        ----------
-        X : {array-like, sparse matrix} of shape (n_samples, n_features)
-            Rows to classify.
-
-        Returns
-        -------
-        proba : ndarray of shape (n_samples, n_labels)
-            Strictly between 0 and 1. For a 1-D target each row sums to 1.
-        """
-        return self._adapter(X).stack(methodcaller("proba"), "predict_proba")
-
-    def score(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:
-        """Return the accuracy: the share of rows whose labels are all right.
-
-        Parameters
-        ----------
-        X : {array-like, sparse matrix} of shape (n_samples, n_features)
-            Test rows.
-        y : array-like, sparse matrix, or sequence of sets or lists
-            Their true classes or labels.
-        sample_weight : array-like of shape (n_samples,), default=None
-            Weights of the rows.
-
-        Returns
-        -------
-        score : float
-            Between 0 and 1.
-        """
-        adapter = self._adapter(X)
-        predicted, (true, _) = adapter.predict().indicator, adapter.align(y)
-        check_same_length("X and y", predicted.shape[0], true.shape[0])
-        predicted.resize(true.shape)
-        right = np.diff((predicted != true).indptr) == 0
-        weight = check_sample_weight(sample_weight, len(right))
-        return float(np.average(right, weights=weight))
-
-    def _margins(self, X: Any) -> Floats:
-        """The body of `decision_function`, for the subclasses that have one."""
-        scores = self._adapter(X).stack(methodcaller("to_dense"), "decision_function")
-        return scores[:, 1].copy() if self._binary else scores
-
-    def _adapter(self, X: Any) -> NativeAdapter:
-        check_is_fitted(self)
-        return NativeAdapter(self, self._check_X(X, reset=False))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -300,6 +201,3 @@ class BaseClassifier(ClassifierMixin, BaseEstimator):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(migrate(type(self), state))
-
-
-make_adapter.register(BaseClassifier, BaseClassifier._adapter)

@@ -4,13 +4,15 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
 from .._utils.rows import count_rows, take_rows
 from .._utils.targets import Target
 from .._utils.types import Floats, Indices
 from .._utils.validation import check_same_length, check_sample_weight
+from ..metrics._counts import known_weight
+from ..model_selection._groups import check_groups
 
 
 @dataclass(frozen=True)
@@ -20,17 +22,27 @@ class TrainingData:
     X: Any
     target: Target
     sample_weight: Floats | None  # None if the user gave none
+    groups: NDArray[Any] | None = None  # rows that must stay in one fold
 
     @classmethod
     def checked(
-        cls, X: Any, target: Target, sample_weight: ArrayLike | None
+        cls,
+        X: Any,
+        target: Target,
+        sample_weight: ArrayLike | None,
+        groups: ArrayLike | None = None,
     ) -> "TrainingData":
         """Check that the parts have the same rows, and that the weights are valid."""
         n_samples = target.indicator.shape[0]
         check_same_length("X and y", count_rows(X), n_samples)
-        if sample_weight is None:
-            return cls(X, target, None)
-        return cls(X, target, check_sample_weight(sample_weight, n_samples))
+        return cls(
+            X,
+            target,
+            None
+            if sample_weight is None
+            else check_sample_weight(sample_weight, n_samples),
+            None if groups is None else check_groups(groups, n_samples),
+        )
 
     @property
     def Y(self) -> sparse.csr_array:
@@ -48,6 +60,11 @@ class TrainingData:
         given = self.sample_weight
         return np.ones(self.Y.shape[0]) if given is None else given
 
+    @property
+    def known_weight(self) -> Floats:
+        """For each label, the total weight of the rows on which it is known."""
+        return known_weight(self.target, self.weight)
+
     def take(self, rows: Indices) -> "TrainingData":
         """Select some rows."""
         given = self.sample_weight
@@ -57,6 +74,7 @@ class TrainingData:
             X=take_rows(self.X, rows),
             target=self.target._replace(indicator=self.Y[rows], unknown=unknown),
             sample_weight=None if given is None else given[rows],
+            groups=None if self.groups is None else self.groups[rows],
         )
 
     def with_weight(self) -> "TrainingData":

@@ -59,12 +59,9 @@ def label_limits(estimator: Any) -> tuple[int, int | None]:
 
 def decision_rule(estimator: Any) -> Goal | Floats | None:
     """Return what `threshold` means for the target: a goal, the cuts, or no cuts."""
-    rule, labels, exclusive = (
-        estimator.threshold,
-        estimator.labels_,
-        estimator._exclusive,
-    )
-    DECISION_RULES["threshold"].check("threshold", rule)
+    DECISION_RULES["threshold"].check("threshold", estimator.threshold)
+    labels, exclusive = estimator.labels_, estimator._exclusive
+    rule = _plain(estimator.threshold)
     if exclusive and (rule is None or is_auto(rule)):
         return None
     if exclusive and len(labels) > 2:
@@ -88,13 +85,28 @@ def decision_rule(estimator: Any) -> Goal | Floats | None:
     )
 
 
-def choose_thresholds(estimator: Any, counts: BinnedCounts | None) -> Floats | None:
+def same_rule(first: Any, second: Any) -> bool:
+    """Return whether two values of `threshold` are equal."""
+    if isinstance(first, np.ndarray) and isinstance(second, np.ndarray):
+        return np.array_equal(first, second)
+    return type(first) is type(second) and bool(_plain(first) == _plain(second))
+
+
+def _plain(rule: Any) -> Any:
+    """Turn a Series into a dict if it is indexed by name, and otherwise into a list."""
+    if getattr(rule, "ndim", 0) != 1 or isinstance(rule, np.ndarray):
+        return rule
+    named = any(isinstance(name, str) for name in getattr(rule, "index", ()))
+    return dict(rule) if named else list(rule)
+
+
+def choose_thresholds(estimator: Any) -> Floats | None:
     """Return `thresholds_`, with one entry for two classes: that of the second."""
     cuts = decision_rule(estimator)
     if cuts is None:
         return None
     if isinstance(cuts, Goal):
-        cuts = _meet(cuts, estimator, counts)
+        cuts = _meet(cuts, estimator)
     # Not even a threshold of 0 or 1 overrules a label that never varied.
     absent, always = estimator._absent[-len(cuts) :], estimator._always[-len(cuts) :]
     cuts[absent] = np.maximum(cuts[absent], NEVER)
@@ -102,13 +114,14 @@ def choose_thresholds(estimator: Any, counts: BinnedCounts | None) -> Floats | N
     return cuts
 
 
-def _meet(goal: Goal, estimator: Any, counts: BinnedCounts | None) -> Floats:
-    if counts is None:
+def _meet(goal: Goal, estimator: Any) -> Floats:
+    if estimator._counts is None:
         raise ValueError(
             f"threshold={estimator.threshold!r} needs validation scores, and this "
             "model was fitted without. Call its tune(X, y) on rows that it has not "
             "seen, or fit it again."
         )
+    counts = BinnedCounts.unpack(estimator._counts)
     if is_auto(estimator.threshold) and counts.n_rows < MIN_ROWS_TO_TUNE:
         own = np.full(len(counts.true), 0.5)
     else:

@@ -32,11 +32,17 @@ calibrate : bool or "auto", default="auto"
     or "auto". See :ref:`calibration`.
 cv : int, splitter or list of splits, default=3
     The folds for tuning and calibration. An int is a number of stratified folds, which
-    are the same on every run.
+    are the same on every run, and keep the `groups` given to `fit` together.
 min_labels : int, default=0
     A sample with fewer labels above their thresholds is filled up with its best ones.
 max_labels : int, default=None
     A sample with more labels above their thresholds keeps its best ones.
+""",
+    "unknown": """
+unknown : {"error", "ignore"}, default="error"
+    What a missing value, such as NaN, in an indicator matrix means. With "ignore", that
+    label is not known for that sample, and the entry counts in no loss, calibration or
+    threshold. See :ref:`unknown_labels`.
 """,
     "fit_intercept": """
 fit_intercept : bool, default=True

@@ -5,17 +5,12 @@ from copy import copy
 from functools import partial
 from typing import Any, NamedTuple
 
-import numpy as np
 from sklearn.base import clone
-from sklearn.model_selection import check_cv
 
 from .._parallel.blocks import map_blocks
 from .._utils.types import Indices
-from ..model_selection import MultilabelStratifiedKFold
+from ..model_selection._folds import naming_fold, split_rows
 from .data import TrainingData
-
-# The default `cv` never fails: it makes fewer folds of fewer rows than this.
-DEFAULT_FOLDS = 3
 
 
 class Fold(NamedTuple):
@@ -43,8 +38,8 @@ def fit_folds(
     `side_by_side` in processes, for an estimator whose own fit has no parallel work.
     """
     splits = make_splits(estimator.cv, data)
-    trains = [train for train, _ in splits]
-    work, shared = partial(_fit_fold, fit), (_fold_copy(estimator), data)
+    trains = [(index, train) for index, (train, _) in enumerate(splits)]
+    work, shared = partial(_fit_fold, fit, len(splits)), (_fold_copy(estimator), data)
     if side_by_side:
         shared[0].verbose = 0  # the bar counts folds
         models = map_blocks(
@@ -65,12 +60,15 @@ def fit_folds(
 
 def _fit_fold(
     fit: Callable[[Any, TrainingData], Any],
+    n_folds: int,
     shared: tuple[Any, TrainingData],
-    rows: Indices,
+    fold: tuple[int, Indices],
 ) -> Any:
+    index, rows = fold
     model, train = _fold_copy(shared[0]), shared[1].take(rows)
-    model._record_labels(train)
-    return fit(model, train)
+    with naming_fold(index, n_folds):
+        model._record_labels(train)
+        return fit(model, train)
 
 
 def _fold_copy(estimator: Any) -> Any:
@@ -86,43 +84,4 @@ def _fold_copy(estimator: Any) -> Any:
 
 def make_splits(cv: Any, data: TrainingData) -> list[tuple[Indices, Indices]]:
     """Return (train, test) row indices, without the rows that weigh nothing."""
-    Y, weight = data.Y, data.weight
-    kept = np.flatnonzero(weight)
-    if isinstance(cv, int | np.integer):
-        if cv > max(len(kept), DEFAULT_FOLDS):
-            raise ValueError(f"cv={cv} needs as many rows; got n_samples={len(kept)}.")
-        if len(kept) == 1:
-            return []
-        n_folds = min(int(cv), len(kept))
-        splitter = MultilabelStratifiedKFold(n_folds, shuffle=True, random_state=0)
-        return [(kept[a], kept[b]) for a, b in splitter.split(kept, Y[kept])]
-
-    folds = []
-    y = Y.indices if data.target.kind == "classes" else Y
-    try:
-        splits = list(check_cv(cv).split(data.X, y))
-    except (TypeError, ValueError) as error:
-        raise ValueError(
-            f"cv={cv!r} cannot split this data from X and a sparse y alone: {error} "
-            "Pass an int, MultilabelStratifiedKFold, or a list of splits."
-        ) from error
-    for split in splits:
-        train, test = (_row_indices(rows, Y.shape[0]) for rows in split)
-        train, test = train[weight[train] > 0], test[weight[test] > 0]
-        if len(train) and len(test):
-            folds.append((train, test))
-    if not folds:
-        raise ValueError(
-            f"cv must give a split with training and test rows; {cv!r} gave none. "
-            "A generator is spent after one fit: pass a list."
-        )
-    return folds
-
-
-def _row_indices(rows: Any, n_samples: int) -> Indices:
-    try:
-        return np.arange(n_samples)[rows]
-    except IndexError as error:
-        raise ValueError(
-            f"cv must select among the {n_samples} rows of X; {error}."
-        ) from error
+    return split_rows(cv, data.X, data.target, data.groups, data.weight > 0)

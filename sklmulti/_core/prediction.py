@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from .._parallel.blocks import map_blocks
-from .._scoring.adapter import Adapter, Result
+from .._scoring.adapter import Adapter, Result, parts_of
 from .._scoring.scores import Scores
 from .._utils.rows import count_rows, row_batches, take_rows
-from .._utils.targets import Target, align_target, indicator
+from .._utils.targets import Target, aligned_target, indicator
 from .._utils.types import Floats
 from .._utils.validation import check_memory
 from .decision import label_limits
@@ -59,9 +59,8 @@ class NativeAdapter(Adapter):
             Y = sparse.csr_array(sparse.vstack(list(self.map_scores(choose)), "csr"))
         return Target(Y, self.labels, model._target_kind, model._target_dtype)
 
-    def align(self, y: Any) -> tuple[sparse.csr_array, str]:
-        kind = self.classifier._target_kind
-        return align_target(y, self.labels, kind), kind
+    def read_target(self, y: Any, unknown: str = "error") -> Target:
+        return aligned_target(y, self.labels, self.classifier._target_kind, unknown)
 
     def stack(self, function: Callable[[Scores], Floats], name: str) -> Floats:
         """Return a dense result for all rows. `name` is the method that wants it."""
@@ -78,4 +77,4 @@ def _on_batch(
     function: Callable[..., Result], shared: tuple[Any, ...], rows: slice
 ) -> Result:
     model, X, by_row = shared
-    return function(model._scores(take_rows(X, rows)), *(part[rows] for part in by_row))
+    return function(model._scores(take_rows(X, rows)), *parts_of(by_row, rows))

@@ -36,7 +36,7 @@ def validate(data: TrainingData, folds: Iterable[Fold], calibrate: bool) -> Vali
     for model, test in folds:
         look = partial(_look_at, counter, exclusive)
         batches = NativeAdapter(model, test.X).map_scores(
-            look, test.Y, test.weight / unit
+            look, test.Y, test.weight / unit, test.unknown
         )
         for counts, summary in batches:
             summaries.append(summary)
@@ -58,6 +58,7 @@ def _look_at(
     scores: Scores,
     Y: sparse.csr_array,
     weight: Floats,
+    unknown: sparse.csr_array | None,
 ) -> tuple[BatchCounts | None, Any]:
     proba = scores.as_proba()
     summary = summarise_classes(proba, Y, weight) if exclusive else None
@@ -65,4 +66,4 @@ def _look_at(
         return None, summary
     if exclusive:  # a threshold is for the second of two classes
         proba, Y = DenseScores(proba.to_dense()[:, [1]]), Y[:, [1]]
-    return counter.count(proba, Y, weight), summary
+    return counter.count(proba, Y, weight, unknown), summary

@@ -1,9 +1,6 @@
-import numpy as np
-from numpy.typing import NDArray
+from .._utils.compressed import Compressed
+from .._utils.types import Indices
 
-def deal_rows(
-    labels: NDArray[np.intp],
-    indptr: NDArray[np.intp],
-    counts: NDArray[np.intp],
-    sizes: NDArray[np.intp],
-) -> NDArray[np.intp]: ...
+def deal_groups(
+    shares: Compressed, group_sizes: Indices, fold_sizes: Indices, n_labels: int
+) -> Indices: ...

@@ -1,51 +1,58 @@
 # cython: language_level=3, boundscheck=False, wraparound=False, cdivision=True
-"""Deal rows to folds, so that each label is spread in proportion to their sizes."""
+"""Deal groups of rows to folds, so that each label is spread in proportion."""
 
-from .arrays cimport check_size
+from .arrays cimport Csr, check_size, csr_of
 
 import numpy as np
 
 
-def deal_rows(
-    const Py_ssize_t[::1] labels,
-    const Py_ssize_t[::1] indptr,
-    const Py_ssize_t[::1] counts,
-    const Py_ssize_t[::1] sizes,
+def deal_groups(
+    shares,
+    const Py_ssize_t[::1] group_sizes,
+    const Py_ssize_t[::1] fold_sizes,
+    Py_ssize_t n_labels,
 ):
-    """Return the fold of each CSR row. `sizes` must sum to the number of rows.
+    """Return the fold of each group, given how much of each label it holds, in CSR.
 
-    In turn, each row joins the fold that holds least of its labels for the room that
-    it has left. A label counts the more, the fewer of its `counts` rows remain.
+    In turn, each group joins the fold that holds least of its labels for the room that
+    it has left. A label counts the more, the fewer of its groups remain. A group that
+    fits nowhere joins the fold with the most room, and no fold stays empty.
     """
-    cdef Py_ssize_t n_rows = indptr.shape[0] - 1, n_folds = sizes.shape[0]
-    check_size("labels", len(labels), indptr[n_rows])
-    check_size("The folds together", np.sum(sizes), n_rows)
-    result = np.empty(n_rows, np.intp)
+    cdef Csr A = csr_of(shares)
+    cdef Py_ssize_t n_folds = len(fold_sizes), n_empty = n_folds
+    check_size("group_sizes", len(group_sizes), A.n_rows)
+    check_size("The folds together", np.sum(fold_sizes), np.sum(group_sizes))
+    result = np.empty(A.n_rows, np.intp)
     cdef Py_ssize_t[::1] fold_of = result
-    cdef Py_ssize_t[::1] left = np.array(counts)
-    cdef Py_ssize_t[::1] room = np.array(sizes)
+    cdef Py_ssize_t[::1] left = np.bincount(shares.indices, minlength=n_labels)
+    cdef Py_ssize_t[::1] room = np.array(fold_sizes)
     # Starting from a half rounds each share to the nearest row (Sainte-Laguë).
-    cdef double[:, ::1] held = np.full((counts.shape[0], n_folds), 0.5)
+    cdef double[:, ::1] held = np.full((len(left), n_folds), 0.5)
     cdef double[::1] crowding = np.empty(n_folds)
-    cdef Py_ssize_t i, p, fold, best
+    cdef Py_ssize_t i, p, fold, best, roomiest
     cdef double urgency
     with nogil:
-        for i in range(n_rows):
-            crowding[:] = 0.0 if indptr[i + 1] > indptr[i] else 1.0
-            for p in range(indptr[i], indptr[i + 1]):
-                urgency = 1.0 / left[labels[p]]
-                urgency *= urgency
+        for i in range(A.n_rows):
+            crowding[:] = 0.0 if A.indptr[i + 1] > A.indptr[i] else 1.0
+            for p in range(A.indptr[i], A.indptr[i + 1]):
+                urgency = 1.0 / left[A.indices[p]]
+                urgency *= urgency * A.data[p]
                 for fold in range(n_folds):
-                    crowding[fold] += urgency * held[labels[p], fold]
-            best = -1
+                    crowding[fold] += urgency * held[A.indices[p], fold]
+            best = roomiest = -1
             for fold in range(n_folds):
-                if room[fold] > 0:
+                if A.n_rows - i <= n_empty and room[fold] < fold_sizes[fold]:
+                    continue
+                if roomiest < 0 or room[fold] > room[roomiest]:
+                    roomiest = fold
+                if room[fold] >= group_sizes[i]:
                     crowding[fold] /= room[fold]
                     if best < 0 or crowding[fold] < crowding[best]:
                         best = fold
-            fold_of[i] = best
-            room[best] -= 1
-            for p in range(indptr[i], indptr[i + 1]):
-                held[labels[p], best] += 1.0
-                left[labels[p]] -= 1
+            fold_of[i] = best = roomiest if best < 0 else best
+            n_empty -= room[best] == fold_sizes[best]
+            room[best] -= group_sizes[i]
+            for p in range(A.indptr[i], A.indptr[i + 1]):
+                held[A.indices[p], best] += A.data[p]
+                left[A.indices[p]] -= 1
     return result

@@ -13,11 +13,14 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from .._utils.rows import count_rows, row_batches, rows_per_batch, take_rows
-from .._utils.targets import Target, align_target, encode_target
+from .._utils.targets import Target, align_target, aligned_target, encode_target
 from .._utils.types import Floats
 from .scores import DenseScores
 
 Result = TypeVar("Result")
+
+# Where scikit-learn's wrappers keep the model whose margins they pass on.
+_DELEGATES = ("final_estimator_", "best_estimator_", "estimator_")
 
 
 class Adapter(ABC):
@@ -55,8 +58,18 @@ class Adapter(ABC):
         """Return the predictions; in the columns of `like` if they have none."""
 
     @abstractmethod
+    def read_target(self, y: Any, unknown: str = "error") -> Target:
+        """Return y in the columns of the scores, followed by any other labels."""
+
     def align(self, y: Any) -> tuple[sparse.csr_array, str]:
-        """Return y in the columns of the scores, and the kind of the target."""
+        """Return the indicator and the kind of `read_target`."""
+        target = self.read_target(y)
+        return target.indicator, target.kind
+
+
+def parts_of(by_row: tuple[Any, ...], rows: slice) -> list[Any]:
+    """Select a batch's rows from each array; None stays None."""
+    return [None if part is None else part[rows] for part in by_row]
 
 
 def adapt(estimator: Any, X: Any) -> Adapter:
@@ -113,7 +126,7 @@ class ForeignAdapter(Adapter):
             values = self._ask(take_rows(self.X, rows), proba)
             if np.isnan(values).any():
                 raise ValueError(f"{type(self.classifier).__name__} gave NaN scores.")
-            yield function(DenseScores(values), *(part[rows] for part in by_row))
+            yield function(DenseScores(values), *parts_of(by_row, rows))
 
     def predict(self, like: Target) -> Target:
         if like.kind not in ("classes", "tags"):  # the output may be dense
@@ -131,9 +144,8 @@ class ForeignAdapter(Adapter):
             return encode_target(output)._replace(kind="tags")  # they name its columns
         return like._replace(indicator=align_target(output, like.labels, like.kind))
 
-    def align(self, y: Any) -> tuple[sparse.csr_array, str]:
-        kind = encode_target(y).kind
-        return align_target(y, self.labels, kind), kind
+    def read_target(self, y: Any, unknown: str = "error") -> Target:
+        return aligned_target(y, self.labels, encode_target(y, unknown).kind, unknown)
 
     def _batches(self, n_labels: int) -> list[slice]:
         size = rows_per_batch(n_labels, costly_calls=True)
@@ -144,11 +156,7 @@ class ForeignAdapter(Adapter):
         classifier = self.classifier
         has_proba = hasattr(classifier, "predict_proba")
         if hasattr(classifier, "decision_function") and not (proba and has_proba):
-            if getattr(classifier, "decision_function_shape", None) == "ovo":
-                raise ValueError(
-                    "decision_function_shape='ovo' scores pairs, not classes: use "
-                    "'ovr'."
-                )
+            _refuse_margins_of_pairs(classifier)
             scores = np.asarray(classifier.decision_function(X), dtype=np.float64)
             if scores.ndim == 1:
                 scores = np.column_stack([-scores, scores])
@@ -164,3 +172,22 @@ class ForeignAdapter(Adapter):
             given = np.column_stack([p @ (np.asarray(c) == 1) for p, c in outputs])
         dense = given.toarray() if sparse.issparse(given) else given
         return np.asarray(dense, np.float64)
+
+
+def _refuse_margins_of_pairs(model: Any) -> None:
+    """Look through wrappers too: three classes have as many pairs as classes."""
+    if len(getattr(model, "classes_", ())) == 2:
+        return
+    while model is not None:
+        if getattr(model, "decision_function_shape", None) == "ovo":
+            raise ValueError(
+                f"{type(model).__name__} has decision_function_shape='ovo', so it "
+                "scores pairs of classes, not classes. Use 'ovr'."
+            )
+        if isinstance(model, Pipeline):
+            model = model[-1]
+        else:
+            inner = (
+                getattr(model, name) for name in _DELEGATES if hasattr(model, name)
+            )
+            model = next(inner, None)

@@ -53,9 +53,23 @@ class Scores(ABC):
     def top_k(self, k: int, rows: Indices | None = None) -> Ranking:
         """Return the best `k` labels and their scores, of all rows or of some."""
 
+    @abstractmethod
+    def of_labels(self, labels: Indices) -> "Scores":
+        """Return the scores of some labels, with no link."""
+
+    @abstractmethod
+    def masked(self, entries: sparse.csr_array, value: float) -> "Scores":
+        """Return the scores with `value` at an indicator's entries, and no link."""
+
     def proba(self) -> Floats:
         """Return all probabilities, to be read only."""
         return self.as_proba().to_dense()
+
+    def proba_of(self, top: Indices) -> Floats:
+        """Return the probabilities of the labels that each row of `top` lists."""
+        indptr = np.arange(0, top.size + 1, top.shape[1])
+        entries = sparse.csr_array((np.ones(top.size, np.int8), top.ravel(), indptr))
+        return self.as_proba().at(entries).reshape(top.shape)
 
     def choose_class(self, threshold: Floats | None) -> Indices:
         """Return each row's best class, or the second of two if it passes."""
@@ -128,6 +142,14 @@ class DenseScores(Scores):
     def times(self, factors: Floats) -> Scores:
         return DenseScores(self.values * factors)
 
+    def of_labels(self, labels: Indices) -> Scores:
+        return DenseScores(self.values.take(labels, axis=1))
+
+    def masked(self, entries: sparse.csr_array, value: float) -> Scores:
+        values = self.values.copy()
+        values[entry_rows(entries), entries.indices] = value
+        return DenseScores(values)
+
     def top_k(self, k: int, rows: Indices | None = None) -> Ranking:
         return top_of_dense(self.values if rows is None else self.values[rows], k)
 
@@ -160,8 +182,7 @@ class SparseScores(Scores):
         return compressed(self.listed), self.rest
 
     def at(self, Y: sparse.csr_array) -> Floats:
-        places = with_values(self.listed, np.arange(1, self.listed.nnz + 1))
-        place = np.asarray(places[entry_rows(Y), Y.indices]).ravel()
+        place = np.asarray(self._places()[entry_rows(Y), Y.indices]).ravel()
         return np.where(
             place, np.append(0.0, self.listed.data)[place], self.rest[Y.indices]
         )
@@ -169,6 +190,19 @@ class SparseScores(Scores):
     def times(self, factors: Floats) -> Scores:
         values = self.listed.data * factors[self.listed.indices]
         return SparseScores(with_values(self.listed, values), self.rest * factors)
+
+    def of_labels(self, labels: Indices) -> Scores:
+        return SparseScores(self.listed[:, labels], self.rest[labels])
+
+    def masked(self, entries: sparse.csr_array, value: float) -> Scores:
+        # A sum of the scores themselves would drop those that are 0.
+        places = self._places() + entries.astype(np.int64) * (self.listed.nnz + 1)
+        values = np.append(self.listed.data, value).take(places.data - 1, mode="clip")
+        return SparseScores(with_values(places, values), self.rest)
+
+    def _places(self) -> sparse.csr_array:
+        """Number the listed entries from 1."""
+        return with_values(self.listed, np.arange(1, self.listed.nnz + 1))
 
     def top_k(self, k: int, rows: Indices | None = None) -> Ranking:
         listed = self.listed if rows is None else self.listed[rows]

@@ -1,5 +1,6 @@
-"""Ranking metrics, scorers for searches, and a report by label frequency."""
+"""Ranking metrics, scorers for searches, and reports by label and by frequency."""
 
+from ._f1_scorer import F1Scorer, f1_scorer
 from ._frequency import LabelFrequencyReport, label_frequency_report
 from ._ranking import (
     coverage_at_k,
@@ -10,16 +11,19 @@ from ._ranking import (
     psprecision_at_k,
     recall_at_k,
 )
-from ._scorers import F1Scorer, TopKScorer, f1_scorer, top_k_scorer
+from ._report import LabelReport, label_report
+from ._top_k_scorer import TopKScorer, top_k_scorer
 
 __all__ = [
     "F1Scorer",
     "LabelFrequencyReport",
+    "LabelReport",
     "TopKScorer",
     "coverage_at_k",
     "f1_scorer",
     "inverse_propensity",
     "label_frequency_report",
+    "label_report",
     "ndcg_at_k",
     "precision_at_k",
     "psndcg_at_k",

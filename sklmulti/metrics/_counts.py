@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
+from .._utils.targets import Target
 from .._utils.types import Floats
 from .._utils.validation import check_same_length
 
@@ -28,10 +29,23 @@ class Counts(NamedTuple):
         return Counts(*(count[which].sum() for count in self))
 
 
+def known_weight(target: Target, weight: Floats) -> Floats:
+    """Return for each label the total weight of the rows on which it is known."""
+    total = np.full(target.indicator.shape[1], weight.sum())
+    if target.unknown is None:
+        return total
+    return np.maximum(total - target.unknown.T @ weight, 0)
+
+
 def overlap(
-    true: sparse.csr_array, predicted: sparse.csr_array
+    true: sparse.csr_array,
+    predicted: sparse.csr_array,
+    unknown: sparse.csr_array | None = None,
 ) -> list[sparse.csr_array]:
-    """Return two indicators, widened to the same columns, and their intersection."""
+    """Return two indicators, widened to the same columns, and their intersection.
+
+    Predictions are dropped where the truth is `unknown`.
+    """
     check_same_length(
         "The true and predicted labels", true.shape[0], predicted.shape[0]
     )
@@ -40,4 +54,6 @@ def overlap(
         sparse.csr_array((Y.data, Y.indices, Y.indptr), shape)
         for Y in (true, predicted)
     )
+    if unknown is not None:
+        predicted = predicted - predicted.multiply(unknown)
     return [true, predicted, true.multiply(predicted)]

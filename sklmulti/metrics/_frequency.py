@@ -8,10 +8,11 @@ from numpy.typing import ArrayLike
 
 from .._utils.params import real, sequence_of
 from .._utils.public import exported_from
-from .._utils.targets import align_target, encode_target
+from .._utils.targets import align_target, aligned_target, encode_target
 from .._utils.types import Indices, Mask
 from .._utils.validation import check_sample_weight
 from ._counts import Counts, overlap, ratio
+from ._report import format_table
 
 _GROUPS = ("head", "torso", "tail")
 _SCORES = ("precision", "recall", "f1", "macro_f1")
@@ -47,8 +48,7 @@ class LabelFrequencyReport(dict[str, dict[str, float]]):
             cells += [f"{group[score]:.3f}" for score in _SCORES]
             shown = cells if group["n_labels"] else ["-"] * len(cells)
             lines.append([name, str(group["n_labels"]), *shown])
-        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-        return "\n".join("  ".join(map(str.rjust, line, widths)) for line in lines)
+        return format_table(lines)
 
 
 def label_frequency_report(
@@ -96,14 +96,15 @@ def label_frequency_report(
     sequence_of(real(0, 1)).check("boundaries", boundaries)
     if len(boundaries) != 2 or boundaries[0] > boundaries[1]:
         raise ValueError(f"boundaries must be two rising shares; got {boundaries!r}.")
-    train, labels, kind, _ = encode_target(Y_train)
-    true, predicted = (align_target(Y, labels, kind) for Y in (Y_true, Y_pred))
+    train, labels, kind, *_ = encode_target(Y_train, unknown="ignore")
+    target = aligned_target(Y_true, labels, kind, unknown="ignore")
+    true, predicted = target.indicator, align_target(Y_pred, labels, kind)
     if min(true.shape[1], predicted.shape[1]) > len(labels):
         # Both hold tags unseen in training, which must get the same columns in both.
         both = align_target([*Y_true, *Y_pred], labels, kind)
         true, predicted = both[: true.shape[0]], both[true.shape[0] :]
     weight = check_sample_weight(sample_weight, true.shape[0])
-    counts = Counts(*(Y.T @ weight for Y in overlap(true, predicted)))
+    counts = Counts(*(Y.T @ weight for Y in overlap(true, predicted, target.unknown)))
     frequency = np.bincount(train.indices, minlength=len(counts.true))
     groups = _group_labels(frequency, boundaries)
     return LabelFrequencyReport(

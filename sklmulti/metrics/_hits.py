@@ -58,18 +58,28 @@ def _common_columns(
     Y_true: Any, top: NDArray[Any], labels: ArrayLike | None
 ) -> tuple[sparse.csr_array, NDArray[np.int64], int | None]:
     """Return the truth and the ranking in the same columns."""
-    if top.dtype.kind not in "iuU":
+    target = encode_target(Y_true, unknown="ignore")
+    if target.unknown is not None:
+        raise ValueError(
+            "Y_true has unknown entries, and a finished ranking cannot leave them out. "
+            "Use top_k_scorer, which ranks each row's known labels."
+        )
+    # Floats and booleans are names if the labels are; otherwise they are scores.
+    given = target.labels if labels is None else np.asarray(labels)
+    alike = (
+        top.dtype.kind in "bf"
+        and top.dtype.kind == given.dtype.kind
+        and not (top % 1).any()
+    )
+    if top.dtype.kind not in "iuU" and not alike:
         raise ValueError(
             f"top_indices must hold integers or names; got dtype {top.dtype}. Pass the "
             "first result of predict_top_k, not scores."
         )
-    target = encode_target(Y_true)
-    by_name = top.dtype.kind == "U"
-    if labels is not None:
-        names = np.asarray(labels)
-    elif target.kind not in ("classes", "tags"):
-        names = target.labels
-    elif by_name != (target.labels.dtype.kind in "biuf") or not len(target.labels):
+    by_name = top.dtype.kind not in "iu"
+    if labels is not None or target.kind not in ("classes", "tags"):
+        names = given
+    elif (top.dtype.kind == "U") != (given.dtype.kind in "biuf") or not len(given):
         # The ranking speaks of the tags themselves, whether or not a row has them.
         names = np.union1d(target.labels, top)
         Y = align_target(Y_true, names, target.kind)

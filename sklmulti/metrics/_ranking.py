@@ -11,7 +11,7 @@ from .._utils.rows import entry_rows
 from .._utils.targets import encode_target
 from .._utils.types import Floats
 from .._utils.validation import check_sample_weight
-from ._counts import ratio
+from ._counts import known_weight, ratio
 from ._hits import Hits, find_hits
 
 
@@ -31,7 +31,8 @@ def inverse_propensity(
     Parameters
     ----------
     Y_train : array-like, sparse matrix, or sequence of sets or lists
-        The training labels, never those being scored.
+        The training labels, never those being scored. A label's unknown entries count
+        in neither `N_l` nor `N`.
     a : float, default=0.55
         How steeply the weight falls with the count.
     b : float, default=1.5
@@ -52,9 +53,10 @@ def inverse_propensity(
     """
     real(0).check("a", a)
     POSITIVE.check("b", b)
-    Y = encode_target(Y_train).indicator
-    weight = check_sample_weight(sample_weight, Y.shape[0])
-    return propensity_factors(Y.T @ weight, weight.sum(), a, b)
+    target = encode_target(Y_train, unknown="ignore")
+    weight = check_sample_weight(sample_weight, target.indicator.shape[0])
+    total = weight.sum() if target.unknown is None else known_weight(target, weight)
+    return propensity_factors(target.indicator.T @ weight, total, a, b)
 
 
 def precision_at_k(

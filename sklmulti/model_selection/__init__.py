@@ -1,14 +1,18 @@
-"""Stratified folds for multilabel targets, and threshold tuning."""
+"""Stratified folds, out-of-fold probabilities, and thresholds that meet a goal."""
 
+from ._cross_val import cross_val_proba
 from ._goals import FScore, PrecisionAtLeast, RecallAtLeast
+from ._groups import MultilabelStratifiedGroupKFold
 from ._split import MultilabelStratifiedKFold, MultilabelStratifiedShuffleSplit
 from ._tune import tune_thresholds
 
 __all__ = [
     "FScore",
+    "MultilabelStratifiedGroupKFold",
     "MultilabelStratifiedKFold",
     "MultilabelStratifiedShuffleSplit",
     "PrecisionAtLeast",
     "RecallAtLeast",
+    "cross_val_proba",
     "tune_thresholds",
 ]

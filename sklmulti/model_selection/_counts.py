@@ -134,14 +134,24 @@ class Counter:
         self._n_rows = 0.0
         self.pooled = np.zeros((2, N_BINS))
 
-    def count(self, scores: Scores, Y: sparse.csr_array, weight: Floats) -> BatchCounts:
-        """Count the probabilities of a batch."""
+    def count(
+        self,
+        scores: Scores,
+        Y: sparse.csr_array,
+        weight: Floats,
+        unknown: sparse.csr_array | None = None,
+    ) -> BatchCounts:
+        """Count the probabilities of a batch, but for its `unknown` entries."""
         proba = scores.as_proba()
         listed, rest = proba.arrays()
         varies = (rest > NEVER) & (rest < ALWAYS)
+        if unknown is not None:  # they go to bin 0, which is below every floor
+            proba = proba.masked(unknown, 0.0)
+            listed, _ = proba.arrays()
         table, pooled, bins = count_batch(
             listed, rest, compressed(Y), weight, self._floor, varies.view(np.uint8)
         )
+        pooled[0] = 0.0  # the probabilities of a link are never 0
         shape, weights = self._listed.shape, weight[entry_rows(Y)]
         right = sparse.coo_array((weights, (Y.indices, bins)), shape).tocsr()
         pooled_right = np.bincount(bins, weights * varies[Y.indices], N_BINS)

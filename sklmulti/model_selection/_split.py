@@ -22,6 +22,14 @@ from ._stratify import stratify
 Split = tuple[Indices, Indices]
 
 
+def read_labels(X: Any, y: Any) -> sparse.csr_array:
+    """Return the indicator to balance. Only positives count, so unknowns do not."""
+    Y = encode_target(y, unknown="ignore").indicator
+    if X is not None:
+        check_same_length("X and y", count_rows(X), Y.shape[0])
+    return Y
+
+
 class _StratifiedSplitter(BaseCrossValidator):
     n_splits: int
 
@@ -38,7 +46,8 @@ class _StratifiedSplitter(BaseCrossValidator):
         y : array-like, sparse matrix, or sequence of sets or lists
             An indicator matrix, each row's tags, or one class per row.
         groups : None
-            Not supported; anything else gives a warning, as in scikit-learn.
+            Ignored, with a warning, as in scikit-learn. To keep groups together, use
+            :class:`MultilabelStratifiedGroupKFold`.
 
         Returns
         -------
@@ -48,10 +57,7 @@ class _StratifiedSplitter(BaseCrossValidator):
         if groups is not None:
             message = f"The groups parameter is ignored by {type(self).__name__}."
             warnings.warn(message, stacklevel=2)
-        Y = encode_target(y).indicator
-        if X is not None:
-            check_same_length("X and y", count_rows(X), Y.shape[0])
-        return self._splits(Y)
+        return self._splits(read_labels(X, y))
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
         """Return the number of splits.
@@ -107,16 +113,19 @@ class MultilabelStratifiedKFold(_StratifiedSplitter):
         self.n_splits, self.shuffle, self.random_state = n_splits, shuffle, random_state
 
     def _splits(self, Y: sparse.csr_array) -> Iterator[Split]:
-        rows = np.arange(Y.shape[0])
-        if self.n_splits > len(rows):
+        if self.n_splits > Y.shape[0]:
             raise ValueError(
                 f"n_splits={self.n_splits} needs as many rows; got "
-                f"n_samples={len(rows)}."
+                f"n_samples={Y.shape[0]}."
             )
-        sizes = np.bincount(rows % self.n_splits)
+        yield from self._folds(Y, np.arange(Y.shape[0]))
+
+    def _folds(self, Y: sparse.csr_array, groups: Indices) -> Iterator[Split]:
+        sizes = np.bincount(np.arange(Y.shape[0]) % self.n_splits)
+        order = np.arange(groups.max() + 1)
         if self.shuffle:
-            check_random_state(self.random_state).shuffle(rows)
-        folds = stratify(Y, sizes, rows)
+            check_random_state(self.random_state).shuffle(order)
+        folds = stratify(Y, sizes, order, groups)
         for fold in range(self.n_splits):
             yield np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
 

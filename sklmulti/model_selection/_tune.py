@@ -8,10 +8,11 @@ from scipy import sparse
 from sklearn.utils import check_array
 
 from .._parallel.threads import single_threaded_blas
+from .._scoring.adapter import parts_of
 from .._scoring.scores import DenseScores, SparseScores
 from .._utils.label_weights import weight_unit
 from .._utils.rows import row_batches, rows_per_batch
-from .._utils.targets import align_target, encode_target
+from .._utils.targets import aligned_target, encode_target
 from .._utils.types import Floats
 from .._utils.validation import canonical_csr, check_sample_weight
 from ._counts import Counter
@@ -34,7 +35,8 @@ def tune_thresholds(
     Parameters
     ----------
     Y_true : array-like, sparse matrix, or sequence of sets or lists
-        An indicator matrix, each row's tags, or one of two classes per row.
+        An indicator matrix, each row's tags, or one of two classes per row. Missing
+        values in a matrix are unknown entries, and are left out.
     proba : {array-like, sparse matrix} of shape (n_samples, n_labels)
         Probabilities from a model that was not fitted on these rows. A sparse matrix
         may leave out those too low to matter. A list of one (n_samples, 2) array per
@@ -53,8 +55,7 @@ def tune_thresholds(
     Returns
     -------
     thresholds : ndarray of shape (n_labels,), or (1,) for two classes
-        A label with no positive row gets one that none of its
-        probabilities exceeds.
+        A label with no positive row gets one that none of its probabilities exceeds.
 
     Examples
     --------
@@ -65,11 +66,12 @@ def tune_thresholds(
     [[1, 0], [1, 1], [0, 1], [0, 0]]
     """
     GOAL.check("goal", goal)
-    Y, proba = _common_shape(Y_true, _check_proba(proba), labels)
+    Y, unknown, proba = _common_shape(Y_true, _check_proba(proba), labels)
     weight = check_sample_weight(sample_weight, Y.shape[0])
     if not weight.all():
         kept = np.flatnonzero(weight)
         Y, proba, weight = Y[kept], proba[kept], weight[kept]
+        unknown = None if unknown is None else unknown[kept]
     weight = weight / weight_unit(weight)
 
     counter, seen = Counter(Y, weight), Y.T @ weight > 0
@@ -81,13 +83,18 @@ def tune_thresholds(
             if sparse.issparse(part)
             else DenseScores(part)
         )
-        counter.add(counter.count(scores.times(seen), Y[rows], weight[rows]))
+        counter.add(
+            counter.count(scores.times(seen), *parts_of((Y, weight, unknown), rows))
+        )
     counts, aim = counter.result(), as_goal(goal)
     assert aim is not None
     with single_threaded_blas():
         thresholds = aim._thresholds(counts)
     if (unseen := np.flatnonzero(~seen)).size:
-        highest = proba[:, unseen].max(axis=0)
+        values = proba[:, unseen]
+        if unknown is not None:
+            values = values - unknown[:, unseen].multiply(values)
+        highest = values.max(axis=0)
         highest = highest.toarray().ravel() if sparse.issparse(highest) else highest
         thresholds[unseen] = np.maximum(thresholds[unseen], highest)
     return thresholds
@@ -114,12 +121,14 @@ def _check_proba(proba: Any) -> Any:
 
 def _common_shape(
     Y_true: Any, proba: Any, labels: ArrayLike | None
-) -> tuple[sparse.csr_array, Any]:
-    """Return the truth and the probabilities, with one column per threshold."""
-    Y, names, kind, _ = encode_target(Y_true)
+) -> tuple[sparse.csr_array, sparse.csr_array | None, Any]:
+    """Return the truth, its gaps and the probabilities, with a column per threshold."""
+    target = encode_target(Y_true, unknown="ignore")
+    names, kind = target.labels, target.kind
     if labels is not None:
         names = np.asarray(labels)
-        Y = align_target(Y_true, names, kind)[:, : len(names)]
+        target = aligned_target(Y_true, names, kind, unknown="ignore")
+    Y = target.indicator[:, : len(names)]
     if kind == "classes":
         if len(names) != 2:
             raise ValueError(
@@ -133,4 +142,4 @@ def _common_shape(
             f"proba must have shape {Y.shape}, a value per row and label of Y_true; "
             f"got {proba.shape}.{advice}"
         )
-    return Y, proba
+    return Y, target.unknown, proba
