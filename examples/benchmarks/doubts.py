@@ -52,6 +52,7 @@ def choose(name, kind):
     """Choose the penalty and thresholds on a quarter of the training rows; refit."""
     X, Y, _, _ = load_subset(name)
     penalty, value, params = MODELS[kind]
+    params = {"threshold": None, **params}  # they are tuned here, on the held-out rows
     splitter = MultilabelStratifiedShuffleSplit(1, test_size=0.25, random_state=0)
     train, held = next(splitter.split(X, Y))
 
@@ -110,10 +111,13 @@ def drowning(name):
             ]
         )
     table(
-        f"{name}: {tail['n_labels']} tail labels of {Y.shape[1]}, "
-        f"on up to {tail['max_count']} training rows",
+        f"Rare labels of {name}",
         ["Model", "Penalty", "Tail AP", "Tail P/R", "Tail F1", "Head F1"],
         rows,
+    )
+    print(
+        f"\nThe tail is {tail['n_labels']} labels of {Y.shape[1]}, "
+        f"on up to {tail['max_count']} training rows."
     )
 
 

@@ -5,26 +5,42 @@ import resource
 import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
+from functools import cache
 
+from sklearn.base import clone
 from sklearn.metrics import f1_score
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from sklmulti import predict_top_k
 from sklmulti.metrics import inverse_propensity, precision_at_k, psprecision_at_k
 
 
-def timed(function, *args, **kwargs):
+def timed(function, *args, budget=2.0, **kwargs):
     """Return the wall-clock seconds of a call, with BLAS on one thread, and its result.
 
-    A short call is repeated, up to five times or two seconds, and its best time counts.
+    A short call is repeated, up to five times or `budget` seconds, and the best counts.
     """
     times = []
-    with threadpool_limits(1):
-        while len(times) < 5 and sum(times) < 2:
+    with _thread_pools().limit(limits=1):
+        while len(times) < 5 and sum(times) < budget:
             start = time.perf_counter()
             result = function(*args, **kwargs)
             times.append(time.perf_counter() - start)
     return min(times), result
+
+
+_thread_pools = cache(ThreadpoolController)
+
+
+def timed_fit(model, X, Y, **fit_params):
+    """Return the seconds that a clone of `model` takes to fit, and that clone."""
+    return timed(lambda: clone(model).fit(X, Y, **fit_params), budget=1.0)
+
+
+def untuned(model):
+    """Return a clone that fits no folds for thresholds or calibration."""
+    cut = {"threshold": None} if hasattr(model, "threshold") else {}
+    return clone(model).set_params(calibrate=False, **cut)
 
 
 def isolated(function, *args):
@@ -41,19 +57,39 @@ def _with_peak_memory(function, *args):
 
 
 def table(title, header, rows):
-    """Print a titled table in reStructuredText, ready for doc/benchmarks.rst."""
+    """Print a table in reStructuredText, which the manual knows by its title."""
     lines = [[str(cell) for cell in row] for row in [header, *rows]]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     rule = ["=" * width for width in widths]
-    print(f"\n{title}\n")
+    print(f"\n.. table:: {' '.join(title.split())}\n")
     for line in [rule, lines[0], rule, *lines[1:], rule]:
         cells = (cell.ljust(width) for cell, width in zip(line, widths, strict=True))
-        print("  ".join(cells).rstrip(), flush=True)
+        print("   " + "  ".join(cells).rstrip(), flush=True)
+
+
+def figure(value):
+    """Format a positive number to two or three digits."""
+    return f"{value:#.2g}" if value < 1 else f"{value:,.{int(value < 100)}f}"
+
+
+def times(ratio, at_least=0, at_most=float("inf")):
+    """Format a ratio, and name its target if it misses that."""
+    if at_least <= ratio <= at_most:
+        return f"{figure(ratio)}×"
+    return f"{figure(ratio)}× (target {at_least or at_most:g}×)"
 
 
 def percents(*fractions):
     """Format fractions as "64.8/39.7/29.0"."""
     return "/".join(f"{100 * fraction:.1f}" for fraction in fractions)
+
+
+def f1_scores(Y, predicted):
+    """Return micro- and macro-F1."""
+    return [
+        f1_score(Y, predicted, average=average, zero_division=0)
+        for average in ("micro", "macro")
+    ]
 
 
 def quality(model, data):
@@ -65,10 +101,5 @@ def quality(model, data):
         percents(
             *(psprecision_at_k(Y, top, k, inverse_propensity=rarity) for k in (1, 3, 5))
         ),
-        percents(
-            *(
-                f1_score(Y, predicted, average=a, zero_division=0)
-                for a in ("micro", "macro")
-            )
-        ),
+        percents(*f1_scores(Y, predicted)),
     )

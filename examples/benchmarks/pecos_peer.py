@@ -34,7 +34,7 @@ def main(folder):
     size = sum(p.stat().st_size for p in (folder / "model").rglob("*") if p.is_file())
     model = XLinearModel.load(str(folder / "model"), is_predict_only=True)
     times = []
-    for _ in range(3):
+    for _ in range(2):
         start = time.perf_counter()
         scores = model.predict(X_test, beam_size=10, only_topk=5, threads=1)
         times.append(time.perf_counter() - start)
