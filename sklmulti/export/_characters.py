@@ -1,0 +1,89 @@
+"""Python's view of characters, as tables and patterns that any runtime can follow.
+
+ONNX lowers case by the server's locale, and its patterns know only ASCII words.
+"""
+
+import re
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+from sklearn.feature_extraction.text import CountVectorizer
+
+_CLASS = r"\\[wWsSdD]|\[\^?(?:\\.|[^\\\]])+\]"
+_TOKEN_PATTERN = re.compile(
+    rf"(?:\(\?u\))?(?P<bound>\\b)?(?P<classes>(?:{_CLASS})+)"
+    r"(?P<repeat>[+*]|\{\d+,?\d*\}|)(?(bound)\\b)"
+)
+OTHER, CASED, IGNORABLE = range(3)
+
+
+@cache
+def _all_characters() -> str:
+    """Return all but the surrogates, which UTF-8 cannot hold."""
+    codes = np.r_[:0xD800, 0xE000:0x110000].astype("<u4")
+    return codes.tobytes().decode("utf-32-le")
+
+
+@cache
+def character_class(pattern: str) -> str:
+    """Spell out, for RE2, the characters that a class such as `\\w` has in Python."""
+    runs = re.findall(f"{pattern}+", _all_characters())
+    ranges = (rf"\x{{{ord(run[0]):x}}}-\x{{{ord(run[-1]):x}}}" for run in runs)
+    return f"[{''.join(ranges)}]"
+
+
+class Tokens(NamedTuple):
+    """The tokens are the matches of `search` that match `keep` in full."""
+
+    search: str
+    keep: str | None
+    may_hold_spaces: bool
+
+
+def translate_token_pattern(pattern: str) -> Tokens | None:
+    """Return RE2 patterns that find the same tokens, or None if none are known.
+
+    RE2 takes the longest match and Python the first. They agree on a row of classes
+    of which only the last repeats.
+    """
+    if not (parts := _TOKEN_PATTERN.fullmatch(pattern)):
+        return None
+    classes = re.findall(_CLASS, parts["classes"])
+    if re.fullmatch("".join(classes) + parts["repeat"], ""):
+        return None
+    body = "".join(map(character_class, classes)) + parts["repeat"]
+    if not parts["bound"]:
+        return Tokens(body, None, any(re.match(one, " ") for one in classes))
+    if any(re.search(rf"{one}(?<!\w)", _all_characters()) for one in set(classes)):
+        return None
+    # Between two boundaries, word characters make up a whole word.
+    return Tokens(character_class(r"\w") + "+", body, False)
+
+
+@cache
+def replacements(lowercase: bool, strip_accents: str | None) -> dict[str, str]:
+    """Return what a vectorizer makes of each character that it changes.
+
+    With "ascii", the table holds those that it keeps in some form, and it drops others.
+    """
+    vectorizer = CountVectorizer(lowercase=lowercase, strip_accents=strip_accents)
+    characters = _all_characters()[1:]  # but for the separator
+    results = vectorizer.build_preprocessor()("\0".join(characters)).split("\0")
+    pairs = zip(characters, results, strict=True)
+    if strip_accents == "ascii":
+        return {"\0": "\0"} | {old: new for old, new in pairs if new}
+    return {old: new for old, new in pairs if new != old}
+
+
+@cache
+def sigma_contexts() -> dict[str, int]:
+    """Return the characters that decide whether a capital sigma ends a word.
+
+    It does after a `CASED` one, unless another follows; `IGNORABLE` ones are skipped.
+    """
+    return {
+        character: CASED if f"{character}Σ".lower()[-1] == "ς" else IGNORABLE
+        for character in _all_characters()
+        if f"A{character}Σ".lower()[-1] == "ς"
+    }

@@ -1,0 +1,127 @@
+"""The graph from margins to probabilities and labels.
+
+It follows `_scoring.links` and `_scoring.scores` step by step, in float64.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._core.decision import label_limits
+from .._linear.softmax import SoftmaxClassifier
+from .._linear.view import LinearView
+from .._scoring.links import ALWAYS, HIGHEST, LOWEST, NEVER, Calibration
+from .._utils.types import Floats
+from ._graph import Graph, Value
+
+
+def add_probabilities(g: Graph, view: LinearView, margins: Value) -> Value:
+    """Return what `predict_proba` does."""
+    model = view.classifier
+    proba = _uncalibrated(g, view, margins)
+    if model._exclusive:
+        proba = _normalised(g, proba, model._absent)
+        if model._calibration is not None:
+            proba = _calibrated(g, proba, model._calibration)
+            proba = _normalised(g, proba, model._absent)
+        proba = g.Clip(proba, LOWEST, HIGHEST)
+    else:
+        proba = _calibrated(g, proba, model._calibration)
+    if (fixed := model._absent | model._always).any():
+        proba = g.Where(fixed, np.where(model._always, ALWAYS, NEVER), proba)
+    return proba
+
+
+def _uncalibrated(g: Graph, view: LinearView, margins: Value) -> Value:
+    model = view.classifier
+    if view.tails is not None:
+        return _hinge_link(g, margins, *view.tails)
+    if not model._exclusive or model._binary:
+        return _expit(g, margins)
+    if isinstance(model, SoftmaxClassifier):
+        return g.Softmax(margins, axis=1)
+    # log expit(m) = min(m, 0) - log(1 + exp(-|m|))
+    excess = g.Log(g.Add(g.Exp(g.Neg(g.Abs(margins))), 1.0))
+    return g.Softmax(g.Sub(g.Min(margins, 0.0), excess), axis=1)
+
+
+def _expit(g: Graph, x: Value) -> Value:
+    # The operator Sigmoid need not keep the digits of a small probability.
+    return g.Div(1.0, g.Add(g.Exp(g.Neg(x)), 1.0))
+
+
+def _hinge_link(g: Graph, margins: Value, floor: float, knee: float) -> Value:
+    inside = g.Clip(margins, -1.0, float(knee))
+    distance = g.Add(g.Abs(g.Sub(margins, inside)), 1.0)
+    proba = g.Sub(g.Mul(g.Add(inside, 1.0), 0.5), g.Mul(inside, float(floor)))
+    limit = g.cast(g.Greater(margins, float(knee)), np.float64)
+    return g.Add(limit, g.Div(g.Sub(proba, limit), g.Mul(distance, distance)))
+
+
+def _normalised(g: Graph, proba: Value, absent: NDArray[Any]) -> Value:
+    proba = g.Max(g.Where(absent, 0.0, proba) if absent.any() else proba, LOWEST)
+    return g.Div(proba, g.ReduceSum(proba, [1]))
+
+
+def _calibrated(g: Graph, proba: Value, calibration: Calibration) -> Value:
+    proba = g.Clip(proba, LOWEST, HIGHEST)
+    if calibration is None:
+        return proba
+    if isinstance(calibration, float):
+        proba = g.Pow(proba, 1 / calibration)
+    else:
+        log_odds = g.Log(g.Div(proba, g.Sub(1.0, proba)))
+        proba = _expit(g, _interpolated(g, log_odds, *calibration))
+    return g.Clip(proba, LOWEST, HIGHEST)
+
+
+def _interpolated(g: Graph, x: Value, knots: Floats, values: Floats) -> Value:
+    """Be linear between and beyond the knots; bisection finds each entry's piece."""
+    slopes, flat = np.diff(values) / np.diff(knots), g.Reshape(x, [-1])
+    piece, size = g.Expand(0, g.Shape(flat)), len(slopes)
+    while half := size // 2:
+        passed = g.LessOrEqual(g.GatherElements(knots[half:], piece), flat)
+        piece = g.Add(piece, g.Mul(g.cast(passed, np.int64), half))
+        size -= half
+    offsets = g.GatherElements(values[:-1] - slopes * knots[:-1], piece)
+    result = g.Add(offsets, g.Mul(g.GatherElements(slopes, piece), flat))
+    return g.Reshape(result, g.Shape(x))
+
+
+def class_names(model: Any) -> NDArray[Any]:
+    """Return the classes as strings, int64, float64 or booleans."""
+    names = np.array(model.labels_.tolist())
+    return names.astype(object) if names.dtype.kind == "U" else names
+
+
+def add_class(g: Graph, model: Any, margins: Value, proba: Value) -> Value:
+    """Return each row's best class, or the second of two if it passes."""
+    label_limits(model)  # which refuses what `predict` does
+    if (cuts := model.thresholds_) is None:
+        chosen = g.ArgMax(margins, axis=1, keepdims=0)
+    else:
+        passes = g.Greater(g.Gather(proba, 1, axis=1), np.asarray(cuts, np.float64))
+        chosen = g.cast(passes, np.int64)
+    return g.Gather(class_names(model), chosen)
+
+
+def add_labels(g: Graph, model: Any, margins: Value, proba: Value) -> Value:
+    """Return the labels that pass; a row with too few or too many gets its best."""
+    least, most = label_limits(model)
+    if (cuts := model.thresholds_) is None:
+        chosen = g.Greater(margins, 0.0)
+    else:
+        chosen = g.Greater(proba, np.asarray(cuts, np.float64))
+    if most is not None and most < len(model.labels_):
+        chosen = g.And(chosen, _best(g, g.Where(chosen, margins, -np.inf), most))
+    if least := min(least, int(np.count_nonzero(~model._absent))):
+        chosen = g.Or(chosen, _best(g, g.Where(chosen, np.inf, margins), least))
+    return g.cast(chosen, np.int64)
+
+
+def _best(g: Graph, scores: Value, k: int) -> Value:
+    """Mark each row's best `k`. Ties go to the lower index, in ONNX too."""
+    _, top = g.TopK(scores, [k], axis=1, n_outputs=2)
+    nothing, marks = g.Expand(False, g.Shape(scores)), g.Expand(True, g.Shape(top))
+    return g.ScatterElements(nothing, top, marks, axis=1)

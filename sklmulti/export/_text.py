@@ -1,0 +1,190 @@
+"""The graph of scikit-learn's text vectorizers.
+
+Those of skl2onnx give other features: they split words at accents, count stop words
+and single letters in n-grams, and take log(1 + tf) for 1 + log(tf).
+"""
+
+import re
+from functools import partial
+from itertools import chain
+from typing import Any, NoReturn
+
+import numpy as np
+
+from ._characters import (
+    CASED,
+    IGNORABLE,
+    OTHER,
+    character_class,
+    replacements,
+    sigma_contexts,
+    translate_token_pattern,
+)
+from ._graph import END, MICROSOFT, Graph, Value
+
+# The numbers of tokens that are in no term of the vocabulary.
+UNKNOWN, STOP_WORD = 0, -1
+# No character of a text becomes this.
+UNCHANGED = "<unchanged>"
+
+
+def add_counts(g: Graph, vectorizer: Any, texts: Value) -> Value:
+    """Return what `CountVectorizer.transform` does, for a vector of texts."""
+    for name in "preprocessor", "tokenizer", "analyzer", "strip_accents":
+        if callable(getattr(vectorizer, name)):
+            _refuse(vectorizer, name, "ONNX cannot run Python code")
+    if vectorizer.input != "content":
+        _refuse(vectorizer, "input", "ONNX cannot read files")
+
+    def count(text: Value) -> Value:
+        text = _preprocessed(g, vectorizer, g.Reshape(text, [1]))
+        split = _words if vectorizer.analyzer == "word" else _letters
+        return _count_terms(g, vectorizer, split(g, vectorizer, text))
+
+    counts = g.map_rows(count, texts, object, len(vectorizer.vocabulary_))
+    return g.Min(counts, 1.0) if vectorizer.binary else counts
+
+
+def add_tfidf(g: Graph, step: Any, X: Value) -> Value:
+    """Return what `TfidfTransformer.transform` does."""
+    if step.sublinear_tf:
+        present = g.cast(g.cast(X, np.bool_), np.float64)
+        X = g.Add(g.Log(g.Add(X, g.Sub(1.0, present))), present)
+    if step.use_idf:
+        X = g.Mul(X, np.asarray(step.idf_, np.float64))
+    return X if step.norm is None else add_unit_rows(g, step.norm, X)
+
+
+def add_unit_rows(g: Graph, norm: str, X: Value) -> Value:
+    """Return what `Normalizer` does. That of skl2onnx makes NaN of a row of zeros."""
+    reduce = {"l1": g.ReduceL1, "l2": g.ReduceL2, "max": g.ReduceMax}[norm]
+    norms = reduce(g.Abs(X) if norm == "max" else X, [1])
+    return g.Div(X, g.Where(g.Greater(norms, 0.0), norms, 1.0))
+
+
+def _refuse(vectorizer: Any, name: str, reason: str) -> NoReturn:
+    raise ValueError(
+        f"Cannot export {type(vectorizer).__name__} with "
+        f"{name}={getattr(vectorizer, name)!r}: {reason}. Fit it with another {name}, "
+        "or export only the steps after it."
+    )
+
+
+def _tokenise(g: Graph, text: Value, pattern: str | None = None) -> Value:
+    """Return the matches of a pattern in one text; by default its characters."""
+    how = {"separators": [""]} if pattern is None else {"tokenexp": pattern}
+    tokens = g.Tokenizer(
+        text, domain=MICROSOFT, mark=0, mincharnum=1, pad_value="", **how
+    )
+    return g.Squeeze(tokens, [0])
+
+
+def _join(g: Graph, pieces: Value) -> Value:
+    """Join strings into one text, in pairs, so that each is copied log(n) times."""
+
+    def halve(pieces: Value) -> tuple[Value, Value]:
+        padded = g.Concat(pieces, [""], axis=0)
+        pieces = g.StringConcat(
+            g.Slice(padded, [0], [-1], [0], [2]), g.Slice(padded, [1], [END], [0], [2])
+        )
+        return g.Greater(g.Size(pieces), 1), pieces
+
+    return g.repeat(halve, g.Concat(pieces, [""], axis=0), object)
+
+
+def _preprocessed(g: Graph, vectorizer: Any, text: Value) -> Value:
+    """Lower the case and strip accents."""
+    if not (vectorizer.lowercase or vectorizer.strip_accents):
+        return text
+    old = _tokenise(g, text)
+    known = "".join(chain(vectorizer.vocabulary_, vectorizer.get_stop_words() or ()))
+    if vectorizer.lowercase and re.search("[σς]", known):
+        old = _mark_final_sigmas(g, old)
+    table = replacements(bool(vectorizer.lowercase), vectorizer.strip_accents)
+    if vectorizer.strip_accents == "ascii":
+        return _join(g, g.lookup(old, table, ""))
+    new = g.lookup(old, table, UNCHANGED)
+    return _join(g, g.Where(g.Equal(new, UNCHANGED), old, new))
+
+
+def _mark_final_sigmas(g: Graph, characters: Value) -> Value:
+    """Apply the one rule of `str.lower` that depends on a character's neighbours."""
+    kinds = g.lookup(characters, sigma_contexts(), OTHER)
+    places = g.nonzero(g.Not(g.Equal(kinds, IGNORABLE)))
+    cased = g.Equal(g.Concat([OTHER], g.Gather(kinds, places), [OTHER], axis=0), CASED)
+    ends_word = g.And(g.Slice(cased, [0], [-2]), g.Not(g.Slice(cased, [2], [END])))
+    old = g.Gather(characters, places)
+    new = g.Where(g.And(g.Equal(old, "Σ"), ends_word), "ς", old)
+    return g.ScatterElements(characters, places, new)
+
+
+def _words(g: Graph, vectorizer: Any, text: Value) -> Value:
+    tokens = translate_token_pattern(vectorizer.token_pattern)
+    if tokens is None:
+        _refuse(
+            vectorizer,
+            "token_pattern",
+            "ONNX finds the same tokens only for character classes of which the last "
+            r"may repeat, such as '[^,]+', or '\b\w\w+\b' for classes within \w",
+        )
+    if tokens.may_hold_spaces and vectorizer.ngram_range[1] > 1:
+        _refuse(vectorizer, "ngram_range", "its tokens may hold spaces, as n-grams do")
+    words = _tokenise(g, text, tokens.search)
+    if tokens.keep is None:
+        return words
+    return g.Compress(words, g.RegexFullMatch(words, pattern=tokens.keep), axis=0)
+
+
+def _letters(g: Graph, vectorizer: Any, text: Value) -> Value:
+    space, other = character_class(r"\s"), character_class(r"\S")
+    if vectorizer.analyzer == "char_wb":
+        # Two spaces lie between words, and no term has a space inside.
+        words = g.StringConcat(
+            g.StringConcat(" ", _tokenise(g, text, f"{other}+")), " "
+        )
+        return _tokenise(g, _join(g, words))
+    letters = _tokenise(g, text, f"{space}+|{other}")
+    return g.Where(g.RegexFullMatch(letters, pattern=f"{space}{{2,}}"), " ", letters)
+
+
+def _split_term(vectorizer: Any, term: str) -> list[str] | None:
+    """Return a term's tokens; None if it was given, but can never be counted."""
+    shortest, longest = vectorizer.ngram_range
+    if vectorizer.analyzer == "word":
+        tokens = term.split(" ") if longest > 1 else [term]
+    else:
+        tokens = list(term)
+    if vectorizer.analyzer == "char_wb":
+        if not re.fullmatch(r" ?\S+ ?| ", term):
+            return None
+        if re.fullmatch(r" \S+ ", term):  # a whole word counts, however short
+            shortest = 1
+    return tokens if shortest <= len(tokens) <= longest else None
+
+
+def _count_terms(g: Graph, vectorizer: Any, tokens: Value) -> Value:
+    numbers: dict[str, int] = {}
+    grams: dict[int, list[int]] = {}
+    split = partial(_split_term, vectorizer)
+    for term, column in vectorizer.vocabulary_.items():
+        gram = [numbers.setdefault(t, len(numbers) + 1) for t in split(term) or ()]
+        grams[int(column)] = gram or [STOP_WORD - 1 - int(column)]  # which no token is
+    if vectorizer.analyzer == "word":
+        numbers |= dict.fromkeys(vectorizer.get_stop_words() or (), STOP_WORD)
+
+    found = g.lookup(tokens, {"": UNKNOWN} | numbers, UNKNOWN)
+    found = g.Concat(found, [UNKNOWN], axis=0)  # so that there is one
+    # ONNX wants the n-grams in one list by length, and where each length starts.
+    columns = sorted(grams, key=lambda column: len(grams[column]))
+    sizes = np.bincount([len(gram) for gram in grams.values()])
+    counts = g.TfIdfVectorizer(
+        g.Compress(found, g.Greater(found, STOP_WORD), axis=0),
+        mode="TF",
+        min_gram_length=1,
+        max_gram_length=len(sizes) - 1,
+        max_skip_count=0,
+        pool_int64s=[number for column in columns for number in grams[column]],
+        ngram_counts=np.cumsum(sizes * np.arange(len(sizes)))[:-1].tolist(),
+        ngram_indexes=columns,
+    )
+    return g.cast(counts, np.float64)

@@ -1,0 +1,102 @@
+# ruff: noqa: RUF001
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from sklearn.base import clone
+from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import MultiLabelBinarizer
+
+from sklmulti import RobustHingeClassifier, SigmoidClassifier, SoftmaxClassifier
+from sklmulti.datasets import load_fasttext
+from sklmulti.export import to_onnx
+
+TEXTS = [
+    "How do I make a crème brûlée at 350°F? CRÈME BRÛLÉE, the crème of crèmes!",
+    "Don't over-mix: 1/2 cup, 2.5 oz or ½ lb of a self_raising flour",
+    "İstanbul'da ıspanak; STRASSE, Straße, ẞ and the ﬁnest jalapen\u0303o",
+    "ΟΔΟΣ ΣΟΦΟΣ. ΟΔΟΣ'Σ οδος οδοσ Σ ΑΣ.Α",
+    "Борщ и БОРЩ, 寿司 の 作り方, 김치 🌶🌶 #hot #",
+    "salt\tand  pepper\n\nsalt and\u00a0pepper, salt salt a\x00b <unchanged>",
+    "the of and",
+    "?!",
+    "",
+]
+PIECES = st.sampled_from(sorted({*" ".join(TEXTS).split(), *"".join(TEXTS), "  "}))
+
+
+def random_model(vectorizer):
+    """A tagger whose probabilities show any change in any feature."""
+    y = np.eye(len(TEXTS), 3, dtype=int)
+    tagger = make_pipeline(clone(vectorizer), SoftmaxClassifier()).fit(TEXTS, y)
+    tagger[-1].coef_ = np.random.default_rng(0).normal(0, 0.1, tagger[-1].coef_.shape)
+    return tagger
+
+
+@pytest.mark.parametrize(
+    "vectorizer",
+    [
+        TfidfVectorizer(),
+        TfidfVectorizer(sublinear_tf=True, ngram_range=(1, 3), stop_words="english"),
+        TfidfVectorizer(ngram_range=(2, 2), lowercase=False, norm="l1", use_idf=False),
+        TfidfVectorizer(strip_accents="unicode", binary=True, norm=None),
+        TfidfVectorizer(ngram_range=(1, 2), max_features=30, token_pattern=r"\S+"),
+        TfidfVectorizer(analyzer="char", ngram_range=(1, 3)),
+        TfidfVectorizer(analyzer="char_wb", ngram_range=(1, 4)),
+        TfidfVectorizer(analyzer="char_wb", ngram_range=(4, 5)),
+        CountVectorizer(strip_accents="ascii", token_pattern=r"\b[a-z]{2,4}\b"),
+        CountVectorizer(token_pattern=r"[^,;]+"),
+        CountVectorizer(token_pattern=r"(?u)[^\W\d]\w*", ngram_range=(1, 2)),
+        CountVectorizer(
+            vocabulary=["salt", "the", "a", "salt salt"], stop_words=["the"]
+        ),
+    ],
+    ids=repr,
+)
+def test_any_text_has_the_same_features(exported, vectorizer):
+    export = exported(random_model(vectorizer), ["salt"])
+    export.check(TEXTS)
+    export.check([""])
+    export.check([text.upper() for text in TEXTS])
+
+    @settings(max_examples=10)
+    @given(st.lists(st.lists(PIECES | st.text(max_size=2)).map("".join), min_size=1))
+    def check(texts):
+        export.check(texts)
+
+    check()
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"tokenizer": str.split, "token_pattern": None},
+        {"preprocessor": str.lower},
+        {"analyzer": str.split},
+        {"strip_accents": str.strip},
+        {"token_pattern": r"\w+|\w+'\w+"},
+        {"token_pattern": r"\b[\w-]+\b"},
+        {"token_pattern": r"\w*"},
+        {"token_pattern": r"\w+?"},
+        {"ngram_range": (1, 2), "token_pattern": "[^,]+"},
+    ],
+    ids=str,
+)
+def test_what_would_differ_is_refused(options):
+    with pytest.raises(ValueError, match=f"Vectorizer with {next(iter(options))}="):
+        to_onnx(random_model(CountVectorizer(**options)), TEXTS)
+
+
+@pytest.mark.parametrize(
+    "model", [RobustHingeClassifier(), SigmoidClassifier()], ids=repr
+)
+def test_cooking(exported, data_home, model):
+    train, test = (
+        load_fasttext(data_home / "cooking" / f"cooking.{part}")
+        for part in ("train", "valid")
+    )
+    words = TfidfVectorizer(min_df=2, sublinear_tf=True, ngram_range=(1, 2))
+    tagger = make_pipeline(words, clone(model).set_params(min_labels=1, max_labels=3))
+    tagger.fit(train.data, MultiLabelBinarizer().fit_transform(train.target))
+    exported(tagger, train.data).check(list(test.data))
