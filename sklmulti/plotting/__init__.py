@@ -1,7 +1,13 @@
-"""Plots of scores against thresholds, label frequencies and the penalty."""
+"""Plots of calibration, and of scores by threshold, label frequency and penalty."""
 
 from ._frequency import LabelFrequencyDisplay
 from ._path import AlphaPathDisplay
+from ._reliability import ReliabilityDisplay
 from ._threshold import ThresholdCurveDisplay
 
-__all__ = ["AlphaPathDisplay", "LabelFrequencyDisplay", "ThresholdCurveDisplay"]
+__all__ = [
+    "AlphaPathDisplay",
+    "LabelFrequencyDisplay",
+    "ReliabilityDisplay",
+    "ThresholdCurveDisplay",
+]

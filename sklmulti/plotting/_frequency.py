@@ -10,12 +10,13 @@ from scipy import sparse
 from .._scoring.adapter import adapt
 from .._utils.params import integer, one_of
 from .._utils.public import exported_from
-from .._utils.targets import Target, align_target, encode_target
+from .._utils.targets import Target, aligned_target, encode_target
 from .._utils.types import Floats, Indices, Mask
 from .._utils.validation import check_sample_weight
 from ..metrics._counts import Counts, overlap
 from ..metrics._frequency import summarise
 from ._drawing import AS_TYPED, add_legend, axes_or_new, import_pyplot
+from ._inputs import named_models
 
 _AXIS_LABELS = {
     "f1": "Micro-F1",
@@ -105,7 +106,7 @@ class LabelFrequencyDisplay:
         X : array-like or sparse matrix
             Rows that they were not fitted on.
         y : array-like, sparse matrix, or sequence of sets or lists
-            Their true classes or labels.
+            Their true classes or labels. Missing values in a matrix are left out.
         y_train : array-like, sparse matrix, or sequence of sets or lists
             The target that they were fitted on.
         metric : {"f1", "macro_f1", "precision", "recall"}, default="f1"
@@ -128,20 +129,19 @@ class LabelFrequencyDisplay:
         import_pyplot()  # fail before the work
         one_of(*_AXIS_LABELS).check("metric", metric)
         integer(1).check("n_bins", n_bins)
-        if not isinstance(estimator, Mapping):
-            estimator = {type(estimator).__name__: estimator}
-        if not estimator:
-            raise ValueError("estimator must hold at least one model; got {}.")
-        train = encode_target(y_train)
-        true = align_target(y, train.labels, train.kind)
+        models, train = named_models(estimator), encode_target(y_train, "ignore")
+        test = aligned_target(y, train.labels, train.kind, "ignore")
+        true = test.indicator
         weight = check_sample_weight(sample_weight, true.shape[0])
         frequency = np.bincount(train.indicator.indices, minlength=true.shape[1])
         bins = _bin_labels(frequency, n_bins, scored=true.T @ weight > 0)
 
         scores = {}
-        for name, model in estimator.items():
+        for name, model in models.items():
             predicted = _predict(model, X, train)
-            counts = Counts(*(Y.T @ weight for Y in overlap(true, predicted)))
+            counts = Counts(
+                *(Y.T @ weight for Y in overlap(true, predicted, test.unknown))
+            )
             summaries = [summarise(counts, frequency, members) for members in bins]
             scores[name] = np.array([summary[metric] for summary in summaries])
         display = cls(

@@ -7,13 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
-from sklearn.utils import check_consistent_length
 
-from .._scoring.adapter import Adapter, adapt
+from .._scoring.adapter import Adapter
 from .._scoring.scores import Scores, SparseScores
 from .._utils.public import exported_from
 from .._utils.rows import row_batches, rows_per_batch
-from .._utils.targets import columns_of
+from .._utils.targets import Target, columns_of
 from .._utils.types import Floats
 from .._utils.validation import check_sample_weight
 from ..metrics._counts import Counts, ratio
@@ -25,6 +24,7 @@ from ..model_selection._counts import (
     from_bin_up,
 )
 from ._drawing import AS_TYPED, MARK, add_legend, axes_or_new, import_pyplot
+from ._inputs import adapt_with_target
 
 # The bins whose lower edges are drawn.
 SHOWN = slice(*np.searchsorted(CUTS, [0.01, 0.9997]))
@@ -106,7 +106,7 @@ class ThresholdCurveDisplay:
         X : array-like or sparse matrix
             Rows that it was not fitted on.
         y : array-like, sparse matrix, or sequence of sets or lists
-            Their true classes or labels.
+            Their true classes or labels. Missing values in a matrix are left out.
         label : str or int, default=None
             The one tag, class, column name or, without names, column to score. None
             means all labels, or the second of two classes.
@@ -123,16 +123,10 @@ class ThresholdCurveDisplay:
             It holds the numbers and the plot.
         """
         import_pyplot()  # fail before the work
-        adapter = adapt(estimator, X)
-        labels, (Y, kind) = adapter.labels, adapter.align(y)
-        check_consistent_length(adapter.X, Y)
-        if Y.nnz and Y.indices.min() >= len(labels):
-            raise ValueError(
-                f"No label of y is one of the estimator's, such as {labels[0]}. Pass y "
-                "in the form that it was fitted on."
-            )
-        weight = check_sample_weight(sample_weight, Y.shape[0])
-        binary = kind == "classes" and len(labels) == 2
+        adapter, target = adapt_with_target(estimator, X, y)
+        labels = adapter.labels
+        weight = check_sample_weight(sample_weight, target.indicator.shape[0])
+        binary = target.kind == "classes" and len(labels) == 2
         if binary and label is None:
             label = labels[1]
         columns = (
@@ -141,7 +135,7 @@ class ThresholdCurveDisplay:
             else slice(j := columns_of([label], labels, "label")[0], j + 1)
         )
 
-        curves = _curves(_count(adapter, Y, weight, columns))
+        curves = _curves(_count(adapter, target, weight, columns))
         scores = {name: curve[: len(CUTS[SHOWN])] for name, curve in curves.items()}
         # The threshold of a binary model is for its second class alone.
         first_class = binary and label == labels[0]
@@ -193,12 +187,13 @@ def _common_threshold(adapter: Adapter, columns: slice) -> float | None:
 
 
 def _count(
-    adapter: Adapter, Y: sparse.csr_array, weight: Floats, columns: slice
+    adapter: Adapter, target: Target, weight: Floats, columns: slice
 ) -> BinnedCounts:
-    """Count the labels in `columns`. Y may have further ones, unknown to the model."""
+    """Count the labels in `columns`. The target may have more than the model."""
+    Y = target.indicator
     counter = Counter(Y[:, columns], weight, lowest=CUTS[SHOWN.start])
     count = partial(_count_batch, counter, columns)
-    for batch in adapter.map_scores(count, Y, weight, proba=True):
+    for batch in adapter.map_scores(count, Y, weight, target.unknown, proba=True):
         counter.add(batch)
     return counter.result()
 
@@ -209,11 +204,13 @@ def _count_batch(
     scores: Scores,
     Y: sparse.csr_array,
     weight: Floats,
+    unknown: sparse.csr_array | None,
 ) -> BatchCounts:
     proba = scores.as_proba().above(np.array(CUTS[SHOWN.start]))
     proba.resize(Y.shape)
     Y, proba = Y[:, columns], proba[:, columns]
-    return counter.count(SparseScores(proba, np.zeros(Y.shape[1])), Y, weight)
+    unknown = None if unknown is None else unknown[:, columns]
+    return counter.count(SparseScores(proba, np.zeros(Y.shape[1])), Y, weight, unknown)
 
 
 def _curves(binned: BinnedCounts) -> dict[str, Floats]:

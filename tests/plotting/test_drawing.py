@@ -12,6 +12,7 @@ from sklmulti.datasets import make_long_tail_classification
 from sklmulti.plotting import (
     AlphaPathDisplay,
     LabelFrequencyDisplay,
+    ReliabilityDisplay,
     ThresholdCurveDisplay,
 )
 
@@ -23,6 +24,7 @@ def test_names_are_drawn_as_typed(name):
     for display, times in [
         (ThresholdCurveDisplay.from_estimator(model, X, y, label=name), 1),
         (LabelFrequencyDisplay.from_estimator({name: model}, X, y, y_train=y), 1),
+        (ReliabilityDisplay.from_estimator({name: model}, X, y), 1),
         (AlphaPathDisplay.from_estimator(model, score_name=name), 2),
     ]:
         with rc_context({"svg.fonttype": "none"}):
@@ -41,6 +43,7 @@ def test_no_array_of_rows_by_labels():
     tracemalloc.start()
     ThresholdCurveDisplay.from_estimator(model, X_test, Y_test)
     LabelFrequencyDisplay.from_estimator(model, X_test, Y_test, y_train=Y)
+    ReliabilityDisplay.from_estimator(model, X_test, Y_test)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 8 * 40_000 * 1000 / 4
@@ -54,3 +57,16 @@ def test_matplotlib_is_needed_only_to_draw():
     )
     result = subprocess.run([sys.executable, "-c", script], capture_output=True)
     assert b"needs matplotlib: pip install 'sklmulti[plot]'" in result.stderr
+
+
+def test_unknown_entries_are_left_out(data):
+    X, Y, X_test, Y_test = data
+    model, masked = RobustHingeClassifier().fit(X, Y), Y_test.astype(float)
+    masked[100:] = np.nan
+    for draw, options in [
+        (ThresholdCurveDisplay.from_estimator, {}),
+        (ThresholdCurveDisplay.from_estimator, {"label": 1}),
+        (LabelFrequencyDisplay.from_estimator, {"y_train": Y}),
+    ]:
+        expected = draw(model, X_test[:100], Y_test[:100], **options).scores
+        np.testing.assert_equal(draw(model, X_test, masked, **options).scores, expected)
