@@ -10,7 +10,7 @@ from sklearn.utils import Tags
 
 from .._utils.label_weights import propensity_factors, weight_unit
 from .._utils.params import N_JOBS, VERBOSE, Rule, is_auto, one_of
-from .._utils.targets import encode_target
+from .._utils.targets import Target, encode_target
 from ..metrics._counts import known_weight
 from ..model_selection._goals import Goal, as_goal
 from .data import TrainingData
@@ -50,6 +50,10 @@ class BaseClassifier(Predictor):
     def _fit_model(self, data: TrainingData) -> None:
         """Learn from rows that all have a positive weight."""
         raise NotImplementedError
+
+    def _encode_target(self, y: Any) -> Target:
+        """Read the y of `fit`. It runs after `_check_X`."""
+        return encode_target(y, self.unknown)
 
     def _cross_validate(self, data: TrainingData) -> Iterable[Fold]:
         """Return the folds that tuning would use. It runs before `_fit_model`."""
@@ -91,7 +95,7 @@ class BaseClassifier(Predictor):
             for name, rule in self._rules.items():
                 rule.check(name, getattr(self, name))
             X = self._check_X(X, reset=True)
-            target = encode_target(y, self.unknown)
+            target = self._encode_target(y)
             data = TrainingData.checked(X, target, sample_weight, groups)
             train = data.with_weight()
             self._record_labels(train)
@@ -182,9 +186,7 @@ class BaseClassifier(Predictor):
         self._always = (n_positive == n_known) & ~self._absent
         self.label_counts_ = Y.T @ data.weight
         unit, counts = weight_unit(data.weight), np.append(self.label_counts_, 0.0)
-        totals = data.weight.sum()
-        if data.unknown is not None:
-            totals = np.append(data.known_weight, totals)
+        totals = np.append(data.known_weight, data.weight.sum())
         factors = propensity_factors(counts / unit, totals / unit)
         self.inverse_propensity_ = factors[:-1]
         self._unseen_inverse_propensity = float(factors[-1])

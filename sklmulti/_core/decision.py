@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .._parallel.threads import single_threaded_blas
 from .._scoring.links import HIGHEST, NEVER, calibrated
@@ -61,7 +62,8 @@ def decision_rule(estimator: Any) -> Goal | Floats | None:
     """Return what `threshold` means for the target: a goal, the cuts, or no cuts."""
     DECISION_RULES["threshold"].check("threshold", estimator.threshold)
     labels, exclusive = estimator.labels_, estimator._exclusive
-    rule = _plain(estimator.threshold)
+    if _is_named_series(rule := estimator.threshold, labels):
+        rule = rule.to_dict()
     if exclusive and (rule is None or is_auto(rule)):
         return None
     if exclusive and len(labels) > 2:
@@ -87,17 +89,16 @@ def decision_rule(estimator: Any) -> Goal | Floats | None:
 
 def same_rule(first: Any, second: Any) -> bool:
     """Return whether two values of `threshold` are equal."""
-    if isinstance(first, np.ndarray) and isinstance(second, np.ndarray):
+    if type(first) is not type(second):
+        return False
+    if isinstance(first, np.ndarray):
         return np.array_equal(first, second)
-    return type(first) is type(second) and bool(_plain(first) == _plain(second))
+    return bool(first.equals(second) if hasattr(first, "equals") else first == second)
 
 
-def _plain(rule: Any) -> Any:
-    """Turn a Series into a dict if it is indexed by name, and otherwise into a list."""
-    if getattr(rule, "ndim", 0) != 1 or isinstance(rule, np.ndarray):
-        return rule
-    named = any(isinstance(name, str) for name in getattr(rule, "index", ()))
-    return dict(rule) if named else list(rule)
+def _is_named_series(rule: Any, labels: NDArray[Any]) -> bool:
+    is_series = getattr(rule, "ndim", 0) == 1 and hasattr(rule, "index")
+    return is_series and isinstance(rule.index[0], str) and isinstance(labels[0], str)
 
 
 def choose_thresholds(estimator: Any) -> Floats | None:

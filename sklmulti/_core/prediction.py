@@ -24,7 +24,7 @@ class NativeAdapter(Adapter):
 
     def __init__(self, classifier: Any, X: Any) -> None:
         super().__init__(classifier, X)
-        self.label_counts = classifier.label_counts_
+        self.absent = classifier._absent
         self.inverse_propensity = classifier.inverse_propensity_
         self.unseen_inverse_propensity = classifier._unseen_inverse_propensity
 

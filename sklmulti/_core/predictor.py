@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
 from .._scoring.adapter import make_adapter
@@ -64,7 +65,11 @@ class Predictor(ClassifierMixin, BaseEstimator):
     def thresholds_(self) -> Floats | None:
         """The probabilities that `predict` cuts at, for the present `threshold`."""
         if not same_rule(self._thresholds[0], self.threshold):
-            self._cut()
+            try:
+                self._cut()
+            except ValueError as error:
+                # It is an AttributeError too, so `dir` and notebooks still work.
+                raise NotFittedError(*error.args) from None
         return self._thresholds[1]
 
     @thresholds_.setter

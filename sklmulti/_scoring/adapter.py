@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._utils.rows import count_rows, row_batches, rows_per_batch, take_rows
 from .._utils.targets import Target, align_target, aligned_target, encode_target
-from .._utils.types import Floats
+from .._utils.types import Floats, Mask
 from .scores import DenseScores
 
 Result = TypeVar("Result")
@@ -27,7 +27,7 @@ class Adapter(ABC):
     """A fitted classifier, and the rows that it is asked about."""
 
     # Only the estimators of sklmulti know these.
-    label_counts: Floats | None = None
+    absent: Mask | None = None  # the labels that the model cannot predict
     inverse_propensity: Floats | None = None
     unseen_inverse_propensity: float | None = None  # of a label on no training row
 
@@ -60,11 +60,6 @@ class Adapter(ABC):
     @abstractmethod
     def read_target(self, y: Any, unknown: str = "error") -> Target:
         """Return y in the columns of the scores, followed by any other labels."""
-
-    def align(self, y: Any) -> tuple[sparse.csr_array, str]:
-        """Return the indicator and the kind of `read_target`."""
-        target = self.read_target(y)
-        return target.indicator, target.kind
 
 
 def parts_of(by_row: tuple[Any, ...], rows: slice) -> list[Any]:

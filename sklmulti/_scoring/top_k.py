@@ -151,6 +151,7 @@ def _boost(
             "tail_boost needs inverse_propensity for a classifier from outside "
             "sklmulti: pass sklmulti.metrics.inverse_propensity(Y_train)."
         )
-    counts = adapter.label_counts
     # A label that was on no training row stays last.
-    return np.power(factors, exponent) * (True if counts is None else counts > 0)
+    return np.power(factors, exponent) * (
+        True if adapter.absent is None else ~adapter.absent
+    )

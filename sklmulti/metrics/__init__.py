@@ -2,15 +2,8 @@
 
 from ._f1_scorer import F1Scorer, f1_scorer
 from ._frequency import LabelFrequencyReport, label_frequency_report
-from ._ranking import (
-    coverage_at_k,
-    inverse_propensity,
-    ndcg_at_k,
-    precision_at_k,
-    psndcg_at_k,
-    psprecision_at_k,
-    recall_at_k,
-)
+from ._propensity import inverse_propensity, psndcg_at_k, psprecision_at_k
+from ._ranking import coverage_at_k, ndcg_at_k, precision_at_k, recall_at_k
 from ._report import LabelReport, label_report
 from ._top_k_scorer import TopKScorer, top_k_scorer
 

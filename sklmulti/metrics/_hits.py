@@ -54,6 +54,14 @@ def find_hits(
     return Hits(Y, top, found, check_sample_weight(sample_weight, len(top)), n_known)
 
 
+def dcg_discounts(hits: Hits) -> tuple[Floats, Floats]:
+    """Return the discount of each rank, and the ideal DCG of each row."""
+    k = hits.top.shape[1]
+    discounts = 1 / np.log2(np.arange(2, k + 2))
+    ideal = np.concatenate([[0.0], np.cumsum(discounts)])
+    return discounts, ideal[np.minimum(np.diff(hits.Y.indptr), k)]
+
+
 def _common_columns(
     Y_true: Any, top: NDArray[Any], labels: ArrayLike | None
 ) -> tuple[sparse.csr_array, NDArray[np.int64], int | None]:

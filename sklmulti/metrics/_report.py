@@ -132,6 +132,12 @@ def _in_common_columns(
     matrices = [(y, t) for y, t in pairs if t.kind not in ("classes", "tags")]
     if matrices:
         names = _name_columns(matrices, wanted)
+        tags = [tag for _, t in pairs if t.kind == "tags" for tag in t.labels[:1]]
+        if tags and isinstance(tags[0], str) and not isinstance(names[0], str):
+            raise ValueError(
+                f"One argument holds tags such as {tags[0]!r}, and the other is a "
+                "matrix without column names: pass labels= to name its columns."
+            )
     else:
         names = _sorted_union(true.labels, predicted.labels, wanted)
     true = aligned_target(y_true, names, true.kind, unknown="ignore")

@@ -14,15 +14,15 @@ from .._utils.public import exported_from
 from .._utils.rows import count_rows
 from .._utils.types import Floats
 from .._utils.validation import check_same_length
-from . import _ranking
+from . import _propensity, _ranking
 from ._scorers import Scorer
 
 _METRICS: dict[str, Callable[..., float]] = {
     "precision": _ranking.precision_at_k,
     "recall": _ranking.recall_at_k,
     "ndcg": _ranking.ndcg_at_k,
-    "psprecision": _ranking.psprecision_at_k,
-    "psndcg": _ranking.psndcg_at_k,
+    "psprecision": _propensity.psprecision_at_k,
+    "psndcg": _propensity.psndcg_at_k,
     "coverage": _ranking.coverage_at_k,
 }
 _PROPENSITY_SCORED = ("psprecision", "psndcg")

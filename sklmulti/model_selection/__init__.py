@@ -1,7 +1,8 @@
 """Stratified folds, out-of-fold probabilities, and thresholds that meet a goal."""
 
+from ._at_least import PrecisionAtLeast, RecallAtLeast
 from ._cross_val import cross_val_proba
-from ._goals import FScore, PrecisionAtLeast, RecallAtLeast
+from ._goals import FScore
 from ._groups import MultilabelStratifiedGroupKFold
 from ._split import MultilabelStratifiedKFold, MultilabelStratifiedShuffleSplit
 from ._tune import tune_thresholds

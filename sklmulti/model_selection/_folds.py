@@ -1,7 +1,6 @@
 """What a `cv` parameter means, and which fold an error came from."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from typing import Any
 
 import numpy as np
@@ -9,6 +8,7 @@ from numpy.typing import NDArray
 from sklearn.model_selection import check_cv
 from sklearn.utils.metadata_routing import get_routing_for_object
 
+from .._utils.errors import errors_naming
 from .._utils.targets import Target
 from .._utils.types import Indices, Mask
 from ._groups import MultilabelStratifiedGroupKFold
@@ -96,15 +96,6 @@ def _check_groups_are_whole(folds: list[Split], groups: NDArray[Any]) -> None:
             )
 
 
-@contextmanager
-def naming_fold(index: int, n_folds: int) -> Iterator[None]:
-    """Add the fold to the message of an error, which keeps its type and traceback."""
-    try:
-        yield
-    except Exception as error:
-        if error.args and isinstance(error.args[0], str):
-            note = (
-                f"This happened on the training rows of fold {index + 1} of {n_folds}."
-            )
-            error.args = (f"{error.args[0]}\n{note}", *error.args[1:])
-        raise
+def naming_fold(index: int, n_folds: int) -> AbstractContextManager[None]:
+    """Add the fold to the message of any error."""
+    return errors_naming(f"fold {index + 1} of {n_folds}")

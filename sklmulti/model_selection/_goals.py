@@ -1,25 +1,23 @@
-"""What thresholds can be tuned for."""
+"""What a goal for thresholds is, and the goals that maximise an F-score."""
 
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from .._kernels.binning import N_BINS
-from .._utils.params import POSITIVE, Rule, one_of, real
+from .._utils.params import POSITIVE, Rule, one_of
 from .._utils.public import exported_from
-from .._utils.rows import row_batches, rows_per_batch
 from .._utils.types import Floats, Indices
-from ..metrics._counts import Counts, ratio
-from ._counts import CUTS, LOWEST_CUT, ROW_BETAS, BinnedCounts, from_bin_up
+from ..metrics._counts import ratio
+from ._counts import CUTS, ROW_BETAS, BinnedCounts
 from ._smoothing import SmoothedCounts
-
-# A label with few positives pools them with this many, spread as those of all labels.
-RECALL_PRIOR_POSITIVES = 5.0
 
 
 class Goal:
     """An immutable aim, which is met on validation counts."""
+
+    # The threshold if no validation row has a label.
+    _without_evidence = 0.5
 
     def _choose_bins(self, counts: BinnedCounts) -> Indices:
         """Return each label's lowest bin that is predicted; `N_BINS` for none."""
@@ -27,7 +25,7 @@ class Goal:
 
     def _thresholds(self, counts: BinnedCounts) -> Floats:
         if not counts.true.any():
-            return np.full(len(counts.true), 0.5)
+            return np.full(len(counts.true), self._without_evidence)
         return CUTS[self._choose_bins(counts)]
 
     def __sklearn_clone__(self) -> "Goal":
@@ -117,110 +115,6 @@ def _best_for_rows(
             merit = np.where(allowed, own.right - break_even * own.predicted, -np.inf)
             bins[labels] = smooth.cuts[smooth.best(merit, smooth.cuts[common])]
     return bins
-
-
-@dataclass(frozen=True)
-class _AtLeast(Goal):
-    value: float
-    average: str = "micro"
-
-    def __post_init__(self) -> None:
-        real(0, 1, strict=True).check("value", self.value)
-        one_of("micro", "macro").check("average", self.average)
-
-
-@exported_from("sklmulti.model_selection")
-class PrecisionAtLeast(_AtLeast):
-    """The goal of the most recall at a given precision.
-
-    What cannot reach that precision on the validation rows is never predicted. On new
-    rows the precision varies around the value, the more the fewer labels are predicted.
-
-    Read more in the :ref:`user guide <thresholds>`.
-
-    Parameters
-    ----------
-    value : float
-        The share of the predicted labels that must be right, above 0 and at most 1.
-    average : {"micro", "macro"}, default="micro"
-        Whether that holds over all decisions, or for each label.
-
-    Examples
-    --------
-    >>> from sklmulti.model_selection import PrecisionAtLeast, tune_thresholds
-    >>> y, proba = [0, 1, 0, 1, 1], [0.1, 0.3, 0.5, 0.7, 0.9]
-    >>> (proba > tune_thresholds(y, proba, PrecisionAtLeast(0.9))).tolist()
-    [False, False, False, True, True]
-    """
-
-    def _choose_bins(self, counts: BinnedCounts) -> Indices:
-        bins = np.full(len(counts.true), N_BINS)
-        if self.average == "micro" or len(bins) == 1:
-            listed, right = (
-                from_bin_up(table.sum(axis=0))
-                for table in (counts.listed, counts.kept_right())
-            )
-            common = self._most_recall(Counts(None, listed, right), True)
-            return np.maximum(np.where(common < 0, N_BINS, common), counts.floor)
-        smooth = SmoothedCounts(counts)
-        for labels, own, allowed in smooth.by_label():
-            # Less than half a row is only the blur of those further down.
-            best = self._most_recall(own, allowed & (own.predicted >= 0.5))
-            bins[labels] = np.where(best < 0, N_BINS, smooth.cuts[best])
-        return bins
-
-    def _most_recall(self, counts: Counts, allowed: Any) -> Indices:
-        """Return the middle of the cuts with most recall and precision; -1 if none."""
-        precision = ratio(counts.right, counts.predicted)
-        recall = np.where(allowed & (precision >= self.value - 1e-12), counts.right, 0)
-        best = (recall >= (1 - 1e-9) * recall.max(axis=-1, keepdims=True)) & (
-            recall > 0
-        )
-        best &= precision >= (precision * best).max(axis=-1, keepdims=True) - 1e-9
-        middle = np.argmax(2 * best.cumsum(axis=-1) >= best.sum(axis=-1)[..., None], -1)
-        return np.where(best.any(axis=-1), middle, -1)
-
-
-@exported_from("sklmulti.model_selection")
-class RecallAtLeast(_AtLeast):
-    """The goal of the most precision at a given recall.
-
-    Labels that a model rules out, such as those outside a tree's beam, cannot be
-    recalled. If they are too many, all others are predicted.
-
-    Read more in the :ref:`user guide <thresholds>`.
-
-    Parameters
-    ----------
-    value : float
-        The share of the true labels that must be predicted, above 0 and at most 1.
-    average : {"micro", "macro"}, default="micro"
-        Whether that holds over all decisions, or for each label.
-
-    Examples
-    --------
-    >>> from sklmulti.model_selection import RecallAtLeast, tune_thresholds
-    >>> y, proba = [0, 1, 0, 1, 1], [0.1, 0.3, 0.5, 0.7, 0.9]
-    >>> (proba > tune_thresholds(y, proba, RecallAtLeast(0.9))).tolist()
-    [False, True, True, True, True]
-    """
-
-    def _choose_bins(self, counts: BinnedCounts) -> Indices:
-        pooled = from_bin_up(counts.right.sum(axis=0)) / counts.true.sum()
-        bins = np.full(len(counts.true), self._highest_cut(pooled))
-        if self.average == "macro":
-            labels = np.flatnonzero(counts.true)
-            for batch in row_batches(len(labels), rows_per_batch(8 * N_BINS)):
-                part = labels[batch]
-                found = from_bin_up(counts.right[part].toarray())
-                found += RECALL_PRIOR_POSITIVES * pooled
-                true = counts.true[part, None] + RECALL_PRIOR_POSITIVES
-                bins[part] = self._highest_cut(found / true)
-        return bins
-
-    def _highest_cut(self, recall: Floats) -> Indices:
-        enough = np.count_nonzero(recall >= self.value - 1e-12, axis=-1)
-        return np.maximum(enough - 1, LOWEST_CUT)
 
 
 _SHORT_NAMES: dict[str, Goal] = {

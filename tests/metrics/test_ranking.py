@@ -162,3 +162,14 @@ def test_bad_input(Y, top, k, message):
 def test_bad_propensities(Y, factors, message):
     with pytest.raises(ValueError, match=message):
         psprecision_at_k(Y, [[0], [1]], inverse_propensity=factors)
+
+
+@pytest.mark.parametrize("classes", [[2.0, 5.0], [False, True]])
+@pytest.mark.parametrize("with_labels", [False, True])
+def test_classes_that_are_floats_or_booleans(classes, with_labels):
+    y, names = np.array(classes)[[0, 1, 1, 1]], np.array(classes)[[[0], [1], [0], [1]]]
+    labels = classes if with_labels else None
+    assert precision_at_k(y, names, labels=labels) == 0.75
+    assert precision_at_k(y[1:], names[1:], labels=labels) == 2 / 3
+    with pytest.raises(ValueError, match="not scores"):
+        precision_at_k(y, np.full((4, 1), 0.5), labels=labels)

@@ -10,8 +10,8 @@ from sklearn.datasets import make_multilabel_classification
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.exceptions import NotFittedError, UnsetMetadataPassedError
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import f1_score
-from sklearn.model_selection import GridSearchCV
+from sklearn.metrics import f1_score, fbeta_score
+from sklearn.model_selection import GridSearchCV, TunedThresholdClassifierCV
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -141,6 +141,7 @@ def test_bad_input():
         (lambda: top_k_scorer("f1"), "metric must be one of .* got 'f1'"),
         (lambda: top_k_scorer(k=0), "k must be .* got 0"),
         (lambda: top_k_scorer(inverse_propensity=[1]), "got 'precision'"),
+        (lambda: f1_scorer(beta=-1), "beta must be .* got -1"),
         (lambda: f1_scorer(None), "average must be one of .* got None"),
         (lambda: top_k_scorer("psndcg")(forest, X, Y), "needs inverse_propensity"),
         (lambda: top_k_scorer(k=7)(forest, X, Y), "6; got 7"),
@@ -161,3 +162,41 @@ def test_tags_name_the_columns_of_a_classifier_fitted_on_an_indicator(scorer, sm
     assert scorer(model, X, tags) == scorer(model, X, Y) > 0
     with pytest.raises(ValueError, match="in the form that it was fitted on"):
         scorer(model, X, [set(map(str, row)) for row in tags])
+
+
+@pytest.mark.parametrize("average", AVERAGES)
+def test_beta_equals_scikit_learn(model, average):
+    expected = fbeta_score(
+        Y, model.predict(X), beta=2, average=average, zero_division=0
+    )
+    assert_allclose(f1_scorer(average, beta=2)(model, X, Y), expected)
+
+
+def test_unknown_entries_are_left_out(model):
+    known = np.random.default_rng(0).random(Y.shape) < [0.9, 0.7, 0.5, 0.3, 1, 0]
+    partial, predicted = np.where(known, Y, np.nan), model.predict(X)
+    micro = f1_score(Y[known], predicted[known])
+    assert_allclose(f1_scorer("micro")(model, X, partial), micro)
+    by_label = [f1_score(Y[k, j], predicted[k, j]) for j, k in enumerate(known.T[:5])]
+    assert_allclose(f1_scorer("macro")(model, X, partial), np.mean(by_label))
+
+    ranked, _ = predict_top_k(model, X, 6)
+    hits = [
+        y[top[k[top]][:2]].sum() for y, k, top in zip(Y, known, ranked, strict=True)
+    ]
+    scorer = top_k_scorer("precision", k=2)
+    assert_allclose(scorer(model, X, sparse.csr_array(partial)), np.mean(hits) / 2)
+    with pytest.raises(ValueError, match="Use top_k_scorer"):
+        metrics.precision_at_k(partial, ranked)
+
+
+def test_tuned_threshold_classifier():
+    y, base = np.array(["ham", "spam"])[Y[:, 0]], LogisticRegression(max_iter=1000)
+    ours, theirs = (
+        TunedThresholdClassifierCV(base, scoring=scoring, thresholds=9, cv=2).fit(X, y)
+        for scoring in (f1_scorer("macro"), "f1_macro")
+    )
+    assert ours.best_threshold_ == theirs.best_threshold_
+    assert ours.best_score_ == theirs.best_score_
+    with pytest.raises(AttributeError, match="scores a ranking"):
+        TunedThresholdClassifierCV(base, scoring=top_k_scorer(k=1)).fit(X, y)

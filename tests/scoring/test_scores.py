@@ -39,6 +39,10 @@ def test_sparse_and_dense_scores_equal_brute_force(values, is_listed, per_label,
         )
         assert_array_equal(scores.choose_labels(cut, k, None).toarray(), chosen)
         assert_array_equal(scores.choose_labels(cut, 0, k).toarray(), trimmed)
+        hidden = cut > values
+        masked = scores.masked(sparse.csr_array(hidden, dtype=np.int8), 0.0)
+        assert_array_equal(masked.to_dense(), np.where(hidden, 0, dense))
+        assert_array_equal(scores.of_labels(np.arange(k)).to_dense(), dense[:, :k])
         boosted = scores.as_proba().times(boost)
         for ranked, keys in (scores, dense), (boosted, proba * boost):
             indices, top = ranked.top_k(k)
