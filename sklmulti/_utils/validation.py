@@ -1,7 +1,6 @@
 """Check features, weights and sizes before any compiled code sees them."""
 
 import math
-import os
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ from scipy import sparse
 from sklearn.utils.validation import check_array, validate_data
 
 from .compressed import narrow_indices
+from .memory import physical_memory
 from .types import Floats
 
 # Solvers sum squares and products of features and weights, which must not overflow.
@@ -140,12 +140,6 @@ def check_memory(shape: tuple[int, ...], itemsize: int, what: str, advice: str) 
     if size > 0.75 * physical_memory():
         raise MemoryError(
             f"{what} needs a dense array of shape {shape}, {size / 2**30:,.1f} GiB, "
-            f"and this machine has {physical_memory() / 2**30:,.1f} GiB. {advice}"
+            f"and this machine or container has {physical_memory() / 2**30:,.1f} GiB. "
+            f"{advice}"
         )
-
-
-def physical_memory() -> float:
-    """Bytes of memory; no limit on Windows, which refuses what it cannot back."""
-    if not hasattr(os, "sysconf"):
-        return math.inf
-    return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
