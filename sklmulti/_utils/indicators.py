@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from .frames import column_names, is_missing, is_sparse_frame
+from .lookalikes import refuse_truth_words
 from .rows import entry_rows
 from .validation import canonical_csr
 
@@ -93,12 +94,19 @@ def _sparse_columns(frame: Any) -> sparse.csr_array:
 
 
 def _as_floats(y: NDArray[Any]) -> NDArray[Any]:
-    numeric = np.frompyfunc(lambda v: isinstance(v, Real | np.bool_), 1, 1)(y)
-    numeric = numeric.astype(bool)
-    for row, column in np.argwhere(~numeric):
-        if not is_missing(y[row, column]):
-            _refuse_entry(y[row, column], row, column)
-    return np.where(numeric, y, np.nan).astype(np.float64)
+    """Convert objects to floats. Each type is looked at once, since y is large."""
+    samples = dict(zip(map(type, y.flat), y.flat, strict=True))
+    numbers = {kind for kind in samples if issubclass(kind, Real | np.bool_)}
+    others = {
+        kind for kind in samples.keys() - numbers if not is_missing(samples[kind])
+    }
+    if others:
+        if all(issubclass(kind, str | bytes) for kind in others):
+            refuse_truth_words({value for value in y.flat if type(value) in others})
+        first = next(i for i, value in enumerate(y.flat) if type(value) in others)
+        _refuse_entry(y.flat[first], *divmod(first, y.shape[1]))
+    known = np.fromiter(map(numbers.__contains__, map(type, y.flat)), bool, y.size)
+    return np.where(known.reshape(y.shape), y, np.nan).astype(np.float64)
 
 
 def _sort_entries(

@@ -2,7 +2,9 @@
 
 from typing import Any
 
+import narwhals.stable.v2 as nw
 import numpy as np
+from narwhals.dependencies import is_pyarrow_table
 from scipy import sparse
 
 from .types import Indices
@@ -24,6 +26,8 @@ def take_rows(X: Any, rows: slice | Indices) -> Any:
         return X.tocsr()[rows]
     if isinstance(X, list | tuple) and not isinstance(rows, slice):
         return [X[i] for i in rows]
+    if is_pyarrow_table(X):  # its brackets select columns
+        return nw.from_native(X)[rows].to_native()
     return X[rows]
 
 

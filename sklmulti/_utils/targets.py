@@ -13,6 +13,7 @@ from sklearn.utils.multiclass import check_classification_targets
 
 from .frames import as_frame, is_missing
 from .indicators import Target, encode_dense, encode_frame, encode_sparse, indicator
+from .lookalikes import refuse_joined_tags, refuse_truth_words
 from .rows import entry_rows
 from .types import Indices
 from .validation import check_memory
@@ -25,25 +26,29 @@ def encode_target(y: Any, unknown: str = "error") -> Target:
 
     With `unknown="ignore"`, an indicator's missing values go into `Target.unknown`.
     """
+    return _encode(y, unknown, doubt_strings=True)
+
+
+def _encode(y: Any, unknown: str, *, doubt_strings: bool) -> Target:
     if y is None:
         raise ValueError("This call requires y to be passed, but the target y is None.")
     if sparse.issparse(y):
         return encode_sparse(y, unknown)
     if (frame := as_frame(y)) is not None and frame.shape[1] > 1:
         return encode_frame(frame, unknown)
-    if not isinstance(y, list | tuple):
-        y = np.asarray(y)
-        if y.ndim == 1 and y.dtype == object:
-            y = y.tolist() if _holds_collections(y) else y
-    if isinstance(y, list | tuple):
-        if _holds_collections(y) and not _is_matrix(y):
-            return _encode_tags(y)
-        y = _list_to_array(y)
-    if y.ndim not in (1, 2) or y.size == 0:
-        raise ValueError(f"y must be 1-D or 2-D, and not empty; got shape {y.shape}.")
-    if y.ndim == 2 and y.shape[1] > 1:
-        return encode_dense(y, unknown)
-    return _encode_classes(y)
+    rows = _as_rows(y)
+    if isinstance(rows, list | tuple):
+        if _holds_collections(rows) and not _is_matrix(rows):
+            target = _encode_tags(rows)
+            _refuse_false_tags(rows, target.labels)
+            return target
+        rows = _list_to_array(rows)
+    if rows.ndim not in (1, 2) or rows.size == 0:
+        got = f"shape {rows.shape}" if rows.ndim else f"a {type(y).__name__}"
+        raise ValueError(f"y must be 1-D or 2-D, and not empty; got {got}.")
+    if rows.ndim == 2 and rows.shape[1] > 1:
+        return encode_dense(rows, unknown)
+    return _encode_classes(rows, doubt_strings)
 
 
 def align_target(
@@ -63,11 +68,15 @@ def aligned_target(
     if kind == "tags" and isinstance(y, list | tuple) and _holds_collections(y):
         target = _encode_tags(y)  # integer tags stay tags in rows of one length
     else:
-        target = encode_target(y, unknown)
+        target = _encode(y, unknown, doubt_strings=kind != "classes")
     Y = target.indicator
     if (target.kind == "classes") != (kind == "classes"):
         fitted, given = ("1-D", "multilabel")[:: 1 if kind == "classes" else -1]
-        raise ValueError(f"The model was fitted on a {fitted} target; y is {given}.")
+        strings = kind == "tags" and isinstance(target.labels[0], str)
+        raise ValueError(
+            f"The model was fitted on a {fitted} target; y is {given}."
+            + " To read strings as tags, use sklmulti.datasets.parse_tags." * strings
+        )
     if target.kind not in ("classes", "tags"):
         if Y.shape[1] != len(labels):
             raise ValueError(
@@ -131,15 +140,32 @@ def decode_target(target: Target) -> Any:
     return container(Y.astype(dtype))
 
 
+def _as_rows(y: Any) -> Any:
+    """Return a list if y is one, or is a column of collections; or else an array."""
+    if isinstance(y, list | tuple):
+        return y
+    if np.ma.is_masked(y):
+        return np.where(y.mask, None, y.data)
+    y = np.asarray(y)
+    is_column = y.ndim > 0 and y.size == len(y)
+    if y.dtype == object and is_column and _holds_collections(y.flat):
+        return y.ravel().tolist()
+    return y
+
+
 def _holds_collections(rows: Any) -> bool:
     return any(isinstance(row, _COLLECTIONS) for row in rows)
 
 
-def _is_matrix(rows: Any) -> bool:
-    """Tell equally long lists of numbers from lists of tags."""
+def _is_rectangular(rows: Any) -> bool:
     if not all(isinstance(row, list | tuple | np.ndarray) for row in rows):
         return False
-    if len({len(row) for row in rows}) != 1 or len(rows[0]) == 0:
+    return len({len(row) for row in rows}) == 1 and len(rows[0]) > 0
+
+
+def _is_matrix(rows: Any) -> bool:
+    """Tell equally long lists of numbers from lists of tags."""
+    if not _is_rectangular(rows):
         return False
     samples = {type(value): value for value in chain.from_iterable(rows)}
     return all(
@@ -153,21 +179,42 @@ def _list_to_array(y: Any) -> NDArray[Any]:
     return np.asarray(y, dtype=object if mixed else None)
 
 
-def _encode_classes(y: NDArray[Any]) -> Target:
+def _refuse_false_tags(rows: Any, tags: NDArray[Any]) -> None:
+    """Refuse lists of strings that are rows of a matrix, or cells yet to be split."""
+    if tags.dtype != object:
+        return
+    if all(len(row) <= 1 for row in rows):
+        refuse_joined_tags(tags)
+    elif _is_rectangular(rows):
+        refuse_truth_words(tags)
+
+
+def _encode_classes(y: NDArray[Any], doubt_strings: bool) -> Target:
     y = column_or_1d(y, warn=True)
-    if y.dtype != object:
+    is_text = y.dtype.kind in "UO" and any(isinstance(value, str) for value in y)
+    if is_text:
+        _check_strings(y.tolist(), doubt_strings)
+    elif y.dtype != object:
         assert_all_finite(y, input_name="y")
-    elif any(isinstance(value, str) for value in y):
-        for row, value in enumerate(y):
-            if not isinstance(value, str):
-                raise ValueError(
-                    f"y mixes strings with {value!r}, at row {row}. Classes must be "
-                    "all strings or all numbers, and none may be missing."
-                )
-    check_classification_targets(y)
+    # scikit-learn's check also warns when most classes have one row, as is usual here.
+    whole = y.dtype.kind in "biu" or (y.dtype.kind == "f" and not (y % 1).any())
+    if not (is_text or whole):
+        check_classification_targets(y)
     classes, codes = np.unique(y, return_inverse=True)
     Y = indicator(codes, np.arange(len(y) + 1), len(classes))
     return Target(Y, classes, "classes")
+
+
+def _check_strings(y: list[Any], doubt_strings: bool) -> None:
+    if doubt_strings:
+        refuse_joined_tags({value for value in y if isinstance(value, str)})
+    for row, value in enumerate(y):
+        if not isinstance(value, str):
+            raise ValueError(
+                f"y mixes strings with {value!r}, at row {row}. Classes must be all "
+                "strings or all numbers, and none may be missing. If the strings are "
+                "tags, read them with sklmulti.datasets.parse_tags."
+            )
 
 
 def _encode_tags(rows: Any) -> Target:

@@ -21,6 +21,7 @@ FORMS = {
     "array": np.array,
     "lists": lambda Y: Y.tolist(),
     "lists with None": lambda Y: np.where(np.isnan(Y), None, Y).tolist(),
+    "masked": np.ma.masked_invalid,
     "csr": sparse.csr_array,
     "coo": sparse.coo_matrix,
     "pandas": pd.DataFrame,

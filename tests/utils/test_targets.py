@@ -8,10 +8,16 @@ from scipy import sparse
 from sklearn.exceptions import DataConversionWarning
 from sklearn.preprocessing import MultiLabelBinarizer
 
+from sklmulti import RobustHingeClassifierCV
 from sklmulti._utils.targets import align_target, decode_target, encode_target
+from sklmulti.metrics import f1_scorer
 
 
-@given(st.lists(st.lists(st.text(max_size=2), max_size=4), min_size=1).filter(any))
+@given(
+    st.lists(st.lists(st.text("ab é\0", max_size=2), max_size=4), min_size=1).filter(
+        any
+    )
+)
 def test_tags_match_the_binarizer_and_come_back(rows):
     binarizer = MultiLabelBinarizer()
     for form in (rows, [set(row) for row in rows], pd.Series(rows)):
@@ -77,3 +83,13 @@ def test_alignment_with_a_model():
         align_target(np.eye(3), labels, "dense")
     with pytest.raises(ValueError, match="fitted on a multilabel target; y is 1-D"):
         align_target(["a", "b"], labels, "tags")
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("dtype", [int, float, str])
+def test_small_classes_are_not_taken_for_a_regression(dtype):
+    y = (np.arange(150) % 30).astype(dtype)
+    X = np.eye(30)[np.arange(150) % 30]
+    RobustHingeClassifierCV(scoring=f1_scorer("macro")).fit(X, y)
+    RobustHingeClassifierCV().fit(X, y)
+    assert len(encode_target(y[:40]).labels) == 30
