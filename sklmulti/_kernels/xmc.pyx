@@ -79,7 +79,17 @@ cdef class RowParser:
         cdef char* at = text
         cdef char* end = at + len(text)
         at = self.add_labels(skip_blanks(at), end)
-        self.add_features(skip_blanks(at), end)
+        self.add_features(skip_blanks(at), end, "feature")
+        self.end_row()
+
+    def add_pairs(self, str line not None, str kind not None):
+        """Read a row of index:value pairs alone; errors call each one a `kind`."""
+        cdef bytes text = line.encode()
+        cdef char* at = text
+        self.add_features(skip_blanks(at), at + len(text), kind)
+        self.end_row()
+
+    cdef end_row(self):
         self.label_ends.append(len(self.labels))
         self.feature_ends.append(len(self.features))
 
@@ -108,7 +118,7 @@ cdef class RowParser:
             f"{quoted(word, end)}"
         )
 
-    cdef int add_features(self, char* at, char* end) except -1:
+    cdef int add_features(self, char* at, char* end, str kind) except -1:
         cdef Py_ssize_t first = len(self.features)
         cdef int64_t index, previous = -1
         cdef bint increasing = True
@@ -122,16 +132,16 @@ cdef class RowParser:
                 value = to_real(colon + 1, &stop)
             if not (isfinite(value) and (stop == end or is_blank(stop[0]))):
                 raise ValueError(
-                    "a feature must be an index, a colon and a finite number, as in "
+                    f"a {kind} must be an index, a colon and a finite number, as in "
                     f"3:0.5; got {quoted(at, end)}"
                 )
-            index = append_index(self.features, at, colon, self.n_features, "feature")
+            index = append_index(self.features, at, colon, self.n_features, kind)
             array.extend_buffer(self.values, <char*> &value, 1)
             increasing &= index > previous
             previous = index
             at = skip_blanks(stop)
         if not increasing:
-            refuse_repeats(self.features[first:])
+            refuse_repeats(self.features[first:], kind)
         return 0
 
 
@@ -149,9 +159,9 @@ cdef inline int64_t append_index(
     return index
 
 
-cdef refuse_repeats(indices):
+cdef refuse_repeats(indices, str kind):
     seen = set()
     for index in indices:
         if index in seen:
-            raise ValueError(f"feature {index} is given twice; keep one value")
+            raise ValueError(f"{kind} {index} is given twice; keep one value")
         seen.add(index)

@@ -4,7 +4,9 @@ from ._arff import load_arff
 from ._fasttext import load_fasttext
 from ._long_tail import make_long_tail_classification
 from ._mulan import fetch_mulan
-from ._xmc import dump_xmc, load_xmc
+from ._tags import parse_tags
+from ._xmc import load_xmc
+from ._xmc_writer import dump_xmc
 
 __all__ = [
     "dump_xmc",
@@ -13,4 +15,5 @@ __all__ = [
     "load_fasttext",
     "load_xmc",
     "make_long_tail_classification",
+    "parse_tags",
 ]

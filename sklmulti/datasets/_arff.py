@@ -1,21 +1,17 @@
 """Read the ARFF files of Mulan and MEKA as features and labels."""
 
 import math
-import os
-import re
 from array import array
-from collections import Counter
 from collections.abc import Sequence
 from numbers import Integral
 from typing import Any, NamedTuple
-from unicodedata import normalize
-from xml.etree import ElementTree
 
 import numpy as np
 from scipy import sparse
 from sklearn.utils import Bunch
 
-from .._utils.params import NONE, Rule, sequence_of
+from .._utils.params import NONE, Rule, one_of, sequence_of
+from ._arff_labels import find_labels
 from ._arff_syntax import ArffFile, Attribute
 from ._files import PATH, FilePath, numbered_lines
 
@@ -29,25 +25,34 @@ _LABELS = (
 
 
 def load_arff(
-    path: FilePath, labels: FilePath | Sequence[str] | int | None = None
+    path: FilePath,
+    labels: FilePath | Sequence[str] | int | None = None,
+    *,
+    unknown: str = "error",
 ) -> Bunch:
     """Read a multilabel ARFF file, as Mulan and MEKA write them.
 
     Rows may be dense or sparse. A nominal feature becomes one 0/1 column if it has two
-    values, and one per value otherwise; a missing feature, ``?``, becomes NaN. See
-    :ref:`file_formats`. Needs liac-arff: ``pip install 'sklmulti[arff]'``.
+    values, and one per value otherwise; a missing feature, ``?``, becomes NaN.
+
+    Read more in the :ref:`user guide <file_formats>`.
 
     Parameters
     ----------
     path : str or path-like
-        A UTF-8 file, gzipped if its name ends in ``.gz``.
+        A UTF-8 file, compressed if its name ends in ``.gz`` or ``.bz2``.
     labels : str, path-like, list of str or int, default=None
         Which attributes are the labels:
 
         - the path of a Mulan XML file; the labels keep the ARFF file's order;
         - their names, in the order wanted;
         - a count: ``6`` means the first six attributes and ``-6`` the last six;
-        - None, for the count that MEKA writes in the relation's name, as ``-C 6``.
+        - None, for the XML file beside `path`, such as ``yeast.xml`` for
+          ``yeast-train.arff``; or else the count that MEKA writes in the relation's
+          name, as ``-C 6``.
+    unknown : {"error", "nan"}, default="error"
+        What to do with a label whose value is ``?``. With "nan", `target` is float64
+        and holds NaN there, for an estimator with ``unknown="ignore"``.
 
     Returns
     -------
@@ -62,6 +67,10 @@ def load_arff(
             The name of each column of `data`.
         target_names : list of str
             The name of each column of `target`.
+        parents : dict of int to int
+            For each label that an XML file nests in another, the column of `target`
+            that holds it and the column of its parent; empty without a hierarchy. It
+            suits the `parents` of :class:`~sklmulti.RerankingClassifier`.
 
     Examples
     --------
@@ -86,67 +95,24 @@ def load_arff(
     (['calm', 'sad'], [[1, 0]])
     """
     _LABELS.check("labels", labels)
+    one_of("error", "nan").check("unknown", unknown)
     with numbered_lines(path) as lines:
         file = ArffFile(path, lines)
-        label_positions = _find_labels(file, labels)
+        label_positions, parents = find_labels(file, labels)
         others = sorted(set(range(len(file.attributes))) - set(label_positions))
-        X = _Table(file, others, are_labels=False)
-        Y = _Table(file, label_positions, are_labels=True)
+        X = _Table(file, others, are_labels=False, takes_nan=True)
+        Y = _Table(file, label_positions, are_labels=True, takes_nan=unknown == "nan")
         for row in file.rows():
             X.add(row)
             Y.add(row)
+    column_of = {name: j for j, name in enumerate(Y.names)}
     return Bunch(
         data=X.to_csr(np.float64),
-        target=Y.to_csr(np.int32),
+        target=Y.to_csr(np.float64 if unknown == "nan" else np.int32),
         feature_names=X.names,
         target_names=Y.names,
+        parents={column_of[name]: column_of[parents[name]] for name in parents},
     )
-
-
-def _find_labels(file: ArffFile, labels: Any) -> list[int]:
-    """Return the positions of the labels among the attributes."""
-    if labels is None:
-        if not (option := re.search(r"""[\s:'"]-C\s+(-?\d{1,18})\b""", file.relation)):
-            raise ValueError(
-                f"{file.path} has no '-C n' in its relation to say which attributes "
-                "are labels. Pass labels: a Mulan XML file, a list of names or a count."
-            )
-        labels = int(option[1])
-    if isinstance(labels, str | os.PathLike):
-        return sorted(_positions(file, _names_in_xml(labels)))
-    if not isinstance(labels, Integral):
-        return _positions(file, [normalize("NFC", name) for name in labels])
-    count, positions = int(labels), list(range(len(file.attributes)))
-    if not 0 < abs(count) <= len(positions):
-        raise ValueError(
-            f"{file.path} has {len(positions)} attributes, so the count of labels "
-            f"cannot be {count}. Pass labels=n for the first n, or -n for the last n."
-        )
-    return positions[:count] if count > 0 else positions[count:]
-
-
-def _names_in_xml(path: FilePath) -> list[str]:
-    with numbered_lines(path) as lines:
-        text = "".join(line for _, line in lines)
-    try:
-        elements = ElementTree.fromstring(text).findall(".//{*}label[@name]")
-    except ElementTree.ParseError as error:
-        raise ValueError(f"{path} is not a Mulan XML file: {error}.") from error
-    if not elements:
-        raise ValueError(
-            f'{path} is not a Mulan XML file: no <label name="..."> in it.'
-        )
-    return [element.attrib["name"] for element in elements]
-
-
-def _positions(file: ArffFile, names: list[str]) -> list[int]:
-    position = {attribute.name: i for i, attribute in enumerate(file.attributes)}
-    for name, count in Counter(names).items():
-        if name not in position:
-            raise ValueError(f"{file.path} has no attribute {name!r}. Check labels.")
-        if count > 1:
-            raise ValueError(f"labels names {name!r} {count} times; name it once.")
-    return [position[name] for name in names]
 
 
 class _Encoding(NamedTuple):
@@ -157,9 +123,11 @@ class _Encoding(NamedTuple):
 class _Table:
     """Some attributes of an ARFF file, gathered row by row as numeric columns."""
 
-    def __init__(self, file: ArffFile, positions: list[int], *, are_labels: bool):
+    def __init__(
+        self, file: ArffFile, positions: list[int], *, are_labels: bool, takes_nan: bool
+    ):
         self.file = file
-        self.are_labels = are_labels
+        self.are_labels, self.takes_nan = are_labels, takes_nan
         self.names: list[str] = []
         self.encodings = {i: self._encode(file.attributes[i]) for i in positions}
         # What a sparse row leaves out has its first value, and that may have a column.
@@ -201,14 +169,16 @@ class _Table:
                     self.values.append(1)
             elif value != 0:
                 if self.are_labels and value != 1:
-                    raise self.file.error(
-                        f"label {self.names[columns[0]]!r} must be 0 or 1; got "
-                        f"{'?' if value is None else value}"
-                    )
+                    self._check_label(self.names[columns[0]], value)
                 for column in columns:
                     self.columns.append(column)
                     self.values.append(math.nan if value is None else value)
         self.ends.append(len(self.columns))
+
+    def _check_label(self, name: str, value: float | None) -> None:
+        if value is not None or not self.takes_nan:
+            got = '? (pass unknown="nan" to keep it)' if value is None else value
+            raise self.file.error(f"label {name!r} must be 0 or 1; got {got}")
 
     def to_csr(self, dtype: type) -> sparse.csr_matrix:
         arrays = tuple(map(np.asarray, (self.values, self.columns, self.ends)))

@@ -1,23 +1,28 @@
-"""Split an ARFF file into its header and its rows, with liac-arff."""
+"""Split an ARFF file into its header and its rows, by the rules of Weka's reader."""
 
-import csv
 import re
 import reprlib
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from itertools import chain, groupby
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
+from .._utils.lookalikes import QUOTED
 from ._files import FilePath, NumberedLines, line_error
 
-_QUOTED = r"""(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
-_VALUE = rf"""\s*(?:{_QUOTED}|[^\s,{{}}'"]+)\s*"""
-_COMMENTED = re.compile(rf"""((?:[^%'"]|{_QUOTED})*)%""")
+# To Weka, commas are white space, and the white space of Unicode is not.
+_BLANK = " \t\n\r\v\f,"
+_TOKEN = re.compile(rf"""({QUOTED})|([^\s,{{}}'"]+)|([^\s,])""", re.ASCII)
+_SPECIAL = re.compile(r"""[{}'"?]""")
+_EMPTY_VALUE = re.compile(r",\s*,", re.ASCII)
+_COMMENTED = re.compile(rf"""((?:[^%'"]|{QUOTED})*)%""")
 _ATTRIBUTE = re.compile(
-    rf"""@attribute\s+(?P<name>{_QUOTED}|[^\s{{'"][^\s{{]*(?=[\s{{]))\s*"""
-    rf"(?:numeric|real|integer|(?P<values>\{{{_VALUE}(?:,{_VALUE})*\}}))",
-    re.IGNORECASE,
+    rf"""@attribute\s+(?P<name>{QUOTED}|[^\s{{'"][^\s{{]*(?=[\s{{]))\s*"""
+    # Weka skips what follows a numeric type, such as the range in "real [0,10]".
+    r"(?:(?:numeric|real|integer)\b.*|\{(?P<values>.*)\})",
+    re.IGNORECASE | re.ASCII,
 )
+_WEIGHT = re.compile(r".\{\s*[\d.]+\s*\}\Z")
+_ESCAPE = re.compile(r"\\([0-3][0-7]{2}|[0-7]{1,2}|.)")
+_CONTROLS = dict(zip("abfnrtv", "\a\b\f\n\r\t\v", strict=True))
 
 Row = dict[int, float | None]
 
@@ -31,45 +36,91 @@ class ArffFile:
     """The `relation` and `attributes` of an ARFF file, and then its `rows`."""
 
     def __init__(self, path: FilePath, lines: NumberedLines):
-        try:
-            import arff
-        except ImportError as error:
-            raise ImportError(
-                "Reading ARFF files needs liac-arff: pip install 'sklmulti[arff]'."
-            ) from error
-        self._arff = arff
         self.path = path
         self.relation = ""
         self.attributes: list[Attribute] = []
+        self._converters: list[Callable[[str], float]] = []
         self._number, self._line = 0, ""
         self._lines = self._statements(lines)
-        self._declarations: list[str] = []
         self._read_header()
 
     def error(self, problem: str) -> ValueError:
         """Return the error for a fault on the line that was read last."""
+        shortener = reprlib.Repr()
+        shortener.maxstring = 120
+        problem = f"{problem}; the line is {shortener.repr(self._line)}"
         return line_error(self.path, self._number, problem)
 
     def rows(self) -> Iterator[Row]:
         """Yield each row's values by attribute: a number, a nominal index or None."""
-        for is_sparse, lines in groupby(self._lines, lambda line: line[0] == "{"):
-            layout = self._arff.LOD_GEN if is_sparse else self._arff.DENSE_GEN
-            with self._explaining_errors():
-                for row in self._decode(self._declarations, lines, layout)["data"]:
-                    yield row if is_sparse else dict(enumerate(row))
+        converters = self._converters
+        for line in self._lines:
+            if line[-1] == "}" and _WEIGHT.search(line):
+                raise self.error("row weights are not supported; remove the last {...}")
+            row: Row = {}
+            for i, text in self._sparse(line) if line[0] == "{" else self._dense(line):
+                try:
+                    row[i] = None if text is None else converters[i](text)
+                except (KeyError, ValueError):
+                    name, values = self.attributes[i]
+                    allowed = f"one of {reprlib.repr(values)}" if values else "a number"
+                    problem = f"{name!r} must be {allowed}; got {reprlib.repr(text)}"
+                    raise self.error(problem) from None
+            yield row
+
+    def _dense(self, line: str) -> Iterator[tuple[int, str | None]]:
+        if len(values := self._split(line)) != len(self.attributes):
+            raise self._misfit()
+        return enumerate(values)
+
+    def _sparse(self, line: str) -> Iterator[tuple[int, str | None]]:
+        tokens: list[Any] = self._split(line[1:].removesuffix("}"))
+        try:
+            positions = list(map(int, tokens[::2]))
+        except (TypeError, ValueError):
+            raise self._malformed() from None
+        if line[-1] != "}" or len(tokens) % 2:
+            raise self._malformed()
+        if positions and not 0 <= min(positions) <= max(positions) < len(
+            self.attributes
+        ):
+            raise self._misfit()
+        if len(set(positions)) < len(positions):
+            raise self.error("an index is given twice; keep one value")
+        return zip(positions, tokens[1::2], strict=True)
+
+    def _split(self, text: str) -> list[str | None]:
+        """Return the values in a text without braces; None for a "?"."""
+        # Weka skips an empty value, which would move the next ones to other attributes.
+        if _EMPTY_VALUE.search(text) and _EMPTY_VALUE.search(re.sub(QUOTED, "q", text)):
+            raise self.error("a value is empty; write ? for a missing one")
+        if text.isascii() and not _SPECIAL.search(text):
+            return list(text.replace(",", " ").split())
+        values: list[str | None] = []
+        for quoted, word, stray in (match.groups() for match in _TOKEN.finditer(text)):
+            if stray:
+                raise self._malformed()
+            values.append(_unquote(quoted) if quoted else None if word == "?" else word)
+        return values
+
+    def _malformed(self) -> ValueError:
+        return self.error("expected values as in a,'b c',3 or {0 a,2 3}")
+
+    def _misfit(self) -> ValueError:
+        return self.error(f"the row does not fit the {len(self.attributes)} attributes")
 
     def _statements(self, lines: NumberedLines) -> Iterator[str]:
         for number, line in lines:
             if "%" in line and (commented := _COMMENTED.match(line)):
                 line = commented[1]
-            if line := line.strip():
+            if line := line.rstrip(_BLANK).lstrip(" \t"):
                 self._number, self._line = number, line
                 yield line
 
     def _read_header(self) -> None:
         names: set[str] = set()
         for line in self._lines:
-            keyword = line.split()[0].lower()
+            keyword = line.replace("\t", " ").partition(" ")[0].lower()
             if keyword == "@data" and self.attributes:
                 return
             if keyword == "@relation":
@@ -82,59 +133,29 @@ class ArffFile:
         raise ValueError(f"{self.path} has no @data line; is it a whole ARFF file?")
 
     def _declare(self, line: str) -> None:
-        # liac-arff sees only checked, plainly spelled declarations. It would refuse
-        # tabs, truncate integers, and take exponential time over a list of values that
-        # is malformed or has commas in quotes.
         if not (match := _ATTRIBUTE.fullmatch(line)):
             raise self.error(
                 "expected '@attribute name numeric' or '@attribute name {a,b}' (string "
-                f"and date attributes are not supported); got {_shown(line)}"
+                "and date attributes are not supported)"
             )
-        name, values = match["name"], None
-        if name[0] in "'\"":
-            name = re.sub(r"""\\([\\'"%])""", r"\1", name[1:-1])
-        kind = re.sub(_QUOTED, _escape_commas, match["values"] or "numeric")
-        declaration = f"@attribute {len(self.attributes)} {kind}"
-        if match["values"]:
-            with self._explaining_errors():
-                header = self._decode([declaration], [], self._arff.DENSE)
-            [(_, values)] = header["attributes"]
-            if None in values or len(set(values)) < len(values):
-                raise self.error(f"{name!r} must list each value once, and not '?'")
-        self._declarations.append(declaration)
-        self.attributes.append(Attribute(name, values))
-
-    def _decode(
-        self, declarations: list[str], rows: Iterable[str], layout: int
-    ) -> dict[str, Any]:
-        lines = chain(["@relation r"], declarations, ["@data"], rows)
-        return self._arff.load(lines, encode_nominal=True, return_type=layout)
-
-    @contextmanager
-    def _explaining_errors(self) -> Iterator[None]:
-        """Reword liac-arff's errors, which lack the line or fail on a `%` in it."""
-        arff = self._arff
-        try:
-            yield
-        except UnicodeDecodeError:
-            raise
-        except (arff.ArffException, csv.Error, ValueError) as error:
-            if isinstance(error, arff.BadNominalValue):
-                problem = error.message.removesuffix(", at line %d.")
-            elif isinstance(error, arff.BadNumericalValue):
-                problem = error.__context__
-            elif isinstance(error, arff.BadDataFormat):
-                problem = f"the row does not fit the {len(self.attributes)} attributes"
-            else:
-                problem = "expected values as in a,'b c',3 or {0 a,2 3}"
-            raise self.error(f"{problem}; the line is {_shown(self._line)}") from None
+        name = _unquote(match["name"]) if match["name"][0] in "'\"" else match["name"]
+        if match["values"] is None:
+            self.attributes.append(Attribute(name, None))
+            self._converters.append(float)
+            return
+        listed = self._split(match["values"])
+        index_of = {value: i for i, value in enumerate(listed) if value is not None}
+        if not 0 < len(index_of) == len(listed):
+            raise self.error(f"{name!r} must list each value once, and not '?'")
+        self.attributes.append(Attribute(name, list(index_of)))
+        self._converters.append(index_of.__getitem__)
 
 
-def _escape_commas(quoted: re.Match[str]) -> str:
-    return quoted[0].replace(",", r"\054")
+def _unquote(quoted: str) -> str:
+    """Undo the escapes of Java's StreamTokenizer."""
 
+    def character(escape: re.Match[str]) -> str:
+        code = escape[1]
+        return chr(int(code, 8)) if code[0] in "01234567" else _CONTROLS.get(code, code)
 
-def _shown(line: str) -> str:
-    shortener = reprlib.Repr()
-    shortener.maxstring = 120
-    return shortener.repr(line)
+    return _ESCAPE.sub(character, quoted[1:-1])

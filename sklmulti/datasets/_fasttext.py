@@ -1,22 +1,37 @@
 """Read fastText's format: raw text with tags among its words."""
 
+import re
+from unicodedata import normalize
+
 from sklearn.utils import Bunch
 
+from .._utils.params import Rule
 from ._files import FilePath, line_error, numbered_lines
 
-_PREFIX = "__label__"
+# As in fastText's Dictionary::readWord, only ASCII white space and NUL end a word.
+_WORD = re.compile(r"[^ \t\n\v\f\r\0]+")
+_PREFIX = Rule(
+    lambda value: isinstance(value, str) and bool(_WORD.fullmatch(value)),
+    "a non-empty string without white space",
+)
 
 
-def load_fasttext(path: FilePath) -> Bunch:
+def load_fasttext(path: FilePath, *, label_prefix: str = "__label__") -> Bunch:
     """Read tagged texts in fastText's format.
 
-    Each line is a row. A word that starts with ``__label__`` is a tag, wherever it
-    stands, and the other words are the text. Blank lines are skipped.
+    Each line is a sample. A word that starts with `label_prefix` is a tag, wherever it
+    stands, and the other words are the text. Blank lines are skipped. As in fastText,
+    only ASCII white space separates words, and only a line feed ends a line.
+
+    Read more in the :ref:`user guide <file_formats>`.
 
     Parameters
     ----------
     path : str or path-like
-        A UTF-8 file, gzipped if its name ends in ``.gz``.
+        A UTF-8 file, compressed if its name ends in ``.gz`` or ``.bz2``.
+    label_prefix : str, default="__label__"
+        What marks a word as a tag, like fastText's option ``-label``. A file in which
+        no word starts with it is an error.
 
     Returns
     -------
@@ -24,9 +39,9 @@ def load_fasttext(path: FilePath) -> Bunch:
         With these attributes:
 
         data : list of str
-            Each row's words, joined by single spaces.
-        target : list of lists of str
-            Each row's tags, in the order of the line, without repeats.
+            Each sample's words, joined by single spaces.
+        target : list of sets of str
+            Each sample's tags.
         target_names : list of str
             Every tag of the file, sorted.
 
@@ -39,21 +54,39 @@ def load_fasttext(path: FilePath) -> Bunch:
     ...     path = Path(folder, "questions.txt")
     ...     _ = path.write_text("__label__tea __label__milk which goes in first?")
     ...     questions = load_fasttext(path)
-    >>> questions.data, questions.target
-    (['which goes in first?'], [['tea', 'milk']])
+    >>> questions.data, sorted(questions.target[0])
+    (['which goes in first?'], ['milk', 'tea'])
     """
-    texts, tag_lists = [], []
+    _PREFIX.check("label_prefix", label_prefix)
+    prefix = normalize("NFC", label_prefix)
+    texts, tag_sets = [], []
     names: dict[str, str] = {}  # so that all the rows with a tag share one string
-    with numbered_lines(path) as lines:
+    with numbered_lines(path, newline="\n") as lines:
         for number, line in lines:
-            if not (words := line.split()):
+            if not (words := _WORD.findall(line)):
                 continue
-            tags = [word[len(_PREFIX) :] for word in words if word.startswith(_PREFIX)]
+            tags = [word[len(prefix) :] for word in words if word.startswith(prefix)]
             if "" in tags:
-                problem = f"{_PREFIX} has no tag; join one to it, as in {_PREFIX}tea"
+                problem = f"{prefix} has no tag; join one to it, as in {prefix}tea"
                 raise line_error(path, number, problem)
-            texts.append(" ".join(w for w in words if not w.startswith(_PREFIX)))
-            tag_lists.append([names.setdefault(t, t) for t in dict.fromkeys(tags)])
+            if number == 1 and line[-1] != "\n" and _holds_several_rows(line, prefix):
+                raise ValueError(
+                    f"{path} ends its lines with carriage returns alone, so it would "
+                    "be read as one row. Save it with Unix or Windows line ends."
+                )
+            texts.append(" ".join([w for w in words if not w.startswith(prefix)]))
+            tag_sets.append({names.setdefault(tag, tag) for tag in tags})
     if not texts:
         raise ValueError(f"{path} has no rows.")
-    return Bunch(data=texts, target=tag_lists, target_names=sorted(names))
+    if not names:
+        raise ValueError(
+            f"{path} has no tag: no word starts with label_prefix={prefix!r}, and the "
+            f"first row is {texts[0][:60]!r}. Pass the file's own label_prefix, and "
+            "save it as UTF-8. For a column of a CSV file, use parse_tags."
+        )
+    return Bunch(data=texts, target=tag_sets, target_names=sorted(names))
+
+
+def _holds_several_rows(text: str, prefix: str) -> bool:
+    """Whether a file with no line feed uses carriage returns in their place."""
+    return "\r" in text.strip() and (text.endswith("\r") or f"\r{prefix}" in text)

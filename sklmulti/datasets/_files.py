@@ -1,11 +1,12 @@
-"""Text files, plain or gzipped, and errors that say where in them the fault is."""
+"""Text files, plain or compressed, and errors that say where in them the fault is."""
 
+import bz2
 import gzip
 import os
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import IO, Literal
+from typing import IO, Any, Literal
 from unicodedata import normalize
 
 from .._utils.params import Rule
@@ -14,31 +15,54 @@ FilePath = str | os.PathLike[str]
 NumberedLines = Iterator[tuple[int, str]]
 
 PATH = Rule(lambda value: isinstance(value, str | os.PathLike), "a path")
+COMPRESSIONS: dict[str, tuple[str, Callable[..., Any]]] = {
+    ".gz": ("gzip", gzip.open),
+    ".bz2": ("bzip2", bz2.open),
+}
 
 
-def open_text(path: FilePath, mode: Literal["rt", "wt"], encoding: str) -> IO[str]:
-    """Open a text file, through gzip if its name ends in `.gz`."""
+def _suffix(path: FilePath) -> str:
+    return os.path.splitext(path)[1].lower()
+
+
+def open_text(
+    path: FilePath, mode: Literal["rt", "wt"], encoding: str, newline: str | None = None
+) -> IO[str]:
+    """Open a text file, which is compressed if its name ends in `.gz` or `.bz2`."""
     PATH.check("path", path)
-    if os.fspath(path).lower().endswith(".gz"):
-        return gzip.open(path, mode, encoding=encoding)
-    return open(path, mode, encoding=encoding)
+    _, opener = COMPRESSIONS.get(_suffix(path), ("plain", open))
+    return opener(path, mode, encoding=encoding, newline=newline)
 
 
 @contextmanager
-def numbered_lines(path: FilePath) -> Iterator[NumberedLines]:
+def numbered_lines(
+    path: FilePath, newline: str | None = None
+) -> Iterator[NumberedLines]:
     """Give the lines of a UTF-8 file, numbered from 1, with accents composed."""
+    with open_text(path, "rt", "utf-8", newline) as file:
+        yield enumerate(_lines(path, file), start=1)
+
+
+def _lines(path: FilePath, file: IO[str]) -> Iterator[str]:
     try:
-        with open_text(path, "rt", "utf-8-sig") as file:
-            yield enumerate((normalize("NFC", line) for line in file), start=1)
+        for line in file:
+            # Files that were joined end to end have a byte-order mark each.
+            yield normalize("NFC", line.removeprefix("\ufeff"))
     except UnicodeDecodeError as error:
         raise ValueError(
             f"{path} is not UTF-8 text (byte {error.object[error.start]:#04x}: "
-            f"{error.reason}). Save it as UTF-8; if it is gzipped, end its name in .gz."
+            f"{error.reason}). Save it as UTF-8; if it is compressed, end its name in "
+            ".gz or .bz2, or unpack it."
         ) from error
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+    except (OSError, EOFError, zlib.error) as error:
+        if (
+            getattr(error, "errno", None)
+            or (suffix := _suffix(path)) not in COMPRESSIONS
+        ):
+            raise  # the disk's fault, not the content's
         raise ValueError(
-            f"{path} is not a whole gzip file ({error}). Get it again; if it is plain "
-            "text, take .gz off its name."
+            f"{path} is not a whole {COMPRESSIONS[suffix][0]} file ({error}). Get it "
+            f"again; if it is plain text, take {suffix} off its name."
         ) from error
 
 

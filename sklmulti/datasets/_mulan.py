@@ -63,8 +63,7 @@ def fetch_mulan(
     """Load a data set of the Mulan project, downloading it on first use.
 
     Files come from a fixed commit of Mulan's repository, and their SHA-256 is checked
-    on every call. A complete cache needs neither a network nor write access. Needs
-    liac-arff: ``pip install 'sklmulti[arff]'``.
+    on every call. A complete cache needs neither a network nor write access.
 
     Parameters
     ----------
@@ -81,7 +80,7 @@ def fetch_mulan(
     Returns
     -------
     dataset : :class:`~sklearn.utils.Bunch`
-        With `data`, `target`, `feature_names` and `target_names`, as from
+        With `data`, `target`, `feature_names`, `target_names` and `parents`, as from
         :func:`load_arff`.
 
     Raises

@@ -1,13 +1,11 @@
-import sys
-
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 from scipy.io import arff as scipy_arff
 
 from sklmulti.datasets import load_arff
-
-pytest.importorskip("arff")
 
 HEADER = """\
 @relation 'teas: -C 2'
@@ -119,8 +117,19 @@ def test_bad_labels(labels, message, write):
         ("{4 1}", "does not fit the 4 attributes"),
         ("{0 1,2}", "expected values"),
         ("1,0,'3,0", "expected values"),
-        ("1,0,cheap,0", "float: 'cheap'"),
-        ("1,0,3,'5%s'", "value 5%s not found"),
+        ("1,0,cheap,0", "'price' must be a number; got 'cheap'"),
+        ("1,0,3,'5%s'", "'iced' must be one of .*got '5%s'"),
+        ("1,0,,0", "a value is empty"),
+        ("1,0, ,3,0", "a value is empty"),
+        ("1,0,3,", "does not fit the 4 attributes"),
+        (",0,3,0", "does not fit the 4 attributes"),
+        ("1,0,'',0", "must be a number"),
+        ("1,0,'?',0", "must be a number"),
+        ("{2 1,2 5}", "an index is given twice"),
+        ("{-1 1}", "does not fit the 4 attributes"),
+        ("{2 1", "expected values"),
+        ("1,0,3,0,{2}", "row weights are not supported"),
+        ("{2 1}, {0.5}", "row weights are not supported"),
     ],
 )
 def test_bad_rows(row, message, write):
@@ -135,7 +144,7 @@ def test_bad_rows(row, message, write):
         ("hot real", "line 3: attribute 'hot' is declared twice"),
         ("sweet {0,0}", "line 3: 'sweet' must list each value once"),
         ("sweet {a,b}", r"label 'sweet' has the values \['a', 'b'\]"),
-        ("sweet {" + "a," * 99 + "b c}", "line 3: expected"),
+        ("sweet {" + "a," * 99 + "'b c}", "line 3: expected"),
         ("sweet {'a b','" + "a," * 99 + "b c'}", "label 'sweet' has the values"),
     ],
 )
@@ -144,10 +153,86 @@ def test_bad_declarations(declaration, message, write):
         load_arff(write(TEAS.replace("sweet {0,1}", declaration)))
 
 
-def test_without_liac_arff(write, monkeypatch):
-    monkeypatch.setitem(sys.modules, "arff", None)
-    with pytest.raises(ImportError, match=r"pip install 'sklmulti\[arff\]'"):
-        load_arff(write(TEAS))
+def test_what_weka_takes_for_separators_and_skips(write):
+    text = (
+        "@relation 'pots: -c -2'\n"
+        "@attribute litres REAL [0.5, 12]\n"
+        "@attribute metal {iron\tsteel 'cast, old' fer\xa0blanc,}\n"
+        "@attribute lid { 0 1 }\n"
+        "@attribute oven {0,1},,\n"
+        "@data\n"
+        "3 steel 1 0\n"
+        "0.5\t'cast, old'\t0\t1\n"
+        "8, fer\xa0blanc ,1,1,,\n"
+        ",,,\n"
+        "{0 2 3 1},\n"
+    )
+    dataset = load_arff(write(text))
+    assert dataset.target_names == ["lid", "oven"]
+    assert_array_equal(dataset.target.toarray(), [[1, 0], [0, 1], [1, 1], [0, 1]])
+    assert_array_equal(
+        dataset.data.toarray(),
+        [[3, 0, 1, 0, 0], [0.5, 0, 0, 1, 0], [8, 0, 0, 0, 1], [2, 1, 0, 0, 0]],
+    )
+
+
+def test_unknown_labels_become_nan_on_request(write):
+    path = write(TEAS + "?,1,3,0\n{1 ?}\n")
+    expected = [[1, 0], [0, 0], [np.nan, 1], [0, np.nan]]
+    assert_array_equal(load_arff(path, unknown="nan").target.toarray(), expected)
+    with pytest.raises(ValueError, match=r'line 9: .*pass unknown="nan"'):
+        load_arff(path)
+    with pytest.raises(ValueError, match="unknown must be one of"):
+        load_arff(path, unknown="ignore")
+    with pytest.raises(ValueError, match="'price' must be 0 or 1"):
+        load_arff(path, ["price"], unknown="nan")
+
+
+@pytest.mark.parametrize("name", ["teas.arff", "teas-train.arff", "teas_test.ARFF"])
+def test_the_xml_file_beside_it_overrules_the_relation(name, tmp_path):
+    (path := tmp_path / name).write_text(TEAS)
+    (tmp_path / "tea.xml").write_text('<labels><label name="hot"/></labels>')
+    (tmp_path / "teas.xml").write_text("<notes>Not about labels.</notes>")
+    assert load_arff(path).target_names == ["hot", "sweet"]
+    (tmp_path / "teas.xml").write_text('<labels><label name="iced"/></labels>')
+    assert load_arff(path).target_names == ["iced"]
+    assert load_arff(path, 1).target_names == ["hot"]
+
+
+def test_a_count_that_weka_has_outdated_is_refused(write):
+    history = "-C 2 -I 0-weka.filters.unsupervised.attribute.Remove-R1-2_teas"
+    with pytest.raises(ValueError, match=r"removed the first 2 .* Pass labels"):
+        load_arff(write(TEAS.replace("-C 2", history)))
+
+
+def test_nested_labels_give_parents_by_column(write):
+    xml = """<labels xmlns="urn:labels"><label name="sweet">
+        <label name="iced"><label name="hot"/></label></label></labels>"""
+    dataset = load_arff(write(TEAS), write(xml, "labels.xml"))
+    assert dataset.target_names == ["hot", "sweet", "iced"]
+    assert dataset.parents == {2: 1, 0: 2}
+    assert load_arff(write(TEAS)).parents == {}
+
+
+@given(
+    st.lists(st.text("ab ,'\"%{}\\\t\n", min_size=1), min_size=3, unique=True),
+    st.floats(allow_nan=False, allow_infinity=False),
+)
+def test_reads_what_liac_arff_writes(write, values, number):
+    arff = pytest.importorskip("arff")
+    values = [f"{value} " for value in values]  # it quotes a value that has a space
+    attributes = [("y", ["0", "1"]), ("x", "REAL"), ("v", values)]
+    rows = [["1", number, value] for value in values]
+    text = arff.dumps({"relation": "r", "attributes": attributes, "data": rows})
+    dataset = load_arff(write(text), 1)
+    assert dataset.feature_names == ["x", *(f"v={value}" for value in values)]
+    assert_array_equal(dataset.data[:, 1:].toarray(), np.eye(len(values)))
+    assert dataset.data[0, 0] == number
+
+
+def test_medical_finds_its_diagnoses(data_home):
+    names = load_arff(data_home / "medical" / "medical-train.arff").target_names
+    assert [name[:6] for name in names] == ["Class-"] * 45
 
 
 def test_music_agrees_with_scipy(data_home):

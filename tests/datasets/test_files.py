@@ -1,5 +1,6 @@
 """What holds for all three readers."""
 
+import bz2
 import gzip
 import unicodedata
 
@@ -44,17 +45,27 @@ def plain(dataset):
     }
 
 
-@each_reader
-@pytest.mark.parametrize("how", SAVED_AS)
+@pytest.mark.parametrize(
+    ("read", "how"),
+    # To fastText, a carriage return is white space.
+    [
+        (r, how)
+        for r in SAMPLES
+        for how in SAVED_AS
+        if (r, how) != (load_fasttext, "cr")
+    ],
+)
 def test_the_way_a_file_is_saved_changes_nothing(read, how, write):
     expected = plain(read(write(SAMPLES[read])))
     assert plain(read(write(SAVED_AS[how](SAMPLES[read])))) == expected
 
 
 @each_reader
-@pytest.mark.parametrize("name", ["rows.gz", "ROWS.GZ"])
-def test_gzip(read, name, write):
-    packed = write(gzip.compress(SAMPLES[read].encode("utf-8-sig")), name)
+@pytest.mark.parametrize(
+    ("module", "name"), [(gzip, "rows.gz"), (gzip, "ROWS.GZ"), (bz2, "rows.bz2")]
+)
+def test_compressed_files(read, module, name, write):
+    packed = write(module.compress(SAMPLES[read].encode("utf-8-sig")), name)
     assert plain(read(str(packed))) == plain(read(write(SAMPLES[read])))
 
 
@@ -63,9 +74,10 @@ def test_gzip(read, name, write):
     "damage",
     [lambda b: b[:-12], lambda b: b[2:], lambda b: b[:10] + b"\xff" * 9 + b[19:]],
 )
-def test_damaged_gzip(read, damage, write):
-    path = write(damage(gzip.compress(SAMPLES[read].encode())), "rows.gz")
-    with pytest.raises(ValueError, match=r"rows\.gz is not a whole gzip file"):
+@pytest.mark.parametrize(("module", "name"), [(gzip, "rows.gz"), (bz2, "rows.bz2")])
+def test_damaged_compressed_files(read, damage, module, name, write):
+    path = write(damage(module.compress(SAMPLES[read].encode())), name)
+    with pytest.raises(ValueError, match=f"{name} is not a whole (gzip|bzip2) file"):
         read(path)
 
 

@@ -6,8 +6,6 @@ import pytest
 
 from sklmulti.datasets import _mulan, fetch_mulan
 
-pytest.importorskip("arff")
-
 HEADER = b"@relation toy\n@attribute x real\n@attribute tag {0,1}\n@data\n"
 FILES = {
     "train": ("toy-train.arff", HEADER + b"2,1\n3,0\n"),

@@ -79,6 +79,47 @@ def test_errors_name_the_file_and_the_fault(text, message, write):
         load_xmc(write(text))
 
 
+FEATURES, LABELS = "4 3\n2:0.5 0:2\n\n1:1\n0:3\n", "4 2\n1:1 0:1.0\n0:1 1:0\n\n\n"
+
+
+@pytest.mark.parametrize("mark", ["", "# "])
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+def test_the_split_format(mark, end, write):
+    X, Y = ((mark + text).replace("\n", end) for text in (FEATURES, LABELS))
+    paths = write(X, "X.txt"), write(Y, "Y.txt")
+    dataset = load_xmc(paths[0], labels=paths[1])
+    assert_array_equal(
+        dataset.data.toarray(), [[2, 0, 0.5], [0, 0, 0], [0, 1, 0], [3, 0, 0]]
+    )
+    assert_array_equal(dataset.target.toarray(), [[1, 1], [1, 0], [0, 0], [0, 0]])
+    wider = load_xmc(paths[0], labels=paths[1], n_features=5, n_labels=6)
+    assert (wider.data.shape, wider.target.shape) == ((4, 5), (4, 6))
+    for path in paths:
+        with pytest.raises(ValueError, match=r"split format: call .*labels="):
+            load_xmc(path)
+
+
+def test_a_comment_of_two_numbers_may_open_an_ordinary_file(write):
+    assert load_xmc(write("# 2024 11\n1 2 3\n0 1:1\n")).target.shape == (1, 3)
+
+
+@pytest.mark.parametrize(
+    ("labels", "message"),
+    [
+        ("1 2\n0:1\n", r"X\.txt has 4 rows and .*Y\.txt has 1"),
+        ("4 2\n0:1\n", r"Y\.txt: the header promises 4 rows and the file has 1"),
+        ("4 2\n2:1\n", r"Y\.txt, line 2: label '2' is out of range"),
+        ("4 2\n0,1\n", r"Y\.txt, line 2: a label must be an index, a colon"),
+        ("4 2\n0:1 0:1\n", r"Y\.txt, line 2: label 0 is given twice"),
+        ("0:1\n", r"Y\.txt, line 1: .*numbers of rows and columns"),
+        (FEATURES, "the value 2, .* features first"),
+    ],
+)
+def test_bad_files_in_the_split_format(labels, message, write):
+    with pytest.raises(ValueError, match=message):
+        load_xmc(write(FEATURES, "X.txt"), labels=write(labels, "Y.txt"))
+
+
 def test_reads_what_scikit_learn_writes(tmp_path):
     X, Y = make_long_tail_classification(50, 40, 10, random_state=0)
     path = str(tmp_path / "rows.txt")
@@ -89,7 +130,7 @@ def test_reads_what_scikit_learn_writes(tmp_path):
     assert_array_equal(dataset.target.toarray(), Y.toarray())
 
 
-@pytest.mark.parametrize("name", ["rows.txt", "rows.gz"])
+@pytest.mark.parametrize("name", ["rows.txt", "rows.gz", "rows.bz2"])
 @pytest.mark.parametrize("container", [np.asarray, sparse.csr_matrix, sparse.coo_array])
 @given(data=st.data())
 def test_dump_then_load_is_the_identity(name, container, write, data):

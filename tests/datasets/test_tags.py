@@ -1,0 +1,92 @@
+import io
+import json
+from unicodedata import normalize
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from sklmulti.datasets import parse_tags
+
+TAGS = st.text(min_size=1).map(lambda tag: normalize("NFC", tag).strip()).filter(bool)
+
+
+@pytest.mark.parametrize(
+    ("cell", "tags"),
+    [
+        ("rice,oven", {"rice", "oven"}),
+        (" rice ,\xa0cast iron,rice,, ", {"rice", "cast iron"}),
+        ('"salt, coarse", 9" pan', {"salt, coarse", '9" pan'}),
+        ("baker's yeast,[deleted]", {"baker's yeast", "[deleted]"}),
+        ("[deleted]", {"[deleted]"}),
+        ("cafe\u0301,caf\xe9", {"café"}),
+        ("['rice' 'oven'\n 'pan']", {"rice", "oven", "pan"}),
+        ("[np.str_('rice'), u'oven']", {"rice", "oven"}),
+        ("('rice',)", {"rice"}),
+        *[(empty, set()) for empty in ["", " ", "[]", "set()", None, np.nan, pd.NA]],
+    ],
+)
+def test_one_cell_among_others(cell, tags):
+    assert parse_tags([cell, "a,b"]) == [tags, {"a", "b"}]
+
+
+@pytest.mark.parametrize(
+    ("cells", "tags"),
+    [
+        (["[3, 10]", "[]", "[7 8]", "[np.int64(2)]"], [{3, 10}, set(), {7, 8}, {2}]),
+        (["[cast iron, 2]", "[oven]"], [{"cast iron", "2"}, {"oven"}]),
+        (['{rice,"salt, coarse"}', None], [{"rice", "salt, coarse"}, set()]),
+    ],
+)
+def test_columns_of_lists_without_quotes(cells, tags):
+    assert parse_tags(cells) == tags
+
+
+@pytest.mark.parametrize("show", [repr, json.dumps, lambda tags: repr(set(tags))])
+@given(st.lists(st.lists(TAGS, max_size=3), max_size=3))
+def test_printed_lists_come_back(show, rows):
+    assert parse_tags(map(show, rows)) == [set(row) for row in rows]
+
+
+@pytest.mark.parametrize("sep", [";", "|", " ", "::", "\n"])
+def test_other_separators(sep):
+    assert parse_tags([f"a,b{sep}{sep}c", "d"], sep) == [{"a,b", "c"}, {"d"}]
+
+
+@pytest.mark.parametrize("library", ["pandas", "polars", "pyarrow.csv"])
+def test_a_column_of_a_csv_file(library):
+    text = b'id,tags\n1,"rice, oven"\n2,\n3,pan\n'
+    frame = pytest.importorskip(library).read_csv(io.BytesIO(text))
+    assert parse_tags(frame["tags"]) == [{"rice", "oven"}, set(), {"pan"}]
+    with pytest.raises(ValueError, match="must be one column"):
+        parse_tags(frame)
+
+
+def test_equal_cells_give_separate_sets():
+    first, second = parse_tags(["a", "a"])
+    assert first is not second
+
+
+@pytest.mark.parametrize(
+    ("strings", "message"),
+    [
+        ("a,b", "one string per sample"),
+        (["a", 1.5], "Row 1 of strings is 1.5, which is not a string"),
+        (["a", "['a', 'b"], "Row 1 .* unclosed"),
+        (["['a', 'b]"], "Row 0 .* unclosed"),
+        (["['a' ... 'z']"], "cut short"),
+        (['"a, b'], "unclosed"),
+        (["a;b", "a", "b"], "Pass sep=';'"),
+    ],
+)
+def test_bad_columns(strings, message):
+    with pytest.raises(ValueError, match=message):
+        parse_tags(strings)
+
+
+@pytest.mark.parametrize("sep", ["", None])
+def test_bad_separators(sep):
+    with pytest.raises(ValueError, match="sep must be"):
+        parse_tags(["a"], sep)
