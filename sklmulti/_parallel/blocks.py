@@ -4,13 +4,13 @@ import os
 import uuid
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
-from joblib import Parallel, delayed
+from joblib import Parallel, delayed, parallel_config
 from joblib.parallel import get_active_backend
 from numpy.typing import NDArray
 from sklearn import config_context, get_config
@@ -31,9 +31,9 @@ _enclosing_job: ContextVar[str | None] = ContextVar("enclosing_job", default=Non
 
 
 def split_by_cost(cost: NDArray[Any], n_blocks: int = 64) -> list[Indices]:
-    """Group indices into at most `n_blocks` blocks of like cost, dearest first.
+    """Group indices into at most `n_blocks` blocks of about equal cost.
 
-    Dear items come first and nearly alone, so that no worker is left with one at
+    Costly items come first and nearly alone, so that no worker is left with one at
     the end. The blocks never depend on `n_jobs`, hence neither does a model.
     """
     if len(cost) == 0:
@@ -105,11 +105,19 @@ def thread_map(n_jobs: int | None) -> Iterator[Callable[..., Iterator[Any]]]:
 
 def _count_workers(n_jobs: int | None) -> tuple[int, int]:
     """Return `n_jobs` as joblib's configuration has it, and the workers it means."""
-    backend, default_n_jobs = get_active_backend()
     if n_jobs is None:
         # Left to joblib, a preference for threads would drop the configured n_jobs.
+        backend, default_n_jobs = get_active_backend(prefer=None, require=None)
         n_jobs = default_n_jobs or backend.default_n_jobs
-    return n_jobs, backend.effective_n_jobs(n_jobs)
+    return n_jobs, get_active_backend()[0].effective_n_jobs(n_jobs)
+
+
+def _preference(default: str) -> str:
+    """Return "threads" or "processes": what the user's configuration says, if any."""
+    with parallel_config() as config:
+        if config["require"] == "sharedmem":
+            return "threads"
+        return config["prefer"] if isinstance(config["prefer"], str) else default
 
 
 def _with_bar(
@@ -134,17 +142,16 @@ def _dispatch(
         yield from (run(block, parcel) for block in blocks)
         return
 
-    carrier: AbstractContextManager[Any] = nullcontext(parcel)
     if type(backend).__name__ == "DaskDistributedBackend":
-        carrier = dask.share(backend.client, parcel)
-        run = partial(dask.run_block, run)
+        yield from dask.map_on_cluster(backend, run, parcel, blocks, n_workers)
+        return
+
     return_as = "generator" if backend.supports_return_generator else "list"
     # Blocks are already sized. Batches of them would leave workers idle at the end.
-    parallel = Parallel(n_jobs, prefer=prefer, return_as=return_as, batch_size=1)
-    # A block is bound to the function because joblib scatters any sizeable argument
-    # to a single Dask worker, where it is lost if that worker dies.
-    with carrier as argument:
-        yield from parallel(delayed(partial(run, block))(argument) for block in blocks)
+    parallel = Parallel(
+        n_jobs, prefer=_preference(prefer), return_as=return_as, batch_size=1
+    )
+    yield from parallel(delayed(partial(run, block))(parcel) for block in blocks)
 
 
 def _run(

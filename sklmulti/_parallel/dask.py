@@ -1,16 +1,65 @@
-"""What blocks need on a Dask cluster, beyond joblib's backend for it."""
+"""Run blocks on the Dask cluster of joblib's active backend."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
+from itertools import islice
 from typing import Any
 
 from joblib import parallel_config
 
 from .parcel import Parcel
 
+# Dask holds a worker's death against every task that was waiting on that worker, so few
+# are sent ahead.
+BLOCKS_PER_WORKER = 2
+
+
+def map_on_cluster(
+    backend: Any,
+    run: Callable[[Any, Parcel], Any],
+    parcel: Parcel,
+    blocks: Sequence[Any],
+    n_workers: int,
+) -> Iterator[Any]:
+    """Yield `run(block, parcel)` for each block, in order.
+
+    The blocks go straight to the backend's client. joblib would wait for ever for a
+    task that Dask has given up on, such as one that kills worker after worker.
+    """
+    from distributed import as_completed
+
+    client, unsent = backend.client, enumerate(blocks)
+    finishing = as_completed(loop=client.loop)
+    running: dict[Any, int] = {}
+    results: dict[int, Any] = {}
+
+    def send(count: int) -> None:
+        for i, block in islice(unsent, count):
+            task = partial(_run_block, run, block)
+            future = client.submit(task, shared, pure=False, **backend.submit_kwargs)
+            running[future] = i
+            finishing.add(future)
+
+    # Inside a worker, the backend's context frees the thread that waits here.
+    with _share(client, parcel) as shared, backend.retrieval_context():
+        try:
+            send(BLOCKS_PER_WORKER * n_workers)
+            for i in range(len(blocks)):
+                while i not in results:
+                    future = next(finishing)
+                    send(1)
+                    results[running[future]] = future.result()
+                    del running[future]
+                    future.release()
+                yield results.pop(i)
+        finally:
+            for future in running:
+                future.release()
+
 
 @contextmanager
-def share(client: Any, parcel: Parcel) -> Iterator[Any]:
+def _share(client: Any, parcel: Parcel) -> Iterator[Any]:
     """Yield a Dask future of the parcel, which each worker fetches once.
 
     It is the result of a task. The scheduler can run that again when the workers
@@ -37,10 +86,7 @@ def _shared_data(parcel: Parcel) -> Parcel:
     return parcel
 
 
-def run_block(run: Callable[[Any, Parcel], Any], block: Any, parcel: Any) -> Any:
-    """Call `run` on a worker, with the parcel that `share` has sent."""
-    if not isinstance(parcel, Parcel):
-        parcel = parcel.result()  # one worker was left, so joblib runs blocks itself
+def _run_block(run: Callable[[Any, Parcel], Any], block: Any, parcel: Parcel) -> Any:
     # A base estimator's own parallel calls would send X out again for every label.
     with parallel_config(backend="sequential"):
         return run(block, parcel)

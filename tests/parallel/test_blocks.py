@@ -15,6 +15,7 @@ from joblib import parallel_config
 from numpy.testing import assert_array_equal
 from sklearn import config_context, get_config
 from sklearn.datasets import make_multilabel_classification
+from sklearn.dummy import DummyClassifier
 from sklearn.model_selection import GridSearchCV
 from threadpoolctl import threadpool_info, threadpool_limits
 
@@ -71,6 +72,29 @@ def test_where_blocks_run():
         threads = places(n_jobs=None)
     assert here not in threads
     assert set(dict(threads)) == {here[0]}
+
+
+@pytest.mark.parametrize("config", [{"prefer": "threads"}, {"require": "sharedmem"}])
+@pytest.mark.parametrize("n_jobs", [None, 2])
+def test_a_request_for_threads_is_obeyed(config, n_jobs):
+    threads = []  # another process would fill a copy
+
+    class Recording(DummyClassifier):
+        def fit(self, X, y):
+            threads.append(threading.get_ident())
+            return super().fit(X, y)
+
+    X, Y = make_multilabel_classification(n_classes=4, random_state=0)
+    with parallel_config(n_jobs=2, **config):
+        OneVsAllClassifier(Recording(), n_jobs=n_jobs).fit(X, Y)
+    assert len(threads) == 4
+    assert threading.get_ident() not in threads
+
+
+def test_a_request_for_processes_is_obeyed():
+    with parallel_config(prefer="processes"):
+        pids = set(map_blocks(lambda *_: os.getpid(), None, range(4), n_jobs=2))
+    assert os.getpid() not in pids
 
 
 @each_backend

@@ -218,6 +218,20 @@ def test_workers_die_in_mid_fit(name, victims, at_block, client, tmp_path):
     assert_same_as_local(model, y)
 
 
+def test_an_error_in_a_block_comes_back(client):
+    with pytest.raises(ZeroDivisionError):
+        list(map_blocks(divmod, 1, [2, 1, 0, 3, 4, 5, 6], n_jobs=None))
+    wait_until(lambda: not any(client.has_what().values()))
+
+
+def test_a_block_that_kills_every_worker_is_an_error(client):
+    def deadly(_, block):
+        return os._exit(1) if block == 1 else block
+
+    with pytest.raises(distributed.KilledWorker):
+        list(map_blocks(deadly, None, range(3), n_jobs=None))
+
+
 def test_the_example_joins_a_scheduler(cluster, monkeypatch, capsys):
     example = Path(__file__).parents[2] / "examples" / "dask_cluster.py"
     monkeypatch.setattr(sys, "argv", [str(example), cluster.scheduler.address])
