@@ -7,6 +7,7 @@ from ._linear.softmax import SoftmaxClassifier
 from ._reductions.one_vs_all import OneVsAllClassifier
 from ._reductions.one_vs_one import OneVsOneClassifier
 from ._reductions.powerset import LabelPowersetClassifier
+from ._reranking.classifier import RerankingClassifier
 from ._scoring.top_k import predict_top_k
 from ._tree.classifier import LabelTreeClassifier
 
@@ -17,6 +18,7 @@ __all__ = [
     "LabelTreeClassifier",
     "OneVsAllClassifier",
     "OneVsOneClassifier",
+    "RerankingClassifier",
     "RobustHingeClassifier",
     "RobustHingeClassifierCV",
     "SigmoidClassifier",

@@ -12,6 +12,8 @@ ESTIMATORS = [export() for export in EXPORTS if isinstance(export, type)]
 # By default a few labels fit in one leaf, which would leave the tree itself untried.
 ESTIMATORS.append(sklmulti.LabelTreeClassifier(leaf_size=2, branching=2))
 MULTILABEL = [e for e in ESTIMATORS if get_tags(e).classifier_tags.multi_label]
+# The reranker learns its scores on the folds. tests/reranking checks its calibration.
+SINGLE = [e for e in ESTIMATORS if not isinstance(e, sklmulti.RerankingClassifier)]
 
 
 def pytest_generate_tests(metafunc):
@@ -33,6 +35,18 @@ def estimator(request):
 @pytest.fixture(params=MULTILABEL, ids=name_of)
 def tagger(request):
     """Each estimator that takes a multilabel target."""
+    return clone(request.param)
+
+
+@pytest.fixture(params=SINGLE, ids=name_of)
+def single(request):
+    """Each estimator whose scores owe nothing to its folds."""
+    return clone(request.param)
+
+
+@pytest.fixture(params=[e for e in SINGLE if e in MULTILABEL], ids=name_of)
+def single_tagger(request):
+    """Each of those that takes a multilabel target."""
     return clone(request.param)
 
 

@@ -31,15 +31,17 @@ def overpenalised(estimator):
     )
 
 
-def test_labels_are_calibrated(tagger):
+def test_labels_are_calibrated(single_tagger):
     X, Y = draw(9000, exclusive=False)
     own = (
-        clone(overpenalised(tagger)).set_params(calibrate=False).fit(X[:3000], Y[:3000])
+        clone(overpenalised(single_tagger))
+        .set_params(calibrate=False)
+        .fit(X[:3000], Y[:3000])
     )
-    tagger.set_params(calibrate=True).fit(X[:3000], Y[:3000])
+    single_tagger.set_params(calibrate=True).fit(X[:3000], Y[:3000])
     before, proba, Y = (
         own.predict_proba(X[3000:]),
-        tagger.predict_proba(X[3000:]),
+        single_tagger.predict_proba(X[3000:]),
         Y[3000:],
     )
     assert proba.sum() / Y.sum() == pytest.approx(1, abs=0.1)
@@ -48,22 +50,22 @@ def test_labels_are_calibrated(tagger):
         assert Y[band].mean() == pytest.approx(proba[band].mean(), abs=0.07)
     assert np.mean((proba - Y) ** 2) < np.mean((before - Y) ** 2)
     assert (np.diff(proba.ravel()[np.argsort(before, axis=None)]) >= 0).all()
-    assert_array_equal(predict_top_k(tagger, X, 4)[0], predict_top_k(own, X, 4)[0])
+    assert_array_equal(
+        predict_top_k(single_tagger, X, 4)[0], predict_top_k(own, X, 4)[0]
+    )
 
 
-def test_confidence_matches_accuracy(estimator):
+def test_confidence_matches_accuracy(single):
     X, y = draw(9000, exclusive=True)
     own = (
-        clone(overpenalised(estimator))
-        .set_params(calibrate=False)
-        .fit(X[:3000], y[:3000])
+        clone(overpenalised(single)).set_params(calibrate=False).fit(X[:3000], y[:3000])
     )
-    estimator.set_params(calibrate=True).fit(X[:3000], y[:3000])
-    proba, accuracy = estimator.predict_proba(X[3000:]), own.score(X[3000:], y[3000:])
+    single.set_params(calibrate=True).fit(X[:3000], y[:3000])
+    proba, accuracy = single.predict_proba(X[3000:]), own.score(X[3000:], y[3000:])
     assert own.predict_proba(X[3000:]).max(axis=1).mean() < accuracy - 0.07
     assert proba.max(axis=1).mean() == pytest.approx(accuracy, abs=0.07)
     assert_allclose(proba.sum(axis=1), 1)
-    assert_array_equal(estimator.predict(X), own.predict(X))
+    assert_array_equal(single.predict(X), own.predict(X))
 
 
 @pytest.mark.parametrize(

@@ -117,20 +117,26 @@ def test_predict_is_the_thresholds_plus_the_fill(tagger, small, threshold, min_l
     assert_array_equal(tagger.predict(X), expected)
 
 
-def test_thresholds_come_from_rows_the_model_did_not_see(tagger, small):
+def test_thresholds_come_from_rows_the_model_did_not_see(single_tagger, small):
     X, Y = small
     held_out = np.arange(120) % 3 == 0
-    tagger.set_params(calibrate=False)
-    if "alphas" in tagger.get_params():
-        tagger.set_params(alphas=[0.5])
-    model = clone(tagger).set_params(threshold=None).fit(X[~held_out], Y[~held_out])
+    single_tagger.set_params(calibrate=False)
+    if "alphas" in single_tagger.get_params():
+        single_tagger.set_params(alphas=[0.5])
+    model = (
+        clone(single_tagger).set_params(threshold=None).fit(X[~held_out], Y[~held_out])
+    )
     expected = tune_thresholds(
         Y[held_out], model.predict_proba(X[held_out]), "f1_macro"
     )
-    tagger.set_params(threshold="f1_macro", cv=PredefinedSplit(held_out - 1)).fit(X, Y)
-    assert_allclose(tagger.thresholds_, expected)
-    seen = tune_thresholds(Y[held_out], tagger.predict_proba(X[held_out]), "f1_macro")
-    assert not np.allclose(tagger.thresholds_, seen)
+    single_tagger.set_params(
+        threshold="f1_macro", cv=PredefinedSplit(held_out - 1)
+    ).fit(X, Y)
+    assert_allclose(single_tagger.thresholds_, expected)
+    seen = tune_thresholds(
+        Y[held_out], single_tagger.predict_proba(X[held_out]), "f1_macro"
+    )
+    assert not np.allclose(single_tagger.thresholds_, seen)
 
 
 def test_two_labels_one_of_them_on_one_row(tagger, small):
@@ -164,7 +170,7 @@ def test_thresholds_of_1d_targets(tagger, small):
         ({"threshold": 1.5}, "threshold must be .*; got 1.5"),
         ({"min_labels": 8}, "min_labels must be at most 7"),
         ({"threshold": "auto", "cv": 500}, "cv=500 needs as many rows"),
-        ({"threshold": "auto", "cv": GroupKFold(2)}, "groups.*a list of splits"),
+        ({"threshold": "auto", "cv": GroupKFold(2)}, "groups.*Pass groups"),
         ({"threshold": "auto", "cv": []}, "cv must give a split"),
         (
             {"threshold": "auto", "cv": [([0, 1], [500])]},

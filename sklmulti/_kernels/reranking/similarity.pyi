@@ -1,0 +1,10 @@
+from ..._utils.compressed import Compressed
+from ..._utils.types import Floats, Indices, Mask
+
+def largest_products(
+    rows: Compressed, by_feature: Compressed, n_columns: int, k: int
+) -> Indices: ...
+def products_with(
+    rows: Compressed, table: Compressed, n_features: int, picks: Indices
+) -> Floats: ...
+def largest_entries(rows: Compressed, k: int) -> Mask: ...

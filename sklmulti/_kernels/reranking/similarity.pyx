@@ -1,0 +1,86 @@
+# cython: language_level=3, boundscheck=False, wraparound=False, initializedcheck=False
+"""A few entries of each row of a sparse product, without forming the product."""
+
+from ..arrays cimport Csr, check_size, csr_of
+from ..heap cimport Heap, offer
+
+import numpy as np
+
+
+def largest_products(rows, by_feature, Py_ssize_t n_columns, Py_ssize_t k):
+    """Return the columns of the `k` largest stored values of `rows @ by_feature`.
+
+    They come in no order, and -1 fills up a row that stores fewer.
+    """
+    cdef Csr X = csr_of(rows), W = csr_of(by_feature)
+    if k < 1:
+        raise ValueError(f"k must be at least 1; got {k}.")
+    cdef Py_ssize_t[:, ::1] top = np.full((X.n_rows, k), -1, np.intp)
+    cdef double[::1] values = np.empty(k), sums = np.zeros(n_columns)
+    cdef int[::1] touched = np.empty(n_columns + 1, np.intc)
+    cdef int[::1] marks = np.zeros(n_columns, np.intc)  # the last row, plus one
+    cdef Py_ssize_t i, p, q, count
+    cdef int column
+    cdef double x
+    cdef Heap heap
+    with nogil:
+        for i in range(X.n_rows):
+            count = 0
+            for p in range(X.indptr[i], X.indptr[i + 1]):
+                x = X.data[p]
+                for q in range(W.indptr[X.indices[p]], W.indptr[X.indices[p] + 1]):
+                    column = touched[count] = W.indices[q]
+                    count += marks[column] != i + 1
+                    marks[column] = <int> i + 1
+                    sums[column] += x * W.data[q]
+            heap = Heap(&values[0], &top[i, 0], 0, k)
+            for p in range(count):
+                offer(&heap, sums[touched[p]], touched[p])
+                sums[touched[p]] = 0
+    return top.base
+
+
+def products_with(rows, table, Py_ssize_t n_features, const Py_ssize_t[:, ::1] picks):
+    """Return each row's dot products with the rows of `table` that it picks.
+
+    A negative pick gives 0.
+    """
+    cdef Csr X = csr_of(rows), T = csr_of(table)
+    check_size("picks", picks.shape[0], X.n_rows)
+    cdef double[:, ::1] out = np.zeros((X.n_rows, picks.shape[1]))
+    cdef double[::1] row = np.zeros(n_features)
+    cdef Py_ssize_t i, j, p, pick
+    cdef double total
+    with nogil:
+        for i in range(X.n_rows):
+            for p in range(X.indptr[i], X.indptr[i + 1]):
+                row[X.indices[p]] = X.data[p]
+            for j in range(picks.shape[1]):
+                pick, total = picks[i, j], 0
+                if pick >= 0:
+                    for p in range(T.indptr[pick], T.indptr[pick + 1]):
+                        total += row[T.indices[p]] * T.data[p]
+                out[i, j] = total
+            for p in range(X.indptr[i], X.indptr[i + 1]):
+                row[X.indices[p]] = 0
+    return out.base
+
+
+def largest_entries(rows, Py_ssize_t k):
+    """Return a mask of each row's `k` stored values of largest magnitude."""
+    cdef Csr X = csr_of(rows)
+    if k < 1:
+        raise ValueError(f"k must be at least 1; got {k}.")
+    cdef unsigned char[::1] kept = np.zeros(X.indptr[X.n_rows], np.uint8)
+    cdef double[::1] values = np.empty(k)
+    cdef Py_ssize_t[::1] places = np.empty(k, np.intp)
+    cdef Py_ssize_t i, p
+    cdef Heap heap
+    with nogil:
+        for i in range(X.n_rows):
+            heap = Heap(&values[0], &places[0], 0, k)
+            for p in range(X.indptr[i], X.indptr[i + 1]):
+                offer(&heap, abs(X.data[p]), p)
+            for p in range(heap.size):
+                kept[places[p]] = 1
+    return kept.base.view(bool)

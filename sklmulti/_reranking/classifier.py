@@ -1,0 +1,211 @@
+"""The reranking classifier."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from sklearn.base import clone
+from sklearn.utils import Tags, get_tags
+
+from .._core.base import BaseClassifier
+from .._core.data import TrainingData
+from .._core.docstrings import with_shared_text
+from .._core.out_of_fold import Fold
+from .._scoring.scores import Scores
+from .._utils.public import exported_from
+from .._utils.targets import Target
+from . import inputs
+from .first_stage import FirstStage
+from .held_out import HeldOutScores, batch_rows, held_out_examples
+from .hierarchy import lineages, with_ancestors
+from .output import as_scores
+from .parameters import RULES, NamedEstimatorsMixin, make_plan
+from .ranker import Ranker, fit_rankers, rerank
+
+
+@exported_from("sklmulti")
+@with_shared_text
+class RerankingClassifier(NamedEstimatorsMixin, BaseClassifier):
+    """Several models propose labels, and a second model rescores them together.
+
+    The second model sees each candidate label's scores, the votes of similar training
+    rows, how the label goes with the row's other candidates, and how its description
+    matches the row. It learns from out-of-fold scores. This is usually the most
+    accurate estimator of the package, and the slowest.
+
+    Read more in the :ref:`user guide <reranking>`.
+
+    Parameters
+    ----------
+    estimators : list of (str, classifier), default=None
+        The first stage. Each needs `decision_function` or `predict_proba`, and its
+        parameters can be set as ``name__parameter``. By default a hinge, a label tree
+        and a softmax, as far as the size of the data suits them.
+    ranker : classifier, default=None
+        A binary classifier of (row, label) pairs, with `predict_proba`. It is mixed
+        with a logistic model. By default histogram gradient boosting, which is left out
+        if the rows have only a few hundred labels in all.
+    n_candidates : "auto" or int, default="auto"
+        The labels that are rescored for each row; the others get the lowest
+        probability. "auto" grows with the labels, and with those that a row has.
+    n_neighbors : int, default=30
+        The similar training rows that vote. The model then stores all training rows,
+        which 0 turns off.
+    transformer : transformer, default=None
+        It is fitted on X alone, and applied to X and to `label_descriptions`, so these
+        can be raw text. Rows are compared separately in each part of a
+        ``FeatureUnion`` or a ``ColumnTransformer``.
+    label_descriptions : dict or array-like, default=None
+        Something like a row of X for each label, such as its name if X is text: a dict
+        by label, or one for each column of `y`. A described label can be predicted
+        even if no training row has it, and such a tag or class joins `labels_`.
+    parents : dict, default=None
+        The parent of a label, or a list of its parents. A label is then less probable
+        than its parents, and is never predicted without them. A training row counts
+        as having the parents of its labels.
+    $decision
+    random_state : int, RandomState or None, default=0
+        Seeds the default models, the search for neighbours and the sample of pairs.
+    $threads
+
+    Attributes
+    ----------
+    named_estimators_ : dict
+        The first stage's classifiers, fitted on all rows.
+    rankers_ : list of classifiers
+        Clones of the ranker, each fitted on a part of the held-out rows.
+    evidence_names_ : list of str
+        The columns that they are given.
+    transformer_ : transformer or None
+        The fitted transformer.
+    n_candidates_ : int
+        The number of candidates in use.
+    $attributes
+
+    See Also
+    --------
+    RobustHingeClassifier : A single linear model, which is smaller and faster.
+
+    Examples
+    --------
+    >>> from sklearn.feature_extraction.text import TfidfVectorizer
+    >>> from sklmulti import RerankingClassifier
+    >>> texts = ["sour dough loaf", "leek soup", "soup with a loaf", "plain water"] * 5
+    >>> tags = [{"bread"}, {"soup"}, {"bread", "soup"}, set()] * 5
+    >>> model = RerankingClassifier(
+    ...     transformer=TfidfVectorizer(), parents={"bread": "food", "soup": "food"},
+    ...     label_descriptions={"bread": "loaf", "soup": "soup", "food": "food"},
+    ... )
+    >>> model.fit(texts, tags).predict(["a sour loaf"])
+    [('bread', 'food')]
+    """
+
+    _rules = BaseClassifier._rules | RULES
+
+    def __init__(
+        self,
+        estimators: Any = None,
+        *,
+        ranker: Any = None,
+        n_candidates: Any = "auto",
+        n_neighbors: int = 30,
+        transformer: Any = None,
+        label_descriptions: Any = None,
+        parents: Any = None,
+        threshold: Any = "auto",
+        calibrate: Any = "auto",
+        cv: Any = 3,
+        min_labels: int = 0,
+        max_labels: int | None = None,
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+        verbose: int = 0,
+    ) -> None:
+        self.estimators = estimators
+        self.ranker = ranker
+        self.n_candidates = n_candidates
+        self.n_neighbors = n_neighbors
+        self.transformer = transformer
+        self.label_descriptions = label_descriptions
+        self.parents = parents
+        self.threshold = threshold
+        self.calibrate = calibrate
+        self.cv = cv
+        self.min_labels = min_labels
+        self.max_labels = max_labels
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def _check_X(self, X: Any, *, reset: bool) -> Any:
+        if not reset:
+            if self.transformer_ is None:
+                return super()._check_X(X, reset=False)
+            return inputs.as_numbers(self.transformer_.transform(X))
+        if self.transformer is None:
+            self.transformer_, numbers = None, super()._check_X(X, reset=True)
+        else:
+            self.transformer_ = clone(self.transformer)
+            numbers = inputs.as_numbers(self.transformer_.fit_transform(X))
+            for name in "n_features_in_", "feature_names_in_":
+                vars(self).pop(name, None)
+                if hasattr(self.transformer_, name):
+                    setattr(self, name, getattr(self.transformer_, name))
+        self._draft = inputs.Draft.of(self, X, numbers)
+        return numbers
+
+    def _encode_target(self, y: Any) -> Target:
+        target = super()._encode_target(y)
+        target = inputs.with_described_labels(target, self.label_descriptions)
+        self._lineage = None
+        if not self.parents:
+            return target
+        if target.kind == "classes":
+            raise ValueError(
+                "parents needs a multilabel target, and y has one class per row. Put "
+                "each row's class in a set, with its ancestors."
+            )
+        self._lineage = lineages(self.parents, target.labels)
+        return target._replace(
+            indicator=with_ancestors(target.indicator, self._lineage)
+        )
+
+    def _cross_validate(self, data: TrainingData) -> Iterable[Fold]:
+        self._plan = plan = make_plan(
+            self, data.with_weight(), vars(self).pop("_draft")
+        )
+        self._absent = ~(plan.eligible | self._always)
+        self.n_candidates_ = plan.n_candidates
+        self._rankers, self._share, self.evidence_names_ = [], 0.0, []
+        if (found := held_out_examples(self, data, plan)) is None:
+            return []
+        examples, rows = found
+        rankers, self._share, log_odds = fit_rankers(
+            examples, self.ranker, plan.seed, self.n_jobs
+        )
+        self._rankers = [vars(ranker) for ranker in rankers]
+        self.evidence_names_ = ["logistic model", *examples.pairs.names]
+        return [Fold(HeldOutScores(self, examples.pairs.labels, log_odds), rows)]
+
+    def _fit_model(self, data: TrainingData) -> None:
+        stage = FirstStage.fit(vars(self).pop("_plan"), data, is_fold=False)
+        self._stage, self.named_estimators_ = vars(stage), dict(stage.models)
+
+    @property
+    def rankers_(self) -> list[Any]:
+        """The fitted clones of the ranker."""
+        fitted = [ranker["classifier"] for ranker in self._rankers]
+        return [classifier for classifier in fitted if classifier is not None]
+
+    def _batch_rows(self) -> int:
+        return batch_rows(self.n_candidates_)
+
+    def _scores(self, X: Any) -> Scores:
+        pairs = FirstStage(**self._stage).pairs(X)
+        rankers = [Ranker(**fields) for fields in self._rankers]
+        return as_scores(self, pairs.labels, rerank(pairs, rankers, self._share))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        if hasattr(self.transformer, "__sklearn_tags__"):
+            tags.input_tags = get_tags(self.transformer).input_tags
+        return tags

@@ -1,0 +1,210 @@
+"""Choose each row's candidate labels, and gather the evidence on each."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse, special, stats
+
+from .._core.data import TrainingData
+from .._parallel.threads import single_threaded_blas
+from .._scoring.scores import SparseScores
+from .._solvers.repeats import merge_rows
+from .._utils.label_weights import weight_unit
+from .._utils.targets import indicator
+from .._utils.types import Floats, Indices, Mask, Ranking
+from .evidence import SOURCES
+from .evidence.base import Candidates, Columns, Lesson, Opinion, with_gap
+from .models import Named, best_labels, fit_model, takes_weights
+from .vectors import as_csr, values_at
+from .views import View
+
+# Each model and source proposes this many times the candidates. A label earns
+# 1 / (offset + rank) from each, and those that earn the most are kept.
+DEPTH, RANK_OFFSET = 2, 5
+# Probabilities beyond these say no more.
+SUREST = 1e-7
+
+
+class Pairs(NamedTuple):
+    """Rows by candidates."""
+
+    labels: Indices
+    log_odds: Floats  # of the first stage
+    evidence: NDArray[np.float32]  # with a last axis of columns
+    names: list[str]  # of those columns
+
+    def take(self, rows: Indices) -> "Pairs":
+        """Select some rows."""
+        return Pairs(
+            self.labels[rows], self.log_odds[rows], self.evidence[rows], self.names
+        )
+
+
+class Plan(NamedTuple):
+    """What the first stages of all folds and of the last fit have in common."""
+
+    models: Named
+    spans: list[tuple[int, int]]  # the columns of each view
+    descriptions: Any  # a row of X per label, or None
+    described: Mask
+    eligible: Mask  # the labels that can be candidates
+    n_candidates: int
+    n_neighbors: int
+    seed: int
+    n_jobs: int | None
+    verbose: int
+
+
+@dataclass(frozen=True)
+class FirstStage:
+    """Fitted models and sources of evidence. A model stores its fields."""
+
+    models: Named
+    views: list[tuple[Any, ...]]
+    sources: list[tuple[str, int, dict[str, Any]]]  # name, view and fields
+    prior: Floats  # fills up the candidates; negative for a label that cannot be one
+    n_candidates: int
+    exclusive: bool
+
+    @classmethod
+    def fit(cls, plan: Plan, given: TrainingData, is_fold: bool) -> "FirstStage":
+        """Fit everything on the same rows."""
+        data = without_repeats(given, weight_unit(given.weight))
+        options = {"n_jobs": plan.n_jobs, "verbose": plan.verbose, "is_fold": is_fold}
+        models = []
+        for name, model in plan.models:
+            merges = takes_weights(model) and given.groups is None
+            rows = _with_descriptions(data if merges else given, plan)
+            models.append((name, fit_model(model, rows, **options)))  # type: ignore[arg-type]
+        weight = data.weight
+        with single_threaded_blas():
+            views = [View.fit(data.X, weight, span) for span in plan.spans]
+            sources = []
+            for number, view in enumerate(views):
+                lesson = Lesson(
+                    view.unit_rows(data.X),
+                    data.Y,
+                    weight,
+                    _descriptions_in(view, plan),
+                    plan.n_neighbors,
+                    plan.n_candidates,
+                    plan.seed,
+                )
+                for name, kind in SOURCES.items():
+                    if (kind.per_view or number == 0) and (source := kind.fit(lesson)):
+                        sources.append((name, number, vars(source)))
+        prior = np.where(plan.eligible, 1e-9 * lesson.counts / weight.sum(), -1.0)
+        exclusive = data.target.kind == "classes"
+        return cls(
+            models,
+            list(map(tuple, views)),
+            sources,
+            prior,
+            plan.n_candidates,
+            exclusive,
+        )
+
+    def pairs(self, X: Any) -> Pairs:
+        """Return the candidates of a batch of rows, with their evidence."""
+        if self.n_candidates == 0:  # no label varies
+            nothing = np.empty((X.shape[0], 0))
+            return Pairs(nothing.astype(np.intp), nothing, np.empty(0, np.float32), [])
+        depth = min(DEPTH * self.n_candidates, len(self.prior))
+        rankings = {
+            name: best_labels(model, X, depth, self.exclusive)
+            for name, model in self.models
+        }
+        rows = [View(*view).unit_rows(X) for view in self.views]
+        opinions: dict[str, Opinion] = {
+            f"{name} {view}": SOURCES[name](**fields).consult(rows[view], depth)
+            for name, view, fields in self.sources
+        }
+        proposals = [o.proposal for o in opinions.values() if o.proposal is not None]
+        labels = self._choose([*rankings.values(), *proposals])
+
+        scores = {name: self._log_odds(r, labels) for name, r in rankings.items()}
+        candidates = Candidates(labels, np.mean(list(scores.values()), axis=0))
+        columns = _of_the_row(candidates, X)
+        for name, values in scores.items():
+            columns |= with_gap(f"model {name}", values)
+        for prefix, opinion in opinions.items():
+            described = opinion.describe(candidates).items()
+            columns |= {f"{prefix} {name}": values for name, values in described}
+        evidence = np.empty((*labels.shape, len(columns)), np.float32)
+        for position, values in enumerate(columns.values()):
+            evidence[:, :, position] = values
+        return Pairs(labels, candidates.log_odds, evidence, list(columns))
+
+    def _choose(self, proposals: list[Ranking]) -> Indices:
+        """Fuse rankings by their reciprocal ranks, which need no common scale."""
+        earnings = []
+        for labels, values in proposals:
+            counts = (values > SUREST**2) & (self.prior[labels] >= 0)
+            earned = counts / (RANK_OFFSET + np.arange(labels.shape[1]))
+            earnings.append(as_csr((labels, earned), len(self.prior)))
+        total = SparseScores(sum(earnings[1:], earnings[0]), self.prior)
+        return total.top_k(self.n_candidates)[0]
+
+    def _log_odds(self, ranking: Ranking, labels: Indices) -> Floats:
+        """Look up a model's scores. A label that it did not list gets its lowest."""
+        proba = values_at(as_csr(ranking, len(self.prior)), labels)
+        if not self.exclusive or ranking[0].shape[1] > self.n_candidates:
+            proba = np.maximum(proba, ranking[1][:, -1:])
+        return special.logit(np.clip(proba, SUREST, 1 - SUREST))
+
+
+def _of_the_row(candidates: Candidates, X: Any) -> Columns:
+    """Describe each candidate's place among the others."""
+    log_odds, proba = candidates.log_odds, candidates.proba
+    total = proba.sum(axis=1, keepdims=True)
+    ordered = -np.sort(-log_odds, axis=1)
+    rival = np.where(
+        log_odds < ordered[:, :1], ordered[:, :1], ordered[:, 1:2].sum(1, keepdims=True)
+    )
+    n_values = np.diff(X.indptr) if sparse.issparse(X) else np.count_nonzero(X, axis=1)
+    return {
+        "row lead": log_odds - rival,
+        "row share": np.log(proba / total),
+        "row total": np.log(total),
+        "row rank": np.log(stats.rankdata(-log_odds, axis=1)),
+        "row values": np.log1p(n_values)[:, None],
+    }
+
+
+def without_repeats(data: TrainingData, unit: float) -> TrainingData:
+    """Merge equal rows, in an order of their own, so that repeats equal weights.
+
+    The weights are divided by `unit`, the one that counts as a row.
+    """
+    X, Y, weight = merge_rows(sparse.csr_array(data.X), data.Y, data.weight)
+    X = X if sparse.issparse(data.X) else X.toarray()
+    return TrainingData(X, data.target._replace(indicator=Y), weight / unit)
+
+
+def _with_descriptions(data: TrainingData, plan: Plan) -> TrainingData:
+    """Add each description as one more row of its label."""
+    if plan.descriptions is None:
+        return data
+    labels = np.flatnonzero(plan.described & plan.eligible)
+    rows = plan.descriptions[labels]
+    own = indicator(labels, np.arange(len(labels) + 1), data.Y.shape[1])
+    stack = sparse.vstack if sparse.issparse(data.X) else np.vstack
+    groups = data.groups
+    if groups is not None:
+        groups = np.append(np.unique(groups, return_inverse=True)[1], -1 - labels)
+    return TrainingData(
+        stack([data.X, rows]),
+        data.target._replace(indicator=sparse.csr_array(sparse.vstack([data.Y, own]))),
+        np.append(data.weight, np.ones(len(labels))),
+        groups,
+    )
+
+
+def _descriptions_in(view: View, plan: Plan) -> Any:
+    """Return the descriptions in a view, with zeros for the labels that have none."""
+    if plan.descriptions is None:
+        return None
+    rows = view.unit_rows(plan.descriptions)
+    return rows if sparse.issparse(rows) else rows * plan.described[:, None]

@@ -1,0 +1,113 @@
+"""Make the pairs that the ranker learns from, on rows that the first stage lacked."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from .._core.data import TrainingData
+from .._core.out_of_fold import fit_folds
+from .._parallel.blocks import map_blocks
+from .._scoring.scores import Scores
+from .._utils.label_weights import weight_unit
+from .._utils.rows import row_batches, rows_per_batch
+from .._utils.types import Floats, Indices
+from .first_stage import FirstStage, Pairs, Plan, without_repeats
+from .output import as_scores
+from .ranker import Examples
+from .vectors import values_at
+
+# No further fold is fitted once so many rows have been held out.
+ENOUGH_ROWS = 25_000
+# To learn what a description alone is worth, the ranker needs so many right pairs of
+# labels that a fold has not seen. It may hide this share of the labels to get them.
+MIN_UNSEEN, MAX_HIDDEN_SHARE = 30, 1 / 3
+
+
+def batch_rows(n_candidates: int) -> int:
+    """Return how many rows to describe at once."""
+    return rows_per_batch(8 * max(n_candidates, 16))
+
+
+class HeldOutScores:
+    """A reranker that looks up its out-of-fold scores, by the numbers of the rows."""
+
+    def __init__(self, model: Any, labels: Indices, log_odds: Floats) -> None:
+        self._model, self._labels, self._log_odds = model, labels, log_odds
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(object.__getattribute__(self, "_model"), name)
+
+    def _scores(self, rows: Indices) -> Scores:
+        return as_scores(self._model, self._labels[rows], self._log_odds[rows])
+
+
+def held_out_examples(
+    estimator: Any, data: TrainingData, plan: Plan
+) -> tuple[Examples, TrainingData] | None:
+    """Return the examples of all folds, and their rows, with numbers in place of X."""
+    if plan.n_candidates == 0:
+        return None
+    parts: list[Pairs] = []
+    targets, weights, n_rows = [], [], 0
+    unit, counts = weight_unit(data.weight), data.Y.T @ data.weight
+    fit = partial(_fit_fold, plan, counts, unit)
+    for stage, test in fit_folds(estimator, data, fit):
+        if stage is None:
+            continue
+        test = without_repeats(test, unit)
+        batches = row_batches(len(test.weight), batch_rows(plan.n_candidates))
+        parts += map_blocks(
+            _pairs,
+            (stage, test.X),
+            batches,
+            n_jobs=plan.n_jobs,
+            verbose=plan.verbose,
+            sizes=[batch.stop - batch.start for batch in batches],
+            unit="row",
+        )
+        targets.append(test.Y)
+        weights.append(test.weight)
+        if (n_rows := n_rows + len(test.weight)) >= ENOUGH_ROWS:
+            break
+    if not parts:
+        return None
+    labels, log_odds, evidence = (
+        np.concatenate([p[i] for p in parts]) for i in range(3)
+    )
+    pairs = Pairs(labels, log_odds, evidence, parts[0].names)
+    Y, weight = sparse.csr_array(sparse.vstack(targets, "csr")), np.concatenate(weights)
+    rows = TrainingData(
+        np.arange(n_rows), data.target._replace(indicator=Y), weight * unit
+    )
+    return Examples(pairs, values_at(Y, labels) > 0, weight), rows
+
+
+def _pairs(shared: tuple[FirstStage, Any], rows: slice) -> Pairs:
+    return shared[0].pairs(shared[1][rows])
+
+
+def _fit_fold(
+    plan: Plan, counts: Floats, unit: float, _: Any, train: TrainingData
+) -> FirstStage | None:
+    """Fit a first stage, unless the rows have only one class."""
+    if train.target.kind == "classes" and np.ptp(train.Y.indices) == 0:
+        return None
+    if (plan.described & (counts == 0)).any():
+        train = _hide_labels(train, plan, counts, unit)
+    return FirstStage.fit(plan, train, is_fold=True)
+
+
+def _hide_labels(
+    train: TrainingData, plan: Plan, counts: Floats, unit: float
+) -> TrainingData:
+    """Drop the rows of the rarest described labels, if too few are unseen by chance."""
+    seen = train.Y.T @ train.weight
+    labels = np.flatnonzero(plan.described & plan.eligible & (counts > 0))
+    labels = labels[np.argsort(seen[labels], kind="stable")]
+    held_out = (counts - seen)[labels] / unit
+    needed = np.count_nonzero(np.cumsum(held_out) - held_out < MIN_UNSEEN)
+    hidden = labels[: min(needed, int(MAX_HIDDEN_SHARE * len(labels)))]
+    kept = np.flatnonzero(np.diff(train.Y[:, hidden].indptr) == 0)
+    return train.take(kept) if 2 * len(kept) >= len(train.weight) else train

@@ -1,0 +1,135 @@
+"""Read X through the transformer, and the descriptions of the labels like X."""
+
+from collections.abc import Mapping
+from itertools import accumulate, pairwise
+from typing import Any, NamedTuple
+
+import narwhals.stable.v2 as nw
+import numpy as np
+from scipy import sparse
+from sklearn.base import BaseEstimator
+from sklearn.compose import ColumnTransformer
+from sklearn.pipeline import FeatureUnion
+
+from .._utils.frames import as_frame
+from .._utils.rows import count_rows, take_rows
+from .._utils.targets import Target, columns_of, indicator
+from .._utils.types import Mask
+from .._utils.validation import check_features
+from .vectors import lengths
+
+
+def as_numbers(X: Any) -> Any:
+    """Validate rows whose number of features no estimator records."""
+    return check_features(BaseEstimator(), X, reset=True)
+
+
+def view_spans(transformer: Any, X: Any, n_columns: int) -> list[tuple[int, int]]:
+    """Return the columns that each part of a fitted transformer makes of X."""
+    edges = [0, n_columns]
+    if isinstance(transformer, ColumnTransformer):
+        edges += [part.stop for part in transformer.output_indices_.values()]
+    elif isinstance(transformer, FeatureUnion):
+        row = take_rows(X, slice(1))
+        parts = [part for _, part in transformer.transformer_list if part != "drop"]
+        outputs = [row if p == "passthrough" else p.transform(row) for p in parts]
+        edges += accumulate(np.shape(output)[1] for output in outputs)
+    return list(pairwise(sorted(set(edges))))
+
+
+def description_rows(descriptions: Any, transformer: Any, raw_X: Any, X: Any) -> Any:
+    """Return the descriptions, in their order, as rows like those of the checked X."""
+    rows = descriptions
+    if isinstance(descriptions, Mapping):
+        rows = list(descriptions.values())
+    is_flat = not sparse.issparse(rows) and getattr(rows, "ndim", 1) == 1
+    first = next(iter(rows), None) if is_flat else None
+    if transformer is None and isinstance(first, str):
+        raise ValueError(
+            f"label_descriptions holds texts, such as {str(first)!r}, and X holds "
+            "numbers. Pass the raw texts as X, with transformer=TfidfVectorizer()."
+        )
+    try:
+        if isinstance(rows, list | tuple):
+            rows = _stack(rows, raw_X)
+        rows = as_numbers(rows if transformer is None else transformer.transform(rows))
+    except (AttributeError, KeyError, TypeError, ValueError) as error:
+        raise ValueError(
+            f"Each of label_descriptions must be like a row of X: {error}"
+        ) from error
+    if rows.shape[1] != X.shape[1]:
+        raise ValueError(
+            f"label_descriptions has {rows.shape[1]} features, and X has {X.shape[1]}. "
+            "Each description must be like a row of X."
+        )
+    if sparse.issparse(X):
+        return as_numbers(sparse.csr_array(rows))
+    return (rows.toarray() if sparse.issparse(rows) else rows).astype(X.dtype)
+
+
+def _stack(rows: Any, raw_X: Any) -> Any:
+    """Put single rows together, in the kind of container that X came in."""
+    if sparse.issparse(rows[0]):
+        return sparse.vstack([row.reshape(1, -1) for row in rows], format="csr")
+    frame = as_frame(raw_X)
+    if frame is not None and hasattr(rows[0], "keys"):
+        columns = {name: [row[name] for row in rows] for name in rows[0].keys()}  # noqa: SIM118
+        return nw.from_dict(columns, backend=frame.implementation).to_native()
+    return list(rows)
+
+
+def with_described_labels(target: Target, descriptions: Any) -> Target:
+    """Give a column to each described tag or class that is on no row."""
+    if not isinstance(descriptions, Mapping) or target.kind not in ("tags", "classes"):
+        return target
+    known, labels = target.labels.tolist(), target.labels
+    if not (new := descriptions.keys() - known) or not known:
+        return target
+    for name in new:
+        if isinstance(name, str) != isinstance(known[0], str) or not np.isscalar(name):
+            raise ValueError(
+                f"label_descriptions names the label {name!r}, and y has labels like "
+                f"{known[0]!r}. Its keys must be labels of the same kind."
+            )
+    labels = np.array(
+        sorted([*known, *new]), object if labels.dtype == object else None
+    )
+    Y, columns = target.indicator, columns_of(known, labels, "y")
+    Y = indicator(columns[Y.indices], Y.indptr, len(labels))
+    return target._replace(indicator=Y, labels=labels)
+
+
+def by_label(descriptions: Any, rows: Any, target: Target) -> tuple[Any, Mask]:
+    """Return a row for each label, and which labels have a description."""
+    n_labels, n_rows = len(target.labels), count_rows(rows)
+    if isinstance(descriptions, Mapping):
+        columns = columns_of(descriptions, target.labels, "label_descriptions")
+        arrays = np.ones(n_rows, rows.dtype), (columns, np.arange(n_rows))
+        rows = sparse.csr_array(arrays, shape=(n_labels, n_rows)) @ rows
+        rows = rows.sorted_indices() if sparse.issparse(rows) else rows
+    elif target.kind in ("tags", "classes"):
+        raise ValueError(
+            f"label_descriptions must be a dict for a target of {target.kind}, which "
+            f"have no order; got {type(descriptions).__name__}."
+        )
+    elif n_rows != n_labels:
+        raise ValueError(
+            f"label_descriptions must have one row per label, {n_labels} in all; got "
+            f"{n_rows}. To describe only some labels, pass a dict."
+        )
+    return rows, lengths(rows) > 0
+
+
+class Draft(NamedTuple):
+    """What can only be worked out while the raw X is at hand."""
+
+    spans: list[tuple[int, int]]
+    descriptions: Any
+
+    @classmethod
+    def of(cls, model: Any, raw_X: Any, X: Any) -> "Draft":
+        """Look at a reranker whose transformer has made X of the raw X."""
+        transformer, rows = model.transformer_, model.label_descriptions
+        if rows is not None:
+            rows = description_rows(rows, transformer, raw_X, X)
+        return cls(view_spans(transformer, raw_X, X.shape[1]), rows)

@@ -1,0 +1,115 @@
+"""The classifiers of the first stage: choose them, fit them, and rank with them."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+from sklearn import config_context
+from sklearn.base import clone
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import has_fit_parameter
+
+from .._core.base import BaseClassifier
+from .._core.data import TrainingData
+from .._linear.hinge import RobustHingeClassifier
+from .._linear.softmax import SoftmaxClassifier
+from .._scoring.adapter import adapt
+from .._scoring.scores import Scores
+from .._tree.classifier import LabelTreeClassifier
+from .._utils.types import Floats, Ranking
+from .._utils.validation import check_memory
+
+Named = list[tuple[str, Any]]
+
+# A model per label is left out when the values of X times the labels exceed these.
+MAX_HINGE_WORK, MAX_SOFTMAX_WORK = 1e12, 2e9
+MAX_SOFTMAX_WEIGHTS = 1e7
+
+
+def default_models(data: TrainingData, seed: int) -> Named:
+    """Choose models that differ from each other, and that the data can afford."""
+    X, n_labels = data.X, len(np.unique(data.Y.indices))
+    nonzero = np.asarray((X != 0).sum(axis=0)).ravel()
+    work = float(nonzero.sum()) * n_labels
+    weights = np.count_nonzero(nonzero) * n_labels
+    tree = LabelTreeClassifier(random_state=seed)
+    tree.leaf_size = min(tree.leaf_size, max(n_labels // 8, 4))
+    models: Named = []
+    if work <= MAX_HINGE_WORK or n_labels < 200:
+        hinge = RobustHingeClassifier(l2="auto", pos_weight="propensity")
+        models.append(("hinge", hinge))
+    if n_labels > 30:
+        models.append(("tree", tree))
+    if (
+        data.target.kind == "classes"
+        and work <= MAX_SOFTMAX_WORK
+        and weights <= MAX_SOFTMAX_WEIGHTS
+    ):
+        models.append(("softmax", SoftmaxClassifier()))
+    return models
+
+
+def final_step(model: Any) -> tuple[Any, str]:
+    """Return the classifier in a Pipeline, and the prefix of its parameters."""
+    prefix = ""
+    while isinstance(model, Pipeline):
+        prefix, model = f"{prefix}{model.steps[-1][0]}__", model[-1]
+    return model, prefix
+
+
+def takes_weights(model: Any) -> bool:
+    """Whether a classifier, which may end a Pipeline, has `sample_weight`."""
+    return has_fit_parameter(final_step(model)[0], "sample_weight")
+
+
+def fit_weighted(
+    model: Any, X: Any, y: Any, weight: Floats, groups: Any = None
+) -> None:
+    """Fit a classifier or a Pipeline, with the weights and groups that it takes."""
+    last, prefix = final_step(model)
+    given = {"sample_weight": None if (weight == 1).all() else weight, "groups": groups}
+    params = {
+        prefix + name: value
+        for name, value in given.items()
+        if value is not None and has_fit_parameter(last, name)
+    }
+    with config_context(enable_metadata_routing=False):
+        model.fit(X, y, **params)
+
+
+def fit_model(
+    model: Any, data: TrainingData, *, n_jobs: int | None, verbose: int, is_fold: bool
+) -> Any:
+    """Fit a clone on the columns of the target, or on the numbers of its classes."""
+    model = clone(model)
+    last, y = final_step(model)[0], data.Y
+    if ours := isinstance(last, BaseClassifier):
+        # The ranker needs only the order of its scores, so it tunes nothing.
+        last.set_params(threshold=None, calibrate=False)
+        last.set_params(n_jobs=last.n_jobs or n_jobs, verbose=last.verbose or verbose)
+        last._is_fold = is_fold
+    if data.target.kind == "classes":
+        y = y.indices
+    elif not (ours or data.target.kind.startswith("sparse")):
+        advice = "Pass a sparse y, if the classifiers in estimators take one."
+        check_memory(y.shape, 1, type(last).__name__, advice)
+        y = y.toarray()
+    fit_weighted(model, data.X, y, data.weight, data.groups)
+    if ours:
+        last.set_params(n_jobs=1)  # the reranker shares out the rows
+    return model
+
+
+def best_labels(model: Any, X: Any, depth: int, exclusive: bool) -> Ranking:
+    """Return the columns of each row's most probable labels, and the probabilities."""
+    adapter = adapt(model, X)
+    top = partial(_most_probable, min(depth, len(adapter.labels)))
+    labels, proba = map(
+        np.vstack, zip(*adapter.map_scores(top, proba=True), strict=True)
+    )
+    # A fold may lack some classes.
+    return (adapter.labels[labels].astype(np.intp) if exclusive else labels), proba
+
+
+def _most_probable(k: int, scores: Scores) -> Ranking:
+    return scores.as_proba().top_k(k)

@@ -1,0 +1,167 @@
+"""Check a reranker's parameters, and resolve them into a plan for the data."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from sklearn.utils import check_random_state
+
+from .._core.data import TrainingData
+from .._utils.params import AUTO, NONE, RANDOM_STATE, Rule, integer, is_auto
+from .first_stage import Plan
+from .inputs import Draft, by_label
+from .models import default_models, final_step, takes_weights
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
+
+# "auto" candidates: so many, and more for each label of a row and for the cube root of
+# the number of labels.
+BASE_CANDIDATES, PER_ROW_LABEL, PER_ROOT = 10, 3, 2.5
+
+
+def _has(*methods: str) -> Any:
+    return lambda value: (
+        not isinstance(value, type) and all(hasattr(value, name) for name in methods)
+    )
+
+
+def _are_named(value: Any) -> bool:
+    return isinstance(value, list | tuple) and all(
+        isinstance(pair, list | tuple) and len(pair) == 2 and isinstance(pair[0], str)
+        for pair in value
+    )
+
+
+def _are_models(value: Any) -> bool:
+    return (
+        _are_named(value)
+        and 0 < len(value) == len(dict(value))
+        and all("__" not in name and _has("fit")(model) for name, model in value)
+    )
+
+
+def _are_rows(value: Any) -> bool:
+    if isinstance(value, Mapping | list | tuple):
+        return len(value) > 0
+    return len(getattr(value, "shape", ())) > 0
+
+
+RULES = {
+    "estimators": NONE
+    | Rule(
+        _are_models,
+        "a list of (name, classifier) pairs, with distinct names without '__'",
+    ),
+    "ranker": NONE
+    | Rule(_has("fit", "predict_proba"), "a classifier with predict_proba"),
+    "n_candidates": AUTO | integer(1),
+    "n_neighbors": integer(0),
+    "transformer": NONE | Rule(_has("fit_transform", "transform"), "a transformer"),
+    "label_descriptions": NONE
+    | Rule(_are_rows, "a dict by label or a row per label, and not empty"),
+    "parents": NONE
+    | Rule(lambda value: isinstance(value, Mapping), "a dict from label to parents"),
+    "random_state": RANDOM_STATE,
+}
+
+
+class NamedEstimatorsMixin:
+    """Reach the classifiers in `estimators` by name, as in a `StackingClassifier`."""
+
+    estimators: Any
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """Get the parameters.
+
+        Parameters
+        ----------
+        deep : bool, default=True
+            Whether to include `estimators` by name, and the parameters of all parts.
+
+        Returns
+        -------
+        params : dict
+            Their values, by name.
+        """
+        params = super().get_params(deep)  # type: ignore[misc]
+        for name, model in (
+            self.estimators if deep and _are_models(self.estimators) else ()
+        ):
+            params.setdefault(name, model)
+            params |= {f"{name}__{k}": v for k, v in model.get_params().items()}
+        return params
+
+    def set_params(self, **params: Any) -> "Self":
+        """Set parameters, or replace one of `estimators` by its name.
+
+        On a fitted model, `threshold`, `min_labels` and `max_labels` act at once. The
+        others need a new fit.
+
+        Parameters
+        ----------
+        **params : dict
+            New values, by name.
+
+        Returns
+        -------
+        self : object
+            The estimator.
+        """
+        self.estimators = params.pop("estimators", self.estimators)
+        if _are_named(self.estimators):
+            names = dict(self.estimators).keys() - self.get_params(deep=False).keys()
+            if new := {name: params.pop(name) for name in names & params.keys()}:
+                self.estimators = [(n, new.get(n, old)) for n, old in self.estimators]
+        return super().set_params(**params)  # type: ignore[misc]
+
+
+def make_plan(model: Any, data: TrainingData, draft: Draft) -> Plan:
+    """Resolve the parameters of a reranker, on rows that all have a weight."""
+    seed = int(check_random_state(model.random_state).randint(2**31 - 1))
+    models = list(model.estimators or default_models(data, seed))
+    _check_models(model, models, data)
+
+    descriptions, described = None, np.zeros(len(model.labels_), bool)
+    if draft.descriptions is not None:
+        descriptions, described = by_label(
+            model.label_descriptions, draft.descriptions, data.target
+        )
+    eligible = (~model._absent | described) & ~model._always
+    if model._lineage is not None:
+        eligible = (model._lineage.T @ eligible.astype(np.intp) > 0) & ~model._always
+    n_eligible, n_candidates = np.count_nonzero(eligible), model.n_candidates
+    if is_auto(n_candidates):
+        per_row = np.average(np.diff(data.Y.indptr), weights=data.weight)
+        n_candidates = BASE_CANDIDATES + round(
+            PER_ROW_LABEL * per_row + PER_ROOT * n_eligible ** (1 / 3), 6
+        )
+    return Plan(
+        models=models,
+        spans=draft.spans,
+        descriptions=descriptions,
+        described=described,
+        eligible=eligible,
+        n_candidates=int(min(n_candidates, n_eligible)),
+        n_neighbors=int(model.n_neighbors),
+        seed=seed,
+        n_jobs=model.n_jobs,
+        verbose=model.verbose,
+    )
+
+
+def _check_models(reranker: Any, models: list[Any], data: TrainingData) -> None:
+    for name, _ in models:
+        if name in reranker.get_params(deep=False):
+            raise ValueError(
+                f"estimators has the name {name!r}, which is also a parameter of "
+                f"{type(reranker).__name__}. Choose another."
+            )
+    if data.sample_weight is None:
+        return
+    for name, model in [*models, ("ranker", reranker.ranker)]:
+        if model is not None and not takes_weights(model):
+            raise ValueError(
+                f"sample_weight was given, and {type(final_step(model)[0]).__name__} "
+                f"({name!r}) does not take it. Replace it, or fit without weights."
+            )

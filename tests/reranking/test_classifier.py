@@ -1,0 +1,246 @@
+"""What the reranker learns, from which rows, and with which parts."""
+
+import pickle
+import tracemalloc
+
+import numpy as np
+import pytest
+import skops.io
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+from scipy.special import expit, softmax
+from sklearn.base import clone
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.feature_selection import VarianceThreshold
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import f1_score, roc_auc_score
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.svm import LinearSVC
+
+from sklmulti import (
+    RerankingClassifier,
+    RobustHingeClassifier,
+    RobustHingeClassifierCV,
+    SigmoidClassifier,
+    predict_top_k,
+)
+from sklmulti._reranking import held_out, ranker
+from sklmulti._reranking.first_stage import FirstStage
+from sklmulti.datasets import make_long_tail_classification
+from sklmulti.metrics import inverse_propensity, precision_at_k, psprecision_at_k
+
+
+@pytest.fixture(scope="module")
+def boosted(long_tail):
+    return RerankingClassifier().fit(*long_tail[:2])
+
+
+@pytest.fixture
+def examples(monkeypatch):
+    """A list that gains what the ranker is fitted on, and its out-of-fold log-odds."""
+    seen = []
+
+    def spy(examples, *args):
+        result = ranker.fit_rankers(examples, *args)
+        seen.append((examples, result[2]))
+        return result
+
+    monkeypatch.setattr("sklmulti._reranking.classifier.fit_rankers", spy)
+    return seen
+
+
+def test_on_shuffled_labels_it_finds_nothing(examples, monkeypatch):
+    rng = np.random.default_rng(0)
+    X = sparse.csr_array(rng.random((600, 400)) * (rng.random((600, 400)) < 0.04))
+    Y = rng.permuted(np.tile(np.arange(12) < 2, (600, 1)), axis=1)
+    model = RerankingClassifier(label_descriptions=X[:12]).fit(X, Y)
+
+    def strongest(examples):
+        """Return each column's distance from an AUC of chance."""
+        columns = examples.pairs.evidence.reshape(examples.right.size, -1).T
+        aucs = [roc_auc_score(examples.right.ravel(), column) for column in columns]
+        return dict(
+            zip(examples.pairs.names, np.abs(np.array(aucs) - 0.5), strict=True)
+        )
+
+    honest, log_odds = examples[0]
+    assert max(strongest(honest).values()) < 0.04
+    assert roc_auc_score(honest.right.ravel(), log_odds.ravel()) < 0.54
+    assert model.predict_proba(X).max() < 0.4
+
+    # The same measure does expose a first stage that has seen the held-out rows.
+    monkeypatch.setattr(held_out, "_fit_fold", lambda *_: FirstStage(**model._stage))
+    clone(model).fit(X, Y)
+    leaks = {
+        name.split()[0] for name, gap in strongest(examples[1][0]).items() if gap > 0.1
+    }
+    assert leaks >= {"model", "neighbours", "centroids", "keywords"}
+
+
+def test_held_out_labels_change_no_evidence(small, examples):
+    X, Y = small
+    model = RerankingClassifier(
+        cv=[(np.arange(80), np.arange(80, 120))], label_descriptions=X[:7]
+    )
+    model.fit(X, Y)
+    model.fit(X, np.vstack([Y[:80], 1 - Y[80:]]))
+    (first, _), (second, _) = examples
+    assert_array_equal(first.right, ~second.right)
+    assert_array_equal(first.pairs.evidence, second.pairs.evidence)
+
+
+def test_groups_keep_copies_out_of_the_evidence(examples):
+    rng = np.random.default_rng(0)
+    groups = np.arange(100).repeat(4)
+    X = rng.normal(size=(100, 30))[groups] + 0.01 * rng.normal(size=(400, 30))
+    Y = (rng.random((100, 4)) < 0.3)[groups]
+    model = RerankingClassifier([("hinge", RobustHingeClassifierCV(alphas=[3, 10]))])
+    model.fit(X, Y)
+    model.fit(X, Y, groups=groups)
+    leaky, honest = (roc_auc_score(e.right.ravel(), z.ravel()) for e, z in examples)
+    assert leaky > 0.95
+    assert honest < 0.7
+
+
+def test_it_learns_what_no_linear_model_can():
+    X = np.random.default_rng(0).normal(size=(900, 2))
+    Y = np.column_stack([X[:, 0] * X[:, 1] > 0, np.hypot(*X.T) < 1])
+    model = RerankingClassifier().fit(X[:500], Y[:500])
+    assert model.score(X[500:], Y[500:]) > 0.7
+    assert RobustHingeClassifier().fit(X[:500], Y[:500]).score(X[500:], Y[500:]) < 0.4
+
+
+def test_boosting_is_stored(boosted, long_tail):
+    X_test = long_tail[2]
+    assert [r.n_features_in_ for r in boosted.rankers_] == [
+        len(boosted.evidence_names_)
+    ] * 2
+    stored = skops.io.dumps(boosted)
+    untrusted = skops.io.get_untrusted_types(data=stored)
+    assert not [name for name in untrusted if name.startswith("sklmulti._")]
+    assert b"sklmulti._" not in pickle.dumps(boosted)
+    loaded = skops.io.loads(stored, trusted=untrusted)
+    assert_array_equal(
+        loaded.predict_proba(X_test[:5]), boosted.predict_proba(X_test[:5])
+    )
+
+
+def test_n_jobs_changes_no_bit_of_boosting(boosted, long_tail):
+    X, Y, X_test, _ = long_tail
+    parallel = RerankingClassifier(n_jobs=2).fit(X, Y)
+    assert_array_equal(parallel.predict_proba(X_test), boosted.predict_proba(X_test))
+    assert_array_equal(parallel.thresholds_, boosted.thresholds_)
+
+
+def test_other_labels_than_the_candidates_come_last(boosted, long_tail):
+    proba = boosted.predict_proba(long_tail[2])
+    assert 10 < boosted.n_candidates_ < 40
+    assert ((proba > proba.min()).sum(axis=1) == boosted.n_candidates_).all()
+
+
+@pytest.mark.parametrize("max_pairs", [10**6, 5000])
+def test_labels_are_calibrated(max_pairs, monkeypatch):
+    """With few pairs allowed, the wrong ones are thinned out, which must not show."""
+    monkeypatch.setattr(ranker, "MAX_PAIRS", max_pairs)
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(5000, 6))
+    truth = expit(X @ rng.normal(size=(6, 8)) - np.arange(8))
+    Y = rng.random(truth.shape) < truth
+    model = RerankingClassifier(calibrate=False).fit(X[:2000], Y[:2000])
+    proba, truth = model.predict_proba(X[2000:]), truth[2000:]
+    assert proba.sum() / truth.sum() == pytest.approx(1, abs=0.06)
+    for low, high in (0.01, 0.1), (0.1, 0.5), (0.5, 0.9):
+        band = (proba > low) & (proba <= high)
+        assert truth[band].mean() == pytest.approx(proba[band].mean(), rel=0.2)
+
+
+def test_confidence_matches_accuracy():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(4000, 6))
+    truth = softmax(X @ rng.normal(size=(6, 4)), axis=1)
+    y = (truth.cumsum(axis=1) < rng.random((4000, 1))).sum(axis=1)
+    model = RerankingClassifier().fit(X[:1000], y[:1000])
+    confidence = model.predict_proba(X[1000:]).max(axis=1).mean()
+    assert confidence == pytest.approx(model.score(X[1000:], y[1000:]), abs=0.04)
+
+
+@pytest.mark.parametrize("exclusive", [False, True])
+def test_any_classifiers_can_be_its_parts(small, exclusive):
+    X, Y = small
+    y = np.array(list("abcd"))[2 * Y[:, 0] + Y[:, 1]] if exclusive else Y[:, :4]
+    estimators = [
+        ("svc", OneVsRestClassifier(LinearSVC())),
+        ("forest", RandomForestClassifier(5, random_state=0)),
+        ("ours", make_pipeline(VarianceThreshold(), SigmoidClassifier())),
+    ]
+    model = RerankingClassifier(estimators, ranker=KNeighborsClassifier(20)).fit(X, y)
+    assert f1_score(y, model.predict(X), average="micro") > 0.8
+    assert list(model.named_estimators_) == ["svc", "forest", "ours"]
+    assert not hasattr(estimators[1][1], "estimators_")
+    other = clone(model).set_params(ranker=LogisticRegression()).fit(X, y)
+    assert not np.allclose(other.predict_proba(X), model.predict_proba(X))
+    with pytest.raises(
+        ValueError, match=r"OneVsRestClassifier \('svc'\) does not take"
+    ):
+        model.fit(X, y, sample_weight=np.ones(120))
+
+
+def test_a_class_that_a_fold_lacks_keeps_its_column():
+    y = np.array([0] + [1] * 15 + [2] * 15)
+    model = RerankingClassifier([("logistic", LogisticRegression(C=100))])
+    assert_array_equal(model.fit(np.eye(3)[y], y).predict(np.eye(3)[1:]), [1, 2])
+
+
+def test_estimators_are_reached_by_name(small):
+    model = RerankingClassifier(
+        [("a", RobustHingeClassifier()), ("b", SigmoidClassifier())]
+    )
+    model.set_params(a=SigmoidClassifier(), a__alpha=2.0, b__alpha=3.0, cv=2)
+    assert model.get_params()["a__alpha"] == 2
+    fitted = clone(model).fit(*small).named_estimators_
+    assert_allclose([fitted[name].alpha_[0] for name in "ab"], [2, 3])
+    with pytest.raises(ValueError, match="the name 'cv', which is also a parameter"):
+        RerankingClassifier([("cv", SigmoidClassifier())]).fit(*small)
+
+
+def test_without_neighbours_the_model_holds_no_rows():
+    X = np.random.default_rng(0).normal(size=(1000, 100))
+    sizes = [
+        len(pickle.dumps(RerankingClassifier(n_neighbors=n).fit(X, X[:, :2] > 1)))
+        for n in (0, 30)
+    ]
+    assert 5 * sizes[0] < X.nbytes < sizes[1]
+
+
+def test_large_data_needs_only_some_folds(small, examples, monkeypatch):
+    monkeypatch.setattr(held_out, "ENOUGH_ROWS", 40)
+    RerankingClassifier(cv=5).fit(*small)
+    assert len(examples[0][0].weight) == 48
+
+
+@pytest.mark.slow
+def test_no_array_of_rows_by_labels():
+    X, Y = make_long_tail_classification(6000, 3000, 3000, random_state=0)
+    Y = sparse.hstack([Y, sparse.csr_array((6000, 200_000), dtype=Y.dtype)], "csr")
+    tracemalloc.start()
+    try:
+        RerankingClassifier().fit(X, Y).predict(X)
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert peak < Y.shape[0] * Y.shape[1] / 2
+
+
+def test_bibtex(load):
+    X, Y, X_test, Y_test = load("bibtex")
+    model = RerankingClassifier().fit(X, Y)
+    top, boosted = (predict_top_k(model, X_test, tail_boost=b)[0] for b in (0, 0.5))
+    assert precision_at_k(Y_test, top, 1) >= 0.68
+    assert precision_at_k(Y_test, top, 5) >= 0.306
+    rarity = inverse_propensity(Y)
+    assert psprecision_at_k(Y_test, boosted, 1, inverse_propensity=rarity) >= 0.56
+    predicted = model.predict(X_test)
+    assert f1_score(Y_test, predicted, average="micro") >= 0.525
+    assert f1_score(Y_test, predicted, average="macro") >= 0.44

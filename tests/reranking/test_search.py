@@ -1,0 +1,80 @@
+"""The search for neighbours and its kernels, against dense products."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+
+from sklmulti._reranking import search
+from sklmulti._reranking.vectors import dots, keep_largest, unit_rows
+from sklmulti._reranking.views import View
+
+SIZES = st.integers(1, 12)
+
+
+def draw(seed, *shape):
+    rng = np.random.default_rng(seed)
+    return rng.normal(size=shape) * (rng.random(shape) < 0.5)
+
+
+@pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
+@given(seed=st.integers(0, 99), n_rows=SIZES, n_features=SIZES, k=SIZES)
+def test_a_small_search_is_exact(container, seed, n_rows, n_features, k):
+    table, rows = draw(seed, n_rows, n_features), draw(seed + 1, 5, n_features)
+    index = search.build_index(container(table), 0)
+    found, products = search.nearest(index, container(rows), k)
+    exact = np.column_stack([np.maximum(rows @ table.T, 0), np.zeros((5, k))])
+    assert_allclose(products, -np.sort(-exact)[:, :k], atol=1e-12)
+    assert_allclose(np.take_along_axis(exact, found, axis=1), products, atol=1e-12)
+    assert_array_equal(found < 0, products == 0)
+
+
+@pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
+def test_a_bounded_search_finds_most_neighbours(container, monkeypatch):
+    monkeypatch.setattr(search, "LEAF_SIZE", 100)
+    monkeypatch.setattr(search, "ROWS_PER_FEATURE", 150)
+    rng = np.random.default_rng(0)
+    centres = rng.random((100, 60)) ** 4 * (rng.random((100, 60)) < 0.2)
+    points = unit_rows(
+        centres[rng.integers(100, size=2100)] * rng.gamma(8, size=(2100, 60))
+    )
+    table, rows = points[100:], points[:100]
+    index = search.build_index(container(table), 0)
+    found, _ = search.nearest(index, container(rows), 5)
+    exact = np.argsort(-rows @ table.T)[:, :5]
+    assert all(len(set(row)) == 5 for row in found)
+    assert np.mean([np.isin(a, b) for a, b in zip(exact, found, strict=True)]) > 0.9
+    if container is np.asarray:
+        assert len(index["trees"]) == search.N_TREES
+    else:
+        assert np.diff(index["postings"].indptr).max() == 150
+
+
+def test_equal_rows_do_not_stop_the_trees(monkeypatch):
+    monkeypatch.setattr(search, "LEAF_SIZE", 4)
+    index = search.build_index(np.ones((50, 2)), 0)
+    assert_allclose(search.nearest(index, np.ones((1, 2)), 2)[1], 2)
+
+
+@given(seed=st.integers(0, 99), n_features=SIZES, k=SIZES)
+def test_kernels(seed, n_features, k):
+    table, rows = draw(seed, 7, n_features), draw(seed + 1, 5, n_features)
+    picks = np.random.default_rng(seed).integers(7, size=(5, k))
+    assert_allclose(
+        dots(sparse.csr_array(rows), sparse.csr_array(table), picks),
+        np.take_along_axis(rows @ table.T, picks, axis=1),
+        atol=1e-12,
+    )
+    ranks = np.argsort(-np.abs(table)).argsort()
+    kept = keep_largest(sparse.csr_array(table), k)
+    assert_array_equal(kept.toarray(), table * (ranks < k))
+
+
+def test_a_table_is_compared_in_standard_units():
+    X = np.random.default_rng(0).normal(size=(30, 4))
+    skewed = np.column_stack([X * [1, 1e6, 1e-3, 5] + 7, np.full(30, 0.1)])
+    view = View.fit(skewed, np.ones(30), (0, 5))
+    rows = unit_rows(view.unit_rows(skewed)[:, 1:])
+    assert_allclose(rows[:, :4], unit_rows((X - X.mean(axis=0)) / X.std(axis=0)))
