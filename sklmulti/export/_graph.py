@@ -89,7 +89,7 @@ class Graph:
         return self.Cast(x, to=self._element_type(dtype))
 
     def nonzero(self, vector: Value) -> Value:
-        """Return the positions where a boolean vector is true."""
+        """Return the positions where a boolean or float32 vector is not zero."""
         return self.Squeeze(self.NonZero(vector), [0])
 
     def lookup(self, strings: Value, table: dict[str, Any], default: Any) -> Value:

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .._linear.view import LinearView, linear_view
+from .._linear.view import OTHER_LINK, LinearView, linear_view
 from .._scoring.adapter import adapt
 from .._utils.rows import count_rows, row_batches, rows_per_batch, take_rows
 from .._utils.types import Floats
+from .._utils.validation import check_same_length
 from ._columns import N_ROWS, OUTPUTS, Inputs, side_by_side
 from ._decision import add_class, add_labels, add_probabilities, class_names
 from ._graph import Graph, open_session, require
@@ -71,9 +72,17 @@ def to_onnx(estimator: Any, X: Any) -> Any:
     for module in "skl2onnx", "onnxruntime":
         require(module)
     view = linear_view(estimator, "to_onnx")
+    if view.tails == OTHER_LINK:
+        raise ValueError(
+            f"Cannot export one-vs-all over {view.classifier.estimator!r}, whose "
+            "probabilities are neither the sigmoid of its margins nor left to "
+            "one-vs-all. Use a base such as LogisticRegression or LinearSVC, or use "
+            "RobustHingeClassifier or SigmoidClassifier alone."
+        )
     check_size(int(min(weight_bytes(view.coef))))
     X = _some_rows(X)
     features = adapt(estimator, X).X  # which refuses rows that the estimator does
+    check_same_length("X and its features", count_rows(X), count_rows(features))
 
     g = Graph()
     inputs = Inputs(g, X)

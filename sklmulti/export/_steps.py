@@ -26,7 +26,7 @@ from sklearn.preprocessing import (
 
 from ._columns import Block, Inputs, select, side_by_side
 from ._graph import DOMAIN_VERSIONS, ML, OPSET, Graph, open_session, require
-from ._text import add_counts, add_tfidf, add_unit_rows
+from ._text import add_tfidf, add_unit_rows, add_vectorizer
 
 Data = Inputs | list[Block]
 FLOAT64 = np.dtype(np.float64)
@@ -57,8 +57,7 @@ def _add_step(g: Graph, step: Any, data: Data) -> Data:
     if kind is ColumnTransformer:
         return _add_parts(g, step, _split_columns(g, step, data))
     if kind in (CountVectorizer, TfidfVectorizer):
-        X = add_counts(g, step, g.Reshape(_blocks(data)[0].value, [-1]))
-        X = add_tfidf(g, step, X) if kind is TfidfVectorizer else X
+        X = add_vectorizer(g, step, g.Reshape(_blocks(data)[0].value, [-1]))
         return [Block(X, FLOAT64, len(step.vocabulary_))]
     if kind is TfidfTransformer:
         counts = side_by_side(g, _blocks(data))
@@ -131,15 +130,13 @@ def _add_by_skl2onnx(g: Graph, step: Any, blocks: list[Block]) -> Block:
                 target_opset={"": OPSET, ML: DOMAIN_VERSIONS[ML]},
             )
             (output,) = open_session(model).get_outputs()
+            width = _width(step, output.shape)
         except Exception as error:  # neither library has a base class for its errors
             failure = error
             continue
         value = g.inline(
             model, [side_by_side(g, b, dtype).value for dtype, b in groups]
         )
-        width = output.shape[-1] if len(output.shape) == 2 else None
-        if not isinstance(width, int):
-            width = len(step.get_feature_names_out())
         value = g.Reshape(value, [-1, width])
         if output.type == "tensor(string)":
             return Block(value, np.dtype(object), width)
@@ -149,6 +146,16 @@ def _add_by_skl2onnx(g: Graph, step: Any, blocks: list[Block]) -> Block:
         "it, or export only the steps after it. The cause: "
         + str(failure).strip().split("\n")[0]
     ) from failure
+
+
+def _width(step: Any, shape: list[Any]) -> int:
+    """Return a step's number of columns, unless its conversion has another."""
+    found = shape[1] if len(shape) == 2 and isinstance(shape[1], int) else None
+    if found and not hasattr(step, "get_feature_names_out"):
+        return found
+    if found not in (None, width := len(step.get_feature_names_out())):
+        raise ValueError(f"It has {width} columns, and its conversion has {found}.")
+    return width
 
 
 def _input_groups(

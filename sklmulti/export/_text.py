@@ -10,6 +10,7 @@ from itertools import chain
 from typing import Any, NoReturn
 
 import numpy as np
+from sklearn.feature_extraction.text import TfidfVectorizer
 
 from ._characters import (
     CASED,
@@ -28,37 +29,45 @@ UNKNOWN, STOP_WORD = 0, -1
 UNCHANGED = "<unchanged>"
 
 
-def add_counts(g: Graph, vectorizer: Any, texts: Value) -> Value:
-    """Return what `CountVectorizer.transform` does, for a vector of texts."""
+def add_vectorizer(g: Graph, vectorizer: Any, texts: Value) -> Value:
+    """Return what a `CountVectorizer` or `TfidfVectorizer` makes of some texts."""
     for name in "preprocessor", "tokenizer", "analyzer", "strip_accents":
         if callable(getattr(vectorizer, name)):
             _refuse(vectorizer, name, "ONNX cannot run Python code")
     if vectorizer.input != "content":
         _refuse(vectorizer, "input", "ONNX cannot read files")
 
-    def count(text: Value) -> Value:
+    split = _words if vectorizer.analyzer == "word" else _letters
+    n_terms = len(vectorizer.vocabulary_)
+
+    def features(text: Value) -> Value:
         text = _preprocessed(g, vectorizer, g.Reshape(text, [1]))
-        split = _words if vectorizer.analyzer == "word" else _letters
-        return _count_terms(g, vectorizer, split(g, vectorizer, text))
+        counts = _count_terms(g, vectorizer, split(g, vectorizer, text))
+        terms = g.nonzero(counts)  # the arithmetic is done on these few alone
+        values = g.cast(g.Gather(counts, terms), np.float64)
+        values = g.Min(values, 1.0) if vectorizer.binary else values
+        if isinstance(vectorizer, TfidfVectorizer):
+            values = add_tfidf(g, vectorizer, values, terms)
+        return g.ScatterElements(g.Expand(0.0, [n_terms]), terms, values)
 
-    counts = g.map_rows(count, texts, object, len(vectorizer.vocabulary_))
-    return g.Min(counts, 1.0) if vectorizer.binary else counts
+    return g.map_rows(features, texts, object, n_terms)
 
 
-def add_tfidf(g: Graph, step: Any, X: Value) -> Value:
-    """Return what `TfidfTransformer.transform` does."""
+def add_tfidf(g: Graph, step: Any, X: Value, columns: Value | None = None) -> Value:
+    """Return what `TfidfTransformer.transform` does; X may have only some `columns`."""
     if step.sublinear_tf:
         present = g.cast(g.cast(X, np.bool_), np.float64)
         X = g.Add(g.Log(g.Add(X, g.Sub(1.0, present))), present)
     if step.use_idf:
-        X = g.Mul(X, np.asarray(step.idf_, np.float64))
+        idf = np.asarray(step.idf_, np.float64)
+        X = g.Mul(X, idf if columns is None else g.Gather(idf, columns))
     return X if step.norm is None else add_unit_rows(g, step.norm, X)
 
 
 def add_unit_rows(g: Graph, norm: str, X: Value) -> Value:
     """Return what `Normalizer` does. That of skl2onnx makes NaN of a row of zeros."""
     reduce = {"l1": g.ReduceL1, "l2": g.ReduceL2, "max": g.ReduceMax}[norm]
-    norms = reduce(g.Abs(X) if norm == "max" else X, [1])
+    norms = reduce(g.Abs(X) if norm == "max" else X, [-1])
     return g.Div(X, g.Where(g.Greater(norms, 0.0), norms, 1.0))
 
 
@@ -177,7 +186,7 @@ def _count_terms(g: Graph, vectorizer: Any, tokens: Value) -> Value:
     # ONNX wants the n-grams in one list by length, and where each length starts.
     columns = sorted(grams, key=lambda column: len(grams[column]))
     sizes = np.bincount([len(gram) for gram in grams.values()])
-    counts = g.TfIdfVectorizer(
+    return g.TfIdfVectorizer(
         g.Compress(found, g.Greater(found, STOP_WORD), axis=0),
         mode="TF",
         min_gram_length=1,
@@ -187,4 +196,3 @@ def _count_terms(g: Graph, vectorizer: Any, tokens: Value) -> Value:
         ngram_counts=np.cumsum(sizes * np.arange(len(sizes)))[:-1].tolist(),
         ngram_indexes=columns,
     )
-    return g.cast(counts, np.float64)

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.base import OneToOneFeatureMixin
 from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import Pipeline
 
@@ -41,12 +42,19 @@ def _after(step: Any, names: Names) -> Names:
         return _after_all([s for _, s in step.steps if hasattr(s, "transform")], names)
     if hasattr(step, "feature_names_in_"):
         names = None  # it knows them
+    elif _keeps_columns(step):
+        return names  # and a million hashed columns need no made-up names
     elif names is not None and any(name is None for name in names):
         names = np.array([n or f"x{j}" for j, n in enumerate(names)], dtype=object)
     try:
         return np.asarray(step.get_feature_names_out(names), dtype=object)
     except AttributeError:  # it has no such method, or one of its parts has none
         return _of_parts(step) if isinstance(step, ColumnTransformer) else None
+
+
+def _keeps_columns(step: Any) -> bool:
+    method = getattr(type(step), "get_feature_names_out", None)
+    return method is OneToOneFeatureMixin.get_feature_names_out
 
 
 def _of_parts(step: ColumnTransformer) -> Names:

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
-from sklearn.linear_model import LogisticRegression
-from sklearn.svm import LinearSVC
+from sklearn.linear_model import LogisticRegression, SGDClassifier
+from sklearn.svm import SVC, LinearSVC
 
 from sklmulti import (
     LabelTreeClassifier,
@@ -32,6 +32,7 @@ MODELS = [
     SoftmaxClassifier(),
     OneVsAllClassifier(),
     OneVsAllClassifier(LinearSVC()),
+    OneVsAllClassifier(SVC(kernel="linear")),
 ]
 
 
@@ -151,6 +152,9 @@ def test_bad_arguments(small):
     for other in LabelTreeClassifier(), LogisticRegression():
         with pytest.raises(ValueError, match=r"to_onnx needs .* SigmoidClassifier"):
             to_onnx(other.fit(X, Y[:, 0]), X)
+    huber = OneVsAllClassifier(SGDClassifier("modified_huber", random_state=0))
+    with pytest.raises(ValueError, match=r"modified_huber.* neither the sigmoid"):
+        to_onnx(huber.fit(X, Y), X)
     with pytest.raises(NotFittedError):
         to_onnx(SoftmaxClassifier(), X)
     model = SoftmaxClassifier().fit(X, Y)

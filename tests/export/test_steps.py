@@ -53,7 +53,7 @@ def table():
 
 def test_a_frame_of_mixed_columns(exported, table):
     X, y = table
-    numbers = make_pipeline(SimpleImputer(add_indicator=False), StandardScaler())
+    numbers = make_pipeline(SimpleImputer(), StandardScaler())
     parts = [
         ("text", TfidfVectorizer(sublinear_tf=True), "the text"),
         ("kinds", OneHotEncoder(handle_unknown="ignore"), ["size", "city"]),
@@ -123,6 +123,7 @@ def test_dense_steps(exported, small, dtype):
     [
         (HashingVectorizer(n_features=8), "the text"),
         (FunctionTransformer(np.exp), ["size"]),
+        (SimpleImputer(add_indicator=True), ["price"]),
     ],
 )
 def test_steps_without_a_converter_are_refused(table, step, column):

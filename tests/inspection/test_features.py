@@ -16,7 +16,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
-from sklearn.svm import LinearSVC
+from sklearn.svm import SVC, LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
 from sklmulti import (
@@ -37,6 +37,7 @@ MODELS = [
     SoftmaxClassifier(),
     OneVsAllClassifier(),
     OneVsAllClassifier(LinearSVC()),
+    OneVsAllClassifier(SigmoidClassifier()),
 ]
 TEXTS = ["Rye loaf", "rye starter", "wild starter", "sharp knife"] * 5
 TAGS = [{"bread"}, {"bread", "yeast"}, {"yeast"}, set()] * 5
@@ -58,16 +59,16 @@ def first_names(model):
     return {label: terms[0][0] for label, terms in top_features(model).items()}
 
 
-@pytest.mark.usefixtures("small_batches")
 @pytest.mark.parametrize("model", MODELS, ids=repr)
 @pytest.mark.parametrize("target", ["labels", "classes", "binary"])
-def test_terms_add_up_to_the_margins(small, model, target):
+def test_terms_add_up_to_the_margins(request, small, model, target):
     X, Y = small
     X = sparse.hstack([sparse.csr_array((120, 2)), X], format="csr")  # never seen
     Y = np.column_stack([Y, np.zeros(120, int), np.ones(120, int)])
     y = {"labels": Y, "classes": Y[:, 0] + Y[:, 1], "binary": Y[:, 0]}[target]
     model = clone(model).fit(X, y)
     stored = pickle.dumps(model)
+    request.getfixturevalue("small_batches")
     intercept = margins(model, np.zeros((1, 22)))[0]
     coef = (margins(model, np.eye(22)) - intercept).T
 
@@ -162,6 +163,7 @@ def test_hashed_columns_are_not_spread_out(cls):
     [
         (LabelTreeClassifier(), "LabelTreeClassifier"),
         (LogisticRegression(), "LogisticRegression"),
+        (OneVsAllClassifier(SVC()), "OneVsAllClassifier over SVC"),
         (OneVsOneClassifier(), "OneVsOneClassifier"),
         (OneVsAllClassifier(DecisionTreeClassifier()), "OneVsAll.* over DecisionTree"),
     ],
