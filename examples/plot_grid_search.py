@@ -3,9 +3,10 @@
 Search λ and the thresholds
 ===========================
 
-``alpha``, the λ of the L1 penalty, and ``threshold`` are ordinary parameters, so one
-``GridSearchCV`` covers both. They interact: a stronger penalty shrinks the
-probabilities of true labels, and so wants a lower threshold.
+By default, ``alpha``, the λ of the L1 penalty, follows the data, and the thresholds are
+tuned. Both are ordinary parameters, so one ``GridSearchCV`` can compare the defaults
+with fixed values. Fixed values interact: a stronger penalty shrinks the uncalibrated
+probabilities of true labels, and so needs a lower threshold.
 """
 
 # %%
@@ -19,7 +20,7 @@ from sklmulti.model_selection import MultilabelStratifiedKFold
 from sklmulti.plotting import AlphaPathDisplay
 
 X, Y = make_long_tail_classification(1500, 1000, 40, random_state=0)
-alphas, thresholds = [0.5, 1, 2, 4], [0.1, 0.2, 0.35, 0.5, "f1_macro"]
+alphas, thresholds = [0.5, 1, 2, 4, "auto"], [0.2, 0.35, 0.5, "auto"]
 search = GridSearchCV(
     RobustHingeClassifier(),
     {"alpha": alphas, "threshold": thresholds},
@@ -29,7 +30,8 @@ search = GridSearchCV(
 print(search.best_params_)
 
 # %%
-# In the last column, each label's threshold is tuned inside each training fold.
+# In the last column, each label's threshold is tuned inside each training fold. The
+# defaults, at the bottom right, do about as well as any other cell.
 scores = search.cv_results_["mean_test_score"].reshape(len(alphas), len(thresholds))
 fig, ax = plt.subplots(figsize=(6.4, 4), layout="constrained")
 image = ax.imshow(scores, cmap="Blues", aspect="auto")
@@ -45,6 +47,6 @@ plt.show()
 # %%
 # To choose ``alpha`` alone, :class:`~sklmulti.RobustHingeClassifierCV` is quicker. Its
 # path also shows how much smaller a model can be for a little of its score.
-model = RobustHingeClassifierCV(np.geomspace(0.3, 30, 9)).fit(X, Y)
-AlphaPathDisplay.from_estimator(model, score_name="nDCG@5")
+model = RobustHingeClassifierCV().fit(X, Y)
+AlphaPathDisplay.from_estimator(model, score_name="Mean average precision")
 plt.show()

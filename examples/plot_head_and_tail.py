@@ -4,8 +4,8 @@ Head against tail labels
 ========================
 
 A few labels are frequent, the head, and most are rare, the tail. A rare label seldom
-reaches a probability of 0.5, so it is seldom predicted. Weighing its positive rows
-helps, and so does tuning its threshold.
+reaches a probability of 0.5, so with that threshold it is seldom predicted. The robust
+hinge therefore tunes its thresholds by default. Weighting positive rows can help too.
 """
 
 # %%
@@ -20,22 +20,22 @@ from sklmulti.plotting import LabelFrequencyDisplay
 X, Y = make_long_tail_classification(8000, 5000, 300, random_state=0)
 X_train, X_test, Y_train, Y_test = train_test_split(X, Y, test_size=0.5, random_state=0)
 models = {
-    "defaults": RobustHingeClassifier(),
-    'pos_weight="propensity"': RobustHingeClassifier(pos_weight="propensity"),
-    'threshold="auto"': RobustHingeClassifier(threshold="auto"),
+    "threshold=0.5": RobustHingeClassifier(threshold=0.5),
+    "defaults: tuned thresholds": RobustHingeClassifier(),
+    'also pos_weight="propensity"': RobustHingeClassifier(pos_weight="propensity"),
 }
 for model in models.values():
     model.fit(X_train, Y_train)
 
 # %%
-# Both help the rare labels most, though the very rarest stay out of reach.
+# Tuned thresholds help rare labels most, though the very rarest stay hard to predict.
 fig, ax = plt.subplots(figsize=(6.4, 3.6), layout="constrained")
 LabelFrequencyDisplay.from_estimator(models, X_test, Y_test, y_train=Y_train, ax=ax)
 ax.set_title("RobustHingeClassifier on generated data, test rows")
 plt.show()
 
 # %%
-# The gain is in recall, and is paid for with precision.
+# Compared with a threshold of 0.5, they gain recall and pay for it with precision.
 for name, model in models.items():
     print(
         name, label_frequency_report(Y_test, model.predict(X_test), Y_train), sep="\n"

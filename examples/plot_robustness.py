@@ -10,7 +10,8 @@ about other shifts, such as words that go missing. See :ref:`robust_hinge`.
 
 # %%
 # An L1 and an L2 model of the same loss, each with its penalty chosen by
-# cross-validation on the training rows.
+# cross-validation on the training rows. Only margins matter here, so no thresholds
+# are tuned.
 import matplotlib.pyplot as plt
 import numpy as np
 from sklearn.metrics import average_precision_score
@@ -26,9 +27,12 @@ X_train, X_test, Y_train, Y_test = train_test_split(X, Y.toarray(), random_state
 
 options = {"scoring": top_k_scorer("ndcg", k=5), "cv": 3}
 penalties = [0.3, 1, 3, 10]
-search = GridSearchCV(RobustHingeClassifier(alpha=0), {"l2": penalties}, **options)
+path = RobustHingeClassifierCV(penalties, threshold=None, **options)
+search = GridSearchCV(
+    RobustHingeClassifier(alpha=0, threshold=None), {"l2": penalties}, **options
+)
 models = {
-    "L1": RobustHingeClassifierCV(penalties, **options).fit(X_train, Y_train),
+    "L1": path.fit(X_train, Y_train),
     "L2": search.fit(X_train, Y_train).best_estimator_,
 }
 print(f"alpha={models['L1'].alpha_}, l2={models['L2'].l2}")

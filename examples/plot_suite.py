@@ -4,8 +4,8 @@ The suite beside OneVsRestClassifier
 ====================================
 
 The multilabel estimators take the same data and the same scorers as scikit-learn's, and
-share the parameter ``threshold``. The label powerset is left out,
-as it suits few labels.
+share the parameter ``threshold``. Here they all tune it, which the robust hinge and the
+sigmoid do by default. The label powerset is left out, as it suits few labels.
 """
 
 # %%
@@ -27,11 +27,10 @@ models = {
     "OneVsRest(L1 LinearSVC)": OneVsRestClassifier(svc),
     "OneVsRest(logistic)": OneVsRestClassifier(LogisticRegression(C=10)),
     "RobustHinge": sklmulti.RobustHingeClassifier(),
-    "RobustHinge, tuned": sklmulti.RobustHingeClassifier(threshold="auto"),
-    "Sigmoid, tuned": sklmulti.SigmoidClassifier(threshold="auto"),
-    "Softmax, tuned": sklmulti.SoftmaxClassifier(threshold="auto"),
-    "LabelTree, tuned": sklmulti.LabelTreeClassifier(leaf_size=20, threshold="auto"),
-    "OneVsAll(L1 LinearSVC)": sklmulti.OneVsAllClassifier(svc),
+    "Sigmoid": sklmulti.SigmoidClassifier(),
+    "Softmax": sklmulti.SoftmaxClassifier(threshold="auto"),
+    "LabelTree": sklmulti.LabelTreeClassifier(threshold="auto"),
+    "OneVsAll(L1 LinearSVC)": sklmulti.OneVsAllClassifier(svc, threshold="auto"),
 }
 scorers = {
     "Precision@3": top_k_scorer("precision", k=3),
@@ -42,9 +41,9 @@ for model in models.values():
     model.fit(X_train, Y_train)
 
 # %%
-# The robust hinge solves nearly the same problem as the L1 ``LinearSVC``. The large
-# differences in F1 come from tuned thresholds, not from better rankings. The generated
-# labels form topics, which suits the tree.
+# The models rank labels about equally well, as the precision of the best three shows.
+# The large differences in macro-F1 come from tuned thresholds: the first and the last
+# model have the same base.
 colors = ["C0" if name.startswith("OneVsRest") else "C1" for name in models]
 fig, axes = plt.subplots(1, 3, figsize=(8.5, 3.5), sharey=True, layout="constrained")
 for ax, (title, scorer) in zip(axes, scorers.items(), strict=True):

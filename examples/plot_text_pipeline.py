@@ -17,6 +17,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils import all_estimators
 
 from sklmulti import RobustHingeClassifier, predict_top_k
+from sklmulti.inspection import top_features
 from sklmulti.metrics import f1_scorer
 from sklmulti.plotting import ThresholdCurveDisplay
 
@@ -38,11 +39,10 @@ _, test_names, train_texts, test_texts, train_tags, test_tags = train_test_split
 )
 
 # %%
-# ``threshold="auto"`` tunes a threshold per tag on folds of the training rows, and
-# ``min_labels=1`` leaves no text without a tag.
+# The classifier chooses its penalty from the data, and tunes a threshold for each tag
+# on folds of the training rows. ``min_labels=1`` leaves no text without a tag.
 tagger = make_pipeline(
-    TfidfVectorizer(sublinear_tf=True, min_df=2),
-    RobustHingeClassifier(alpha=0.1, l2=0.1, threshold="auto", min_labels=1),
+    TfidfVectorizer(sublinear_tf=True, min_df=2), RobustHingeClassifier(min_labels=1)
 ).fit(train_texts, train_tags)
 
 for name, predicted in zip(test_names[:5], tagger.predict(test_texts[:5]), strict=True):
@@ -51,14 +51,13 @@ print(f"Micro-F1: {f1_scorer('micro')(tagger, test_texts, test_tags):.2f}")
 
 # %%
 # To suggest tags, rank them.
-best, _ = predict_top_k(tagger, test_texts[:1], k=3, names=True)
-print(test_names[0], best[0])
+best, proba = predict_top_k(tagger, test_texts[:1], k=3, names=True, proba=True)
+print(test_names[0], best[0], proba[0].round(2))
 
 # %%
-# The weights are sparse, so a tag can be explained by its words.
-vectorizer, model = tagger
-weights = model.coef_[model.labels_ == "ensemble"].toarray()[0]
-print(vectorizer.get_feature_names_out()[weights.argsort()[::-1][:5]])
+# The weights are sparse, so a few words make up each tag.
+for word, weight in top_features(tagger, k=5)["ensemble"]:
+    print(f"{word:15} {weight:.2f}")
 
 # %%
 # A threshold trades precision against recall.
