@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
@@ -67,9 +67,12 @@ class Scores(ABC):
 
     def proba_of(self, top: Indices) -> Floats:
         """Return the probabilities of the labels that each row of `top` lists."""
+        return self.as_proba()._at_ranks(top)
+
+    def _at_ranks(self, top: Indices) -> Floats:
         indptr = np.arange(0, top.size + 1, top.shape[1])
         entries = sparse.csr_array((np.ones(top.size, np.int8), top.ravel(), indptr))
-        return self.as_proba().at(entries).reshape(top.shape)
+        return self.at(entries).reshape(top.shape)
 
     def choose_class(self, threshold: Floats | None) -> Indices:
         """Return each row's best class, or the second of two if it passes."""
@@ -177,6 +180,12 @@ class SparseScores(Scores):
             return DenseScores(self.link(self.to_dense()))
         listed = with_values(self.listed, self.link.of_entries(self.listed.data))
         return SparseScores(listed, self.link(self.rest))
+
+    def proba_of(self, top: Indices) -> Floats:
+        if (link := self.link) is None or link.exclusive:
+            return super().proba_of(top)
+        cut = replace(link, absent=link.absent[top], always=link.always[top])
+        return cut(self._at_ranks(top))
 
     def arrays(self) -> tuple[Compressed, Floats]:
         return compressed(self.listed), self.rest

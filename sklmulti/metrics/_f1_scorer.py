@@ -31,6 +31,7 @@ class F1Scorer(Scorer):
     f1_scorer('macro')
     """
 
+    beta = 1.0  # of a scorer inside a stored model that has none
     # `TunedThresholdClassifierCV` takes a scorer apart into these and `_kwargs`.
     _score_func, _sign = staticmethod(fbeta_score), 1
 

@@ -48,6 +48,8 @@ class Scorer:
         request.score.add_request(param="sample_weight", alias=self._weight_request)
         return request
 
+    _get_metadata_request = get_metadata_routing  # its name in scikit-learn 1.6
+
     def _accept_sample_weight(self) -> bool:
         # Without routing, a search calls this on each member of a dict of scorers.
         return True

@@ -43,6 +43,8 @@ def test_sparse_and_dense_scores_equal_brute_force(values, is_listed, per_label,
         masked = scores.masked(sparse.csr_array(hidden, dtype=np.int8), 0.0)
         assert_array_equal(masked.to_dense(), np.where(hidden, 0, dense))
         assert_array_equal(scores.of_labels(np.arange(k)).to_dense(), dense[:, :k])
+        top, _ = scores.top_k(k)
+        assert_array_equal(scores.proba_of(top), np.take_along_axis(proba, top, axis=1))
         boosted = scores.as_proba().times(boost)
         for ranked, keys in (scores, dense), (boosted, proba * boost):
             indices, top = ranked.top_k(k)

@@ -107,8 +107,10 @@ def test_probabilities_and_exclusion(small, small_batches, dense, tail_boost, ex
 
 def test_probabilities_are_in_the_units_of_the_thresholds(small):
     X, Y = small
+    Y[:, 5:] = [0, 1]  # labels that never vary
     model = RobustHingeClassifier().fit(X, Y)
     top, proba = predict_top_k(model, X, 7, proba=True)
+    assert_array_equal(proba, np.take_along_axis(model.predict_proba(X), top, axis=1))
     predicted = np.take_along_axis(model.predict(X), top, axis=1)
     assert_array_equal(proba > model.thresholds_[top], predicted)
 
