@@ -42,9 +42,13 @@ def compare(name, slow):
     rows.append(["lower bound", "-", f"{np.maximum(N_FOLDS - counts, 0).sum():,}"])
     table(f"{N_FOLDS} folds of {name}", ["Splitter", "Seconds", "Empty pairs"], rows)
 
-    fit_seconds, _ = timed(RobustHingeClassifier().fit, X, Y)
+    fit_seconds, _ = timed(RobustHingeClassifier(threshold=None).fit, X, Y)
     ratios = [
-        [f"time, over one hinge fit ({fit_seconds:.3g} s)", ours[0] / fit_seconds, 0.5],
+        [
+            f"time, over one untuned hinge fit ({fit_seconds:.3g} s)",
+            ours[0] / fit_seconds,
+            0.5,
+        ],
         ["empty pairs, over iterative-stratification's", ours[1] / peer[1], 1.05],
     ]
     rows = [[what, f"{ratio:.3g}", limit] for what, ratio, limit in ratios]
