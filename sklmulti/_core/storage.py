@@ -60,3 +60,15 @@ def _from_format_1(cls: type, state: dict[str, Any]) -> None:
         state["l2_"] = np.full(len(state["labels_"]), state["l2_"])
     if "estimator" in state:
         state["_tails"] = None  # margins go through the sigmoid
+    if "estimators_" in state:
+        _from_format_1_submodels(state)
+
+
+def _from_format_1_submodels(state: dict[str, Any]) -> None:
+    for derived in "_coef", "_intercept":
+        state.pop(derived, None)
+    state["_slots"] = np.flatnonzero([m is not None for m in state["estimators_"]])
+    # The propensities are linear in the logarithm of the total weight.
+    per_log = propensity_factors(np.zeros(1), np.e**2)[0] - 1
+    total = np.exp(1 + (state["_unseen_inverse_propensity"] - 1) / per_log)
+    state["_known"] = np.full(len(state["labels_"]) + 1, total)

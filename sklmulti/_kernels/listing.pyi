@@ -8,3 +8,6 @@ from .._utils.types import Floats
 def list_scores(
     rows: Compressed, by_feature: Compressed, intercept: Floats
 ) -> tuple[NDArray[Any], ...]: ...
+def all_scores(
+    rows: Compressed, by_feature: Compressed, intercept: Floats
+) -> Floats: ...

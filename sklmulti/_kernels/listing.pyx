@@ -1,6 +1,6 @@
 # cython: language_level=3, boundscheck=False, wraparound=False, initializedcheck=False
 # cython: cdivision=True, cpow=True, auto_pickle=False
-"""Score sparse rows with sparse weights, listing the labels that each row touches."""
+"""Score sparse rows with sparse weights."""
 
 from .arrays cimport Csr, csr_of
 
@@ -41,3 +41,21 @@ def list_scores(rows, by_feature, const double[::1] intercept):
                 out_scores[p], sums[label] = sums[label] + intercept[label], 0
             indptr[i + 1] = count
     return out_scores.base[:count], out_labels.base[:count], indptr.base
+
+
+def all_scores(rows, by_feature, const double[::1] intercept):
+    """Return `rows @ by_feature + intercept` as a dense array."""
+    cdef Csr X = csr_of(rows), W = csr_of(by_feature)
+    cdef double[:, ::1] out = np.empty((X.n_rows, len(intercept)))
+    cdef Py_ssize_t i, p, q
+    cdef double* sums
+    cdef double x
+    with nogil:
+        for i in range(X.n_rows if intercept.shape[0] else 0):
+            out[i, :] = intercept
+            sums = &out[i, 0]
+            for p in range(X.indptr[i], X.indptr[i + 1]):
+                x = X.data[p]
+                for q in range(W.indptr[X.indices[p]], W.indptr[X.indices[p] + 1]):
+                    sums[W.indices[q]] += x * W.data[q]
+    return out.base

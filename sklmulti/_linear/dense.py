@@ -20,8 +20,6 @@ class DenseLinearClassifier(LinearClassifier):
     """A linear classifier with an L2 penalty, hence a weight for every feature."""
 
     _weights: DenseWeights
-    # A reduction that stands in for scikit-learn's solver also meets its `tol`.
-    _gradient_tol = float("inf")
 
     @property
     def coef_(self) -> Floats:
@@ -39,10 +37,7 @@ class DenseLinearClassifier(LinearClassifier):
 
     def _settings(self) -> NewtonSettings:
         return NewtonSettings(
-            bool(self.fit_intercept),
-            float(self.tol),
-            int(self.max_iter),
-            self._gradient_tol,
+            bool(self.fit_intercept), float(self.tol), int(self.max_iter)
         )
 
     def _start_model(self, columns: Indices, n_features: int) -> Indices:
@@ -53,8 +48,7 @@ class DenseLinearClassifier(LinearClassifier):
         # The model of one fold is still alive while the next is fitted.
         needed = (2, *shape) if self._is_fold else shape
         check_memory(needed, 8, "coef_", USE_SPARSE_MODEL)
-        used = None if len(columns) == n_features else columns
-        self._weights = DenseWeights(np.zeros(shape, order="F"), used, n_features)
+        self._weights = DenseWeights.zeros(shape[0], columns, n_features)
         self.n_iter_ = np.zeros(shape[0], dtype=np.intp)
         return np.flatnonzero(self.intercept_ == 0)
 

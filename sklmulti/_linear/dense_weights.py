@@ -18,6 +18,12 @@ class DenseWeights(NamedTuple):
     columns: Indices | None  # ascending; None for all
     n_features: int
 
+    @classmethod
+    def zeros(cls, n_models: int, columns: Indices, n_features: int) -> "DenseWeights":
+        """Make room for weights on some columns."""
+        used = None if len(columns) == n_features else columns
+        return cls(np.zeros((n_models, len(columns)), order="F"), used, n_features)
+
     def spread(self, advice: str) -> "DenseWeights":
         """Return the same weights with a column for every feature."""
         if self.columns is None:

@@ -11,8 +11,10 @@ from .._scoring.links import CERTAIN
 from .._solvers.hinge.solver import Weights
 from .._utils.params import AUTO, BOOLEAN, is_auto, real, sequence_of
 from .._utils.public import exported_from
+from .._utils.types import Floats
 from .._utils.validation import canonical_csr
 from .hinge_base import BaseRobustHinge
+from .penalties import AutoPenalties
 
 
 @exported_from("sklmulti")
@@ -41,6 +43,7 @@ class RobustHingeClassifier(BaseRobustHinge):
         "auto" usually ranks better than 0, and gives a larger model.
     $loss
     $pos_weight
+    $unknown
     $decision
     $fit_intercept
     tol : float, default=1e-2
@@ -49,7 +52,8 @@ class RobustHingeClassifier(BaseRobustHinge):
     max_iter : int, default=100
         The maximum number of working sets of features for each label.
     warm_start : bool, default=False
-        Start from the weights of the last fit, which must have the same shape.
+        Start each label from its weights in the last fit, which must have had the same
+        features. Labels are matched by name, so new ones may appear and old ones go.
     $threads
 
     Attributes
@@ -96,6 +100,7 @@ class RobustHingeClassifier(BaseRobustHinge):
         l2: Any = 0.0,
         loss: str = "squared_hinge",
         pos_weight: Any = None,
+        unknown: str = "error",
         threshold: Any = "auto",
         calibrate: Any = "auto",
         cv: Any = 3,
@@ -112,6 +117,7 @@ class RobustHingeClassifier(BaseRobustHinge):
         self.l2 = l2
         self.loss = loss
         self.pos_weight = pos_weight
+        self.unknown = unknown
         self.threshold = threshold
         self.calibrate = calibrate
         self.cv = cv
@@ -127,23 +133,35 @@ class RobustHingeClassifier(BaseRobustHinge):
     def _fit_model(self, data: TrainingData) -> None:
         goal = self._objectives(data)
         self.alpha_ = goal.penalty(
-            "alpha",
-            self.alpha,
-            lambda: goal.auto.hinge_l1(
-                goal.positives, is_auto(self.l2), self.loss == "squared_hinge"
-            ),
+            "alpha", self.alpha, lambda: self._auto_alpha(goal.auto, goal.positives)
         )
         start = None
         if self.warm_start and hasattr(self, "coef_"):
-            start = self._last_weights((len(self.alpha_), data.X.shape[1]))
+            start = Weights(self.coef_, self.intercept_)
         self._adopt(*self._solve(data.X, goal, self.alpha_[:, None], start))
 
-    def _last_weights(self, shape: tuple[int, int]) -> Weights:
-        if self.coef_.shape != shape:
-            raise ValueError(
-                f"warm_start needs the labels and features of the last fit, "
-                f"{self.coef_.shape}; got {shape}. Set warm_start=False."
-            )
-        learnt = np.abs(self.intercept_) < CERTAIN
+    def _auto_alpha(self, auto: AutoPenalties, positives: Floats) -> Floats:
+        return auto.hinge_l1(positives, is_auto(self.l2), self.loss == "squared_hinge")
+
+    def _record_labels(self, data: TrainingData) -> None:
+        if self.warm_start and hasattr(self, "coef_"):
+            self.coef_, self.intercept_ = self._last_weights(data)
+        super()._record_labels(data)
+
+    def _last_weights(self, data: TrainingData) -> Weights:
+        """Return the last fit's weights in the order of the new target's labels."""
         coef = canonical_csr(sparse.csr_array(self.coef_), "coef_")
-        return Weights(coef, np.where(learnt, self.intercept_, np.nan))
+        learnt = np.where(np.abs(self.intercept_) < CERTAIN, self.intercept_, np.nan)
+        if self._binary:
+            coef, learnt = sparse.vstack([-coef, coef]), np.append(-learnt, learnt)
+        if coef.shape != (len(self.labels_), data.X.shape[1]):
+            raise ValueError(
+                f"warm_start needs the features of the last fit, {coef.shape[1]}, and "
+                f"its whole coef_; got {data.X.shape[1]} features. Set "
+                "warm_start=False."
+            )
+        row_of = {label: row for row, label in enumerate(self.labels_.tolist())}
+        labels = data.target.labels[int(data.target.is_binary) :].tolist()
+        rows = [row_of.get(label, len(learnt)) for label in labels]
+        coef = sparse.vstack([coef, sparse.csr_array((1, coef.shape[1]))], format="csr")
+        return Weights(sparse.csr_array(coef)[rows], np.append(learnt, np.nan)[rows])

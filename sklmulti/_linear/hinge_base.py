@@ -1,6 +1,5 @@
 """Fit and apply one robust hinge per label; shared by the two flat estimators."""
 
-from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -8,24 +7,20 @@ import numpy as np
 from scipy import sparse
 
 from .._core.data import TrainingData
-from .._parallel.blocks import map_blocks, split_by_cost
-from .._parallel.threads import single_threaded_blas
 from .._scoring.links import CERTAIN, hinge_link, hinge_tails
 from .._scoring.scores import DenseScores, Scores, SparseScores
-from .._solvers.hinge.design import Design, make_design
 from .._solvers.hinge.solver import (
     HingeObjectives,
     HingeSettings,
     HingeSolution,
     Weights,
-    solve,
 )
-from .._utils.compressed import narrow_indices
 from .._utils.label_weights import POS_WEIGHT
 from .._utils.params import AUTO, one_of, real
 from .._utils.rows import rows_per_batch
-from .._utils.types import Floats, Indices
+from .._utils.types import Floats
 from .base import LinearClassifier, warn_if_empty, warn_unless_converged
+from .labelwise import fit_proximal
 from .objectives import Objectives
 from .sparse_weights import WeightIndex
 
@@ -64,10 +59,6 @@ class BaseRobustHinge(LinearClassifier):
     def _objectives(self, data: TrainingData) -> Objectives:
         return Objectives(data, bool(self.fit_intercept), self.pos_weight)
 
-    def _design(self, X: Any, goal: Objectives) -> Design:
-        with single_threaded_blas():
-            return make_design(X, goal.weight, bool(self.fit_intercept))
-
     def _solve(
         self, X: Any, goal: Objectives, alphas: Floats, start: Weights | None = None
     ) -> list[HingeSolution]:
@@ -76,26 +67,11 @@ class BaseRobustHinge(LinearClassifier):
         self.l2_ = goal.penalty(
             "l2", self.l2, lambda: goal.auto.hinge_l2(goal.positives)
         )
-        self._tails = hinge_tails(goal.positives / goal.total)
+        self._tails = hinge_tails(goal.rates)
         alphas = np.broadcast_to(alphas, (len(self.l2_), alphas.shape[-1]))
         objectives = HingeObjectives(goal.pos_weight, alphas, self.l2_)
-        design, positives = self._design(X, goal), goal.Y.T.tocsr()
-        cost = np.sqrt(np.diff(positives.indptr) + 1)
-        # A block has a fixed price, so a small fit gets few of them.
-        work = (len(design.by_row.data) + design.dense_rows.size) * len(cost)
-        n_blocks = int(np.clip(np.sqrt(work / 1e6), 2, 256))
-        blocks = split_by_cost(cost, n_blocks)
-        parts = list(
-            map_blocks(
-                _solve_block,
-                (design, positives, hinge_settings(self), objectives, start),
-                blocks,
-                n_jobs=self.n_jobs,
-                verbose=self.verbose,
-            )
-        )
-        order = np.argsort(np.concatenate(blocks))
-        return [_stack(at_alpha, order) for at_alpha in zip(*parts, strict=True)]
+        settings = hinge_settings(self)
+        return fit_proximal(X, goal, objectives, settings, self._workers, start)
 
     def _adopt(self, solution: HingeSolution) -> None:
         self.coef_, intercept, self.n_iter_, self.dual_gap_ = solution
@@ -139,21 +115,3 @@ class BaseRobustHinge(LinearClassifier):
         super().__setstate__(state)
         if "coef_" in state:
             self._index = WeightIndex(self.coef_, self.intercept_)
-
-
-def _solve_block(
-    shared: tuple[Design, Any, HingeSettings, HingeObjectives, Weights | None],
-    labels: Indices,
-) -> list[HingeSolution]:
-    design, positives, settings, objectives, start = shared
-    if start is not None:
-        start = Weights(start.coef[labels], start.intercept[labels])
-    return solve(design, settings, positives[labels], objectives.take(labels), start)
-
-
-def _stack(parts: Sequence[HingeSolution], order: Indices) -> HingeSolution:
-    """Put the labels of the blocks in order."""
-    coefs, *vectors = zip(*parts, strict=True)
-    coef = narrow_indices(sparse.vstack(coefs, format="csr")[order])
-    coef.sort_indices()
-    return HingeSolution(coef, *(np.concatenate(vector)[order] for vector in vectors))

@@ -15,10 +15,12 @@ from .._core.out_of_fold import Fold, fit_folds
 from .._core.prediction import NativeAdapter
 from .._core.tuning import Validation, validate
 from .._parallel.threads import single_threaded_blas
+from .._solvers.hinge.design import make_design
 from .._solvers.hinge.solver import zeroing_alpha
 from .._utils.label_weights import weight_unit
 from .._utils.params import NONE, Rule, integer, real, sequence_of
 from .._utils.public import exported_from
+from .._utils.routing import declines_weights
 from .._utils.targets import decode_target
 from .._utils.types import Floats, Indices
 from ..model_selection._counts import Counter
@@ -59,6 +61,7 @@ class RobustHingeClassifierCV(BaseRobustHinge):
         The strength of the L2 penalty.
     $loss
     $pos_weight
+    $unknown
     $decision
     $fit_intercept
     tol : float, default=1e-2
@@ -104,6 +107,7 @@ class RobustHingeClassifierCV(BaseRobustHinge):
         l2: Any = 0.0,
         loss: str = "squared_hinge",
         pos_weight: Any = None,
+        unknown: str = "error",
         threshold: Any = "auto",
         calibrate: Any = "auto",
         cv: Any = 3,
@@ -120,6 +124,7 @@ class RobustHingeClassifierCV(BaseRobustHinge):
         self.l2 = l2
         self.loss = loss
         self.pos_weight = pos_weight
+        self.unknown = unknown
         self.threshold = threshold
         self.calibrate = calibrate
         self.cv = cv
@@ -161,9 +166,9 @@ class RobustHingeClassifierCV(BaseRobustHinge):
         if np.ndim(self.alphas):
             return np.unique(np.asarray(self.alphas, dtype=np.float64))[::-1].copy()
         goal = self._objectives(data := data.with_weight())
-        design, positives = self._design(data.X, goal), goal.Y.T.tocsr()
+        settings, positives = hinge_settings(self), goal.marks.T.tocsr()
         with single_threaded_blas():
-            settings = hinge_settings(self)
+            design = make_design(data.X, goal.weight, goal.fit_intercept)
             largest = zeroing_alpha(design, settings, positives, goal.pos_weight) or 1.0
         # Below the latter, one row is enough to give most of its features a weight.
         smallest = min(largest / 100, design.row_gradient)
@@ -179,7 +184,7 @@ class RobustHingeClassifierCV(BaseRobustHinge):
         for model, test in folds:
             model = copy(model)  # the fold's own model must stay uncalibrated
             model._adopt_validation(found)
-            given = test.sample_weight
+            given = None if declines_weights(scorer, "score") else test.sample_weight
             weights = {} if given is None else {"sample_weight": given}
             scores.append(scorer(model, test.X, decode_target(test.target), **weights))
         return scores
@@ -189,7 +194,8 @@ def _mean_average_precision(model: BaseRobustHinge, test: TrainingData) -> float
     """Average over the labels that have a positive row, from binned probabilities."""
     weight = test.weight / weight_unit(test.weight)
     counter = Counter(test.Y, weight)
-    for batch in NativeAdapter(model, test.X).map_scores(counter.count, test.Y, weight):
+    adapter = NativeAdapter(model, test.X)
+    for batch in adapter.map_scores(counter.count, test.Y, weight, test.unknown):
         counter.add(batch)
     return counter.result().mean_average_precision()
 

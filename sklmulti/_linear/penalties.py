@@ -4,16 +4,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from .._core.data import TrainingData
 from .._solvers.repeats import row_unit
-from .._utils.compressed import with_values
-from .._utils.rows import row_batches, rows_per_batch
 from .._utils.types import Floats
-
-# So many columns may be far larger than the rest without setting the scale of X.
-MAX_HUGE_COLUMNS = 19
+from .feature_scale import feature_scale, scales_of_known_rows
 
 # The hinge's penalties are these factors times a label's positives to a power: the
 # noise in its gradient grows with them.
@@ -33,7 +28,7 @@ class Saturating:
     start: float
     half: float
 
-    def at(self, count: float) -> float:
+    def at(self, count: Any) -> Any:
         return self.limit * (count + self.start) / (count + self.half)
 
 
@@ -54,19 +49,23 @@ TREE_L2, TREE_GROWTH = 0.35, 0.35
 class AutoPenalties:
     """Penalties in the units of the data, so that rescaling it changes no prediction.
 
-    An L1 penalty is proportional to `scale`, and an L2 one to its square.
+    An L1 penalty is proportional to `scale`, and an L2 one to its square. With unknown
+    entries, `scale` and `total` are arrays, from the known rows of each label.
     """
 
-    scale: float  # the typical length of a row of X
+    scale: Any  # the typical length of a row of X
     unit: float  # the weight that counts as one row
-    total: float  # the weight of all rows
+    total: Any  # the weight of all rows
 
     @classmethod
     def of(cls, data: TrainingData, centred: bool) -> "AutoPenalties":
         """Measure the data. Without an intercept, its columns are not `centred`."""
-        weight = data.weight
-        scale = feature_scale(data.X, weight, centred)
-        return cls(scale, row_unit(data.X, weight), float(weight.sum()))
+        X, weight, unknown = data.X, data.weight, data.unknown
+        unit, total = row_unit(X, weight), float(weight.sum())
+        if unknown is None:
+            return cls(feature_scale(X, weight, centred), unit, total)
+        known = np.maximum(total - weight @ unknown, weight.min())
+        return cls(scales_of_known_rows(X, weight, centred, unknown), unit, known)
 
     def hinge_l1(self, positives: Floats, beside_l2: bool, squared: bool) -> Floats:
         """Return `alpha` for labels whose positive rows have these weights."""
@@ -89,7 +88,7 @@ class AutoPenalties:
         """Return `l2` for models of a tree whose positive rows have these weights."""
         return TREE_L2 * self._l2_unit * self._count(positives) ** TREE_GROWTH
 
-    def logistic(self, weighted: bool) -> float:
+    def logistic(self, weighted: bool) -> Any:
         """Return `alpha` of a logistic model, whose positives may be `weighted`."""
         rule = WEIGHTED_LOGISTIC_L2 if weighted else LOGISTIC_L2
         return self._l2_unit * rule.at(self.total / self.unit)
@@ -99,31 +98,14 @@ class AutoPenalties:
         counts = self._count(positives) if len(positives) else np.ones(1)
         return self._l2_unit * SOFTMAX_L2.at(float(np.sort(counts).mean()))
 
+    def binary_softmax(self, positives: Floats) -> Floats:
+        """Return `alpha` of a softmax of each label against the rest."""
+        return self._l2_unit * SOFTMAX_L2.at(self._count(positives))
+
     @property
-    def _l2_unit(self) -> float:
+    def _l2_unit(self) -> Any:
         return self.unit * self.scale**2
 
     def _count(self, positives: Floats) -> Floats:
         """For a rare label this is its count, and it is the same for the complement."""
         return np.maximum(positives * (1 - positives / self.total) / self.unit, 1.0)
-
-
-def feature_scale(X: Any, weight: Floats, centred: bool) -> float:
-    """Return the root of the sum of the columns' variances, the largest few clipped."""
-    share = weight / weight.sum()
-    if sparse.issparse(X):
-        mean = (share @ X) * centred
-        variance = share @ with_values(X, (X.data - mean[X.indices]) ** 2)
-        unstored = 1 - share @ with_values(X, np.ones(X.nnz))
-        full = np.bincount(X.indices, minlength=X.shape[1]) == X.shape[0]
-        variance += np.where(full, 0.0, unstored) * mean**2
-    else:
-        mean, variance = np.einsum("i,ij->j", share, X) * centred, np.zeros(X.shape[1])
-        for rows in row_batches(len(X), rows_per_batch(8 * X.shape[1])):
-            variance += np.einsum("i,ij->j", share[rows], (X[rows] - mean) ** 2)
-    # What a constant column has left is the rounding of its mean.
-    variance = np.sort(variance[variance > (1e-13 * mean) ** 2 + 1e-200])
-    if len(variance) == 0:
-        return 1.0
-    ceiling = variance[-1 - min(MAX_HUGE_COLUMNS, len(variance) // 2)]
-    return float(np.sqrt(np.minimum(variance, ceiling).sum()))

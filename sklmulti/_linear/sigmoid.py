@@ -2,24 +2,22 @@
 
 from typing import Any
 
-import numpy as np
 from scipy import special
 
 from .._core.data import TrainingData
 from .._core.docstrings import with_shared_text
-from .._parallel.blocks import map_blocks
-from .._parallel.threads import single_threaded_blas
 from .._scoring.links import normalised_expit
 from .._scoring.scores import DenseScores, Scores
-from .._solvers.newton.logistic import LabelProblems
 from .._utils.compressed import drop_empty_columns
 from .._utils.label_weights import POS_WEIGHT
 from .._utils.params import AUTO, POSITIVE, sequence_of
 from .._utils.public import exported_from
-from .._utils.rows import row_batches
+from .._utils.types import Floats
 from .base import warn_unless_converged
 from .dense import DenseLinearClassifier
+from .labelwise import fit_newton
 from .objectives import Objectives
+from .penalties import AutoPenalties
 
 
 @exported_from("sklmulti")
@@ -43,6 +41,7 @@ class SigmoidClassifier(DenseLinearClassifier):
         The strength of the L2 penalty: ``1 / C`` of ``LogisticRegression``. "auto"
         follows the scale and size of X; see :ref:`penalties`.
     $pos_weight
+    $unknown
     $decision
     $fit_intercept
     tol : float, default=1e-4
@@ -87,6 +86,7 @@ class SigmoidClassifier(DenseLinearClassifier):
         alpha: Any = "auto",
         *,
         pos_weight: Any = "propensity",
+        unknown: str = "error",
         threshold: Any = "auto",
         calibrate: Any = "auto",
         cv: Any = 3,
@@ -100,6 +100,7 @@ class SigmoidClassifier(DenseLinearClassifier):
     ) -> None:
         self.alpha = alpha
         self.pos_weight = pos_weight
+        self.unknown = unknown
         self.threshold = threshold
         self.calibrate = calibrate
         self.cv = cv
@@ -113,34 +114,19 @@ class SigmoidClassifier(DenseLinearClassifier):
 
     def _fit_model(self, data: TrainingData) -> None:
         X, columns = drop_empty_columns(data.X)
-        labels = self._start_model(columns, data.X.shape[1])
+        self._start_model(columns, data.X.shape[1])
         goal = Objectives(data, bool(self.fit_intercept), self.pos_weight)
-        weighted = self.pos_weight is not None
         self.alpha_ = goal.penalty(
-            "alpha", self.alpha, lambda: goal.auto.logistic(weighted)
+            "alpha", self.alpha, lambda: self._auto_alpha(goal.auto, goal.positives)
         )
-        with single_threaded_blas():
-            problems = LabelProblems(
-                X, goal.Y, goal.weight, goal.pos_weight, self.alpha_, self._settings()
-            )
-
-        # Labels of like frequency take like numbers of steps, so few wait in a block.
-        labels = labels[np.argsort(-goal.positives[labels], kind="stable")]
-        size = problems.block_size(len(labels))
-        blocks = [labels[part] for part in row_batches(len(labels), size)]
-        solutions = map_blocks(
-            LabelProblems.solve,
-            problems,
-            blocks,
-            n_jobs=self.n_jobs,
-            verbose=self.verbose,
+        _, intercept, self.n_iter_, converged = fit_newton(
+            X, goal, self.alpha_, self._settings(), self._weights.coef, self._workers
         )
-        converged = np.ones(len(self.alpha_), dtype=bool)
-        for solution, block in zip(solutions, blocks, strict=True):
-            self._weights.coef[block] = solution.coef
-            self.intercept_[block] = solution.intercept
-            self.n_iter_[block], converged[block] = solution.n_iter, solution.converged
+        self.intercept_ += intercept
         warn_unless_converged(self, converged)
+
+    def _auto_alpha(self, auto: AutoPenalties, positives: Floats) -> Any:
+        return auto.logistic(weighted=self.pos_weight is not None)
 
     def _scores(self, X: Any) -> Scores:
         link = self._link(normalised_expit if self._exclusive else special.expit)

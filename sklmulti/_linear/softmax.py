@@ -16,10 +16,12 @@ from .._solvers.newton.softmax import solve
 from .._utils.compressed import drop_empty_columns
 from .._utils.params import AUTO, POSITIVE, is_auto
 from .._utils.public import exported_from
+from .._utils.types import Floats
 from .._utils.validation import check_memory
 from .base import warn_unless_converged
 from .dense import USE_SPARSE_MODEL, DenseLinearClassifier
 from .objectives import Objectives
+from .penalties import AutoPenalties
 
 
 @exported_from("sklmulti")
@@ -150,6 +152,10 @@ class SoftmaxClassifier(DenseLinearClassifier):
         converged = np.ones(len(self.intercept_), dtype=bool)
         converged[labels] = reached
         warn_unless_converged(self, converged)
+
+    def _auto_alpha(self, auto: AutoPenalties, positives: Floats) -> Floats:
+        """Return what "auto" would be in a binary fit of each label."""
+        return auto.binary_softmax(positives)
 
     def _scores(self, X: Any) -> Scores:
         compete = self._exclusive and not self._binary

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .._kernels.listing import list_scores
+from .._kernels.listing import all_scores, list_scores
 from .._scoring.scores import best_first
 from .._utils.compressed import compressed
 from .._utils.types import Floats
@@ -15,22 +15,19 @@ from .._utils.validation import canonical_csr
 MIN_BLAS_DENSITY = 0.03
 
 
-class WeightIndex:
-    """A copy of `coef` and `intercept`, by feature."""
+class SparseWeights:
+    """`coef` and `intercept`, by label and by feature."""
 
     def __init__(self, coef: Any, intercept: Floats) -> None:
-        self._copies = [np.array(array) for array in _arrays(coef, intercept)]
         self.by_label = canonical_csr(sparse.csr_array(coef, dtype=np.float64), "coef_")
         self.intercept = np.array(intercept, dtype=np.float64)
-        self.intercept_order = best_first(self.intercept)
         self._by_feature = compressed(self.by_label.tocsc())
 
-    def follows(self, coef: Any, intercept: Floats) -> bool:
-        """Whether these are still the weights that it was made from."""
-        arrays = _arrays(coef, intercept)
-        return len(arrays) == len(self._copies) and all(
-            map(np.array_equal, arrays, self._copies)
-        )
+    def margins(self, X: Any) -> Floats:
+        """Return `X @ coef.T + intercept` as a dense array."""
+        if sparse.issparse(X):
+            return all_scores(compressed(X), self._by_feature, self.intercept)
+        return self.dense_products(X) + self.intercept
 
     def scores(self, X: sparse.csr_array) -> sparse.csr_array:
         """Return the scores of the labels that have a weight on a row's features."""
@@ -48,6 +45,22 @@ class WeightIndex:
     @cached_property
     def _dense(self) -> Floats:
         return self.by_label.T.toarray()
+
+
+class WeightIndex(SparseWeights):
+    """The same, with a copy that shows whether the user has edited the weights."""
+
+    def __init__(self, coef: Any, intercept: Floats) -> None:
+        self._copies = [np.array(array) for array in _arrays(coef, intercept)]
+        super().__init__(coef, intercept)
+        self.intercept_order = best_first(self.intercept)
+
+    def follows(self, coef: Any, intercept: Floats) -> bool:
+        """Whether these are still the weights that it was made from."""
+        arrays = _arrays(coef, intercept)
+        return len(arrays) == len(self._copies) and all(
+            map(np.array_equal, arrays, self._copies)
+        )
 
 
 def _arrays(coef: Any, intercept: Floats) -> list[Any]:

@@ -22,14 +22,16 @@ from sklearn.utils import Tags, get_tags
 
 from .._core.base import BaseClassifier
 from .._core.data import TrainingData
-from .._linear.penalties import AutoPenalties
+from .._linear.labelwise import Workers
 from .._scoring.links import hinge_link
-from .._solvers.centring import centre
 from .._utils.params import NONE, Rule
+from .._utils.routing import declines_weights
 from .._utils.types import Floats
 from .._utils.validation import canonical_csr
-from .default import default_estimator, uses_newton_cg
+from .default import default_estimator, with_nested
 from .submodels import Subproblem, fit_submodels
+from .translation import is_untuned
+from .warning_log import Log, shared_process
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -73,6 +75,7 @@ class Reduction(BaseClassifier):
 
     _rules = BaseClassifier._rules | {"estimator": ESTIMATOR}
     _own_threshold = None
+    _busy_process = staticmethod(shared_process)
 
     estimator: Any
     _tails: tuple[float, float] | None  # of the link for a base that has only margins
@@ -81,6 +84,14 @@ class Reduction(BaseClassifier):
     def _base(self) -> Any:
         return default_estimator() if self.estimator is None else self.estimator
 
+    @property
+    def _is_linear(self) -> bool:
+        return is_plain_linear(self._base) or is_untuned(self._base)
+
+    @property
+    def _workers(self) -> Workers:
+        return Workers(self.n_jobs, self.verbose)
+
     def set_params(self, **params: Any) -> "Self":
         """Set parameters, also those of the base estimator, as in `estimator__C`.
 
@@ -88,16 +99,18 @@ class Reduction(BaseClassifier):
         ----------
         **params : dict
             New values. Given a nested one, `estimator=None` becomes the logistic
-            regression that it stands for.
+            regression that it stands for, with ``C=10`` unless that is set.
 
         Returns
         -------
         self : object
             The estimator.
         """
-        nested = any(name.startswith("estimator__") for name in params)
-        if nested and params.get("estimator", self.estimator) is None:
-            params["estimator"] = default_estimator(by_c="estimator__C" in params)
+        prefix = "estimator__"
+        if nested := {n.removeprefix(prefix) for n in params if n.startswith(prefix)}:
+            params["estimator"] = with_nested(
+                params.get("estimator", self.estimator), nested
+            )
         return super().set_params(**params)
 
     def _check_X(self, X: Any, *, reset: bool) -> Any:
@@ -108,15 +121,22 @@ class Reduction(BaseClassifier):
                     f"distances; got estimator={self._base!r}. Give the base estimator "
                     "the kernel or metric by name, or as a callable."
                 )
-            self._linear = is_plain_linear(self._base)
+            self._linear = self._is_linear
             for name in _INPUT_ATTRIBUTES:
                 self.__dict__.pop(name, None)
         if not self._linear:
             return _with_selectable_rows(X)
-        X = super()._check_X(X, reset=reset)
-        if reset and uses_newton_cg(self._base):
-            return X.astype(np.float64, copy=False)  # float32 stalls its line search
-        return X
+        return super()._check_X(X, reset=reset)
+
+    def _record_labels(self, data: TrainingData) -> None:
+        super()._record_labels(data)
+        self._linear = self._is_linear  # a fold's model skips _check_X
+
+    def _as_requested(self, data: TrainingData) -> TrainingData:
+        """Leave out the weights, if the base estimator has declined them."""
+        if data.sample_weight is not None and declines_weights(self._base, "fit"):
+            return replace(data, sample_weight=None)
+        return data
 
     def _margin_link(self, margins: Floats) -> Floats:
         """Return the probabilities of a base that has only margins.
@@ -127,46 +147,38 @@ class Reduction(BaseClassifier):
             return special.expit(margins)
         return hinge_link(margins, self._tails)
 
-    def _default_alpha(self, data: TrainingData) -> float:
-        """Return the penalty of the default base, 1 / C."""
-        return AutoPenalties.of(data, centred=True).logistic(weighted=False)
-
     def _fit_submodels(
         self,
         data: TrainingData,
         problem: Callable[[int], Subproblem],
         cost: NDArray[Any],
         unit: str,
+        previous: list[Any] | None = None,
     ) -> list[Any]:
-        self._linear = is_plain_linear(self._base)  # a fold's model skips _check_X
-        X, offset, base = data.X, None, self._base
-        if self.estimator is None:
-            base = default_estimator(alpha=self._default_alpha(data))
-        if self._linear and uses_newton_cg(self._base) and self._base.fit_intercept:
-            # Newton-CG cannot tell a column with a large mean from the intercept.
-            X, offset = centre(X, data.weight, fit_intercept=True)
         # Sub-models need not search X for NaN again, if that has been done here.
         with config_context(assume_finite=True if self._linear else None):
             models, log = fit_submodels(
-                base,
-                X,
+                self._base,
+                data.X,
                 data.sample_weight,
                 problem,
                 cost,
                 n_jobs=self.n_jobs,
                 verbose=self.verbose,
                 unit=unit,
+                busy_process=self._busy_process(),
+                previous=previous,
             )
-        for model in models if offset is not None else []:
-            model.intercept_ = model.intercept_ - model.coef_ @ offset
-        if not self._is_fold:
-            for message, category in log:
-                warnings.warn(message, category, stacklevel=5)
+        self._warn(log)
         if models and not self._linear:
             for name in _INPUT_ATTRIBUTES:
                 if hasattr(models[0], name):
                     setattr(self, name, getattr(models[0], name))
         return models
+
+    def _warn(self, log: Log) -> None:
+        for message, category in [] if self._is_fold else log:
+            warnings.warn(message, category, stacklevel=6)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

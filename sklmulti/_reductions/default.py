@@ -1,55 +1,31 @@
 """The logistic regression that `estimator=None` stands for."""
 
-from numbers import Real
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
-from sklearn.utils import check_array
-from sklearn.utils.class_weight import compute_sample_weight
 
-from .warning_log import Log
+# What it has once a nested parameter is set, and until that is the penalty.
+FIXED_ALPHA = 0.1
 
 
-def default_estimator(*, alpha: float = 0.1, by_c: bool = False) -> LogisticRegression:
-    """Return a new one. The user guide gives the evidence for its settings.
+def default_estimator(penalty: str | None = None) -> LogisticRegression:
+    """Return a new one, whose penalty is set through the parameter of that name.
 
     scikit-learn 1.10 replaces `C` with `alpha`, and refuses a model that sets both.
     """
-    model = LogisticRegression(solver="newton-cg", tol=1e-10, max_iter=1000)
-    if hasattr(model, "alpha") and not by_c:
-        return model.set_params(alpha=alpha)
-    return model.set_params(C=1 / alpha)
+    model = LogisticRegression(max_iter=1000)
+    if penalty != "C" and hasattr(model, "alpha"):
+        return model.set_params(alpha=FIXED_ALPHA)
+    return model.set_params(C=1 / FIXED_ALPHA)
 
 
-def uses_newton_cg(estimator: Any) -> bool:
-    """Whether this is the default estimator, or one with the same solver."""
-    return type(estimator) is LogisticRegression and estimator.solver == "newton-cg"
-
-
-def judge_line_searches(
-    log: Log, model: Any, X: Any, y: NDArray[np.integer], weight: Any
-) -> Log:
-    """Replace Newton-CG's warnings about its line search with a verdict on the fit.
-
-    Its `tol` bounds the raw gradient, which rounding keeps large on a large column,
-    so the search ends by failing even at the optimum. Here each entry of the gradient
-    is measured against the most that it could be.
-    """
-    others = [entry for entry in log if "line search" not in entry[0].lower()]
-    if len(others) == len(log):
-        return log
-    X = check_array(X, accept_sparse="csr")
-    weight = compute_sample_weight(model.class_weight, y) * (
-        1.0 if weight is None else weight
-    )
-    residual = model.predict_proba(X) - np.equal.outer(y, model.classes_)
-    residual = weight[:, None] * residual[:, -len(model.coef_) :]
-    by_c = isinstance(getattr(model, "C", None), Real)
-    gradient = X.T @ residual + model.coef_.T * (1 / model.C if by_c else model.alpha)
-    if (np.abs(gradient).max(axis=1) <= 1e-3 * (abs(X).T @ weight)).all():
-        return others
-    message = "Newton-CG's line search failed short of the optimum. Scale the features."
-    return [*others, (message, ConvergenceWarning)]
+def with_nested(base: Any, names: set[str]) -> Any:
+    """Return the base estimator on which parameters of these names are to be set."""
+    penalty = "C" if "C" in names else "alpha" if "alpha" in names else None
+    if base is None:
+        return default_estimator(penalty)
+    if penalty and type(base) is LogisticRegression and hasattr(base, "alpha"):
+        # The penalty may so far have been set through the other name.
+        other = "alpha" if penalty == "C" else "C"
+        base.set_params(**{other: getattr(LogisticRegression(), other)})
+    return base

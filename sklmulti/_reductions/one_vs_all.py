@@ -4,7 +4,8 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy import sparse
+from scipy import sparse, special
+from sklearn.preprocessing import LabelBinarizer
 from sklearn.utils.metaestimators import available_if
 
 from .._core.data import TrainingData
@@ -14,11 +15,13 @@ from .._scoring.scores import DenseScores, Scores
 from .._utils.public import exported_from
 from .._utils.types import Floats, Indices
 from .binary import BinaryReduction, in_order_of
+from .joint import fit_labels, of_labels
+from .linear_models import Stack
 from .submodels import Subproblem
 
 
 def _has_margins(self: "OneVsAllClassifier") -> bool:
-    if hasattr(self, "estimators_") and self._models:
+    if hasattr(self, "estimators_") and len(self._slots):
         return self._with_margins
     return hasattr(self._base, "decision_function")
 
@@ -29,7 +32,7 @@ class OneVsAllClassifier(BinaryReduction):
     """One clone of a classifier per class or label, fitted against all other rows.
 
     A label's probability is its sub-model's; for a sub-model with no `predict_proba`
-    it is the sigmoid of the margin, or else the prediction itself. For a 1-D target
+    it is a function of the margin, or else the prediction itself. For a 1-D target
     the probabilities are scaled to sum to 1, and rank the classes as the margins do.
 
     Read more in the :ref:`User Guide <reductions>`.
@@ -37,20 +40,30 @@ class OneVsAllClassifier(BinaryReduction):
     Parameters
     ----------
     estimator : classifier, default=None
-        Any scikit-learn classifier, Pipeline or search; it is cloned. None stands for
-        ``LogisticRegression(C=10, solver="newton-cg", tol=1e-10, max_iter=1000)``.
+        Any scikit-learn classifier, Pipeline or search; it is cloned. None stands for a
+        ``LogisticRegression`` whose penalty follows the data. That, ``LinearSVC`` and
+        our linear estimators are solved for all labels together; see
+        :ref:`own_solvers`.
+    $unknown
     $decision
     n_jobs : int, default=None
-        Processes that fit sub-models, and threads that predict batches of rows.
+        The number of threads that predict and that run our own solvers, and of
+        processes that fit other sub-models.
     verbose : int, default=0
         If not 0, show a progress bar over the labels.
 
     Attributes
     ----------
-    estimators_ : list
+    estimators_ : sequence
         The sub-model of each label, fitted on the classes 0 and 1; None for a label
         that is on every training row or on none. A binary 1-D target has one entry,
-        for its second class.
+        for its second class. Those from our own solvers are made on demand.
+    n_classes_ : int
+        The number of classes or labels.
+    multilabel_ : bool
+        Whether the target was multilabel.
+    label_binarizer_ : LabelBinarizer
+        Turns classes, or an indicator matrix, into the sub-models' targets.
     $attributes
 
     See Also
@@ -72,6 +85,7 @@ class OneVsAllClassifier(BinaryReduction):
         self,
         estimator: Any = None,
         *,
+        unknown: str = "error",
         threshold: Any = None,
         calibrate: Any = "auto",
         cv: Any = 3,
@@ -81,6 +95,7 @@ class OneVsAllClassifier(BinaryReduction):
         verbose: int = 0,
     ) -> None:
         self.estimator = estimator
+        self.unknown = unknown
         self.threshold = threshold
         self.calibrate = calibrate
         self.cv = cv
@@ -106,18 +121,81 @@ class OneVsAllClassifier(BinaryReduction):
         return self._margins(X)
 
     @property
+    def multilabel_(self) -> bool:
+        """Whether the target was multilabel."""
+        return not self._exclusive
+
+    @property
+    def label_binarizer_(self) -> LabelBinarizer:
+        """Turns classes, or an indicator matrix, into the sub-models' targets."""
+        y = self.labels_ if self._exclusive else sparse.eye(len(self.labels_))
+        return LabelBinarizer(sparse_output=True).fit(y)
+
+    @property
     def _modelled(self) -> Indices:
-        """The labels that have a sub-model."""
+        """The labels whose sub-model is in use."""
         labels = np.flatnonzero(~(self._absent | self._always))
         return labels[1:] if self._binary else labels
 
+    def _set_tails(self) -> None:
+        known = np.where(self._absent, 1.0, self._known[:-1])
+        self._tails = hinge_tails(self.label_counts_ / known)
+
     def _fit_model(self, data: TrainingData) -> None:
-        labels = self._modelled
-        self._tails = hinge_tails(self.label_counts_ / data.weight.sum())
-        problem = partial(_label_problem, data.Y.tocsc()[:, labels])
-        models = self._fit_submodels(data, problem, np.ones(len(labels)), "label")
-        model_of = dict(zip(labels.tolist(), models, strict=True))
-        self._store([model_of.get(j) for j in range(self._binary, data.Y.shape[1])])
+        self._set_tails()
+        labels, size = self._modelled, len(self.labels_) - self._binary
+        slots, part = (
+            labels - self._binary,
+            of_labels(self._as_requested(data), labels),
+        )
+        positives = part.weight @ part.Y
+        counts = np.column_stack([part.known_weight - positives, positives])
+        if (objective := self._objective(part, counts, same_rows=True)) is not None:
+            solve = partial(fit_labels, part, objective, self._workers)
+            self._store_solution(solve, objective, counts, slots, size)
+        else:
+            models = self._fit_each(part)
+            model_of = dict(zip(slots.tolist(), models, strict=True))
+            self._store([model_of.get(slot) for slot in range(size)], slots)
+
+    def _fit_more(self, data: TrainingData) -> None:
+        self._set_tails()
+        labels = np.arange(self._binary, len(self.labels_))
+        previous = list(getattr(self, "estimators_", [None] * len(labels)))
+        models = self._fit_each(of_labels(data, labels), previous)
+        self._store(models, self._modelled - self._binary, stack=False)
+
+    def _fit_each(
+        self, data: TrainingData, previous: list[Any] | None = None
+    ) -> list[Any]:
+        marks = data.Y if data.unknown is None else data.Y - data.unknown
+        problem = partial(_label_problem, marks.tocsc(), data.target.labels.tolist())
+        cost = np.ones(marks.shape[1])
+        return self._fit_submodels(data, problem, cost, "label", previous)
+
+    def _linear_model(self) -> tuple[sparse.csr_array, Floats, Any] | None:
+        """Return each label's weights and intercept, and the tails of a hinge's link.
+
+        The tails are None for the sigmoid. The result is None for any other model.
+        """
+        link, labels = self._own_probability, self._modelled
+        if not self._linear or (link is None and len(labels)):
+            return None
+        intercept = np.where(self._always, CERTAIN, -CERTAIN)
+        coef = sparse.csr_array((len(intercept), self.n_features_in_))
+        if len(labels):
+            stack = self._stack or Stack.of_models(
+                [self.estimators_[slot] for slot in self._slots]
+            )
+            rows, intercept[labels] = stack.rows(), stack.intercept
+            sizes = np.zeros(len(intercept) + 1, np.intp)
+            sizes[labels + 1] = np.diff(rows.indptr)
+            coef = sparse.csr_array(
+                (rows.data, rows.indices, sizes.cumsum()), coef.shape
+            )
+        first = int(self._binary)
+        tails = None if link is special.expit else self._tails
+        return coef[first:].sorted_indices(), intercept[first:], tails
 
     def _per_label(self, columns: Any, low: float, high: float) -> Any:
         """Add the labels without a sub-model to an output from `low` to `high`."""
@@ -134,8 +212,9 @@ class OneVsAllClassifier(BinaryReduction):
         confidences = self._confidences(X)
 
         def proba(scores: Floats) -> Floats:
-            if self._exclusive and self._with_margins and self._sigmoid_link:
-                return in_order_of(scores, normalised_expit(scores))
+            if self._exclusive and (link := self._own_probability) is not None:
+                link = normalised_expit if link is special.expit else link
+                return in_order_of(scores, link(scores))
             own = self._per_label(self._probabilities(X, confidences), 0.0, 1.0)
             if self._exclusive and self._with_margins:
                 return in_order_of(scores, own)
@@ -145,16 +224,17 @@ class OneVsAllClassifier(BinaryReduction):
             decisions = self._decisions(X, confidences)
             return sparse.csr_array(self._per_label(decisions, False, True))
 
-        link = self._link(proba)
+        whole_link = self._link(proba)
         if self._with_margins:
             scores = self._per_label(confidences, -CERTAIN, CERTAIN)
         else:
-            scores = link(confidences)
+            scores = whole_link(confidences)
             scores[:, self._absent], scores[:, self._always] = -CERTAIN, CERTAIN
-        return DenseScores(scores, link, own_rule=own_rule)
+        return DenseScores(scores, whole_link, own_rule=own_rule)
 
 
-def _label_problem(Y: sparse.csc_array, j: int) -> Subproblem:
-    y = np.zeros(Y.shape[0], np.int8)
-    y[Y.indices[Y.indptr[j] : Y.indptr[j + 1]]] = 1
-    return None, y
+def _label_problem(marks: sparse.csc_array, names: list[Any], j: int) -> Subproblem:
+    y, entries = np.zeros(marks.shape[0], np.int8), slice(*marks.indptr[j : j + 2])
+    y[marks.indices[entries]] = marks.data[entries]
+    known = np.flatnonzero(y >= 0) if y.min() < 0 else None
+    return Subproblem(known, y[y >= 0], f"the label {names[j]!r}")

@@ -1,6 +1,5 @@
 """One binary model per pair of classes."""
 
-from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
@@ -10,13 +9,15 @@ from sklearn.utils import Tags
 
 from .._core.data import TrainingData
 from .._core.docstrings import with_shared_text
-from .._core.out_of_fold import Fold
+from .._kernels.pairs import net_gain
+from .._parallel.threads import single_threaded_blas
 from .._scoring.links import CERTAIN, hinge_tails
 from .._scoring.scores import DenseScores, Scores
 from .._solvers.coupling import couple
 from .._utils.public import exported_from
 from .._utils.types import Floats, Indices
 from .binary import BinaryReduction, in_order_of
+from .joint import fit_pairs
 from .submodels import Subproblem
 
 
@@ -39,8 +40,9 @@ class OneVsOneClassifier(BinaryReduction):
     Parameters
     ----------
     estimator : classifier, default=None
-        Any scikit-learn classifier, Pipeline or search; it is cloned. None stands for
-        ``LogisticRegression(C=10, solver="newton-cg", tol=1e-10, max_iter=1000)``.
+        Any scikit-learn classifier, Pipeline or search; it is cloned. None stands for a
+        ``LogisticRegression`` whose penalty follows the data. That, ``LinearSVC`` and
+        our linear estimators are solved for all pairs together; see :ref:`own_solvers`.
     calibrate : bool or "auto", default="auto"
         Whether to fit a temperature on out-of-fold scores, so that the confidence
         matches the accuracy. "auto" does so over the default base estimator. See
@@ -48,16 +50,19 @@ class OneVsOneClassifier(BinaryReduction):
     cv : int, splitter or list of splits, default=3
         The folds for that. An int is a number of stratified folds.
     n_jobs : int, default=None
-        Processes that fit sub-models, and threads that predict batches of rows.
+        The number of threads that predict and that run our own solvers, and of
+        processes that fit other sub-models.
     verbose : int, default=0
         If not 0, show a progress bar over the pairs.
 
     Attributes
     ----------
-    estimators_ : list
+    estimators_ : sequence
         The sub-models of the pairs (0, 1), (0, 2), ..., (1, 2), ..., each fitted with
         its first class as 0 and its second as 1. A class whose rows all weigh 0 is in
-        no pair.
+        no pair. Those from our own solvers are made on demand.
+    n_classes_ : int
+        The number of classes.
     $attributes
 
     See Also
@@ -114,38 +119,66 @@ class OneVsOneClassifier(BinaryReduction):
     def _calibrates_by_default(self) -> bool:
         return self.estimator is None
 
-    def _cross_validate(self, data: TrainingData) -> Iterable[Fold]:
+    def _record_labels(self, data: TrainingData) -> None:
+        super()._record_labels(data)
         if not self._exclusive:
             raise ValueError(
                 "OneVsOneClassifier needs one class per row; got a multilabel target "
                 f"of {len(self.labels_)} labels. Use OneVsAllClassifier, "
                 "SigmoidClassifier, RobustHingeClassifier or LabelPowersetClassifier."
             )
-        return super()._cross_validate(data)
 
-    def _fit_model(self, data: TrainingData) -> None:
-        present = np.flatnonzero(~self._absent)
-        pairs = present[np.column_stack(np.triu_indices(len(present), 1))]
-        problem = partial(_pair_problem, data.Y.indices, pairs)
-        n_rows = np.add(*np.bincount(data.Y.indices)[pairs.T])
+    def _start_pairs(self) -> Indices:
+        """Return the pairs of classes that have rows, and set the tails for them."""
+        pairs = _pairs_of(np.flatnonzero(~self._absent))
         counts = self.label_counts_[pairs]
         self._tails = hinge_tails(counts[:, 0] / counts.sum(axis=1))
-        self._store(self._fit_submodels(data, problem, n_rows, "pair"))
+        return pairs
+
+    def _fit_model(self, data: TrainingData) -> None:
+        pairs, data = self._start_pairs(), self._as_requested(data)
+        counts, slots = (data.weight @ data.Y)[pairs], np.arange(len(pairs))
+        if (objective := self._objective(data, counts, same_rows=False)) is not None:
+            solve = partial(fit_pairs, data, pairs, objective, self._workers)
+            self._store_solution(solve, objective, counts, slots, len(pairs))
+        else:
+            self._store(self._fit_each(data, pairs), slots)
+
+    def _fit_more(self, data: TrainingData) -> None:
+        self._start_pairs()
+        pairs = _pairs_of(np.arange(len(self.labels_)))
+        previous = list(getattr(self, "estimators_", [None] * len(pairs)))
+        if len(previous) != len(pairs):
+            raise ValueError(
+                "partial_fit cannot go on from a fit in which a class had no weight."
+            )
+        in_use = np.flatnonzero(~self._absent[pairs].any(axis=1))
+        self._store(self._fit_each(data, pairs, previous), in_use, stack=False)
+
+    def _fit_each(
+        self, data: TrainingData, pairs: Indices, previous: list[Any] | None = None
+    ) -> list[Any]:
+        classes, names = data.Y.indices, self.labels_.tolist()
+        problem = partial(_pair_problem, classes, pairs, names)
+        n_rows = np.bincount(classes, minlength=len(names))[pairs].sum(axis=1)
+        return self._fit_submodels(data, problem, n_rows, "pair", previous)
 
     def _scores(self, X: Any) -> Scores:
         confidences = self._confidences(X)
         present = np.flatnonzero(~self._absent)
         # A class wins all pairs with later classes, less those that they win.
-        votes = _net_gain(self._decisions(X, confidences), len(present))
+        decisions = np.ascontiguousarray(self._decisions(X, confidences))
+        votes = net_gain(decisions.view(np.uint8), len(present))
         votes += np.arange(len(present))[::-1] - (0.5 if self._binary else 0.0)
-        confidence = _net_gain(confidences, len(present))
+        confidence = net_gain(np.ascontiguousarray(confidences), len(present))
         scores = np.full((len(votes), len(self.labels_)), -CERTAIN)
         scores[:, present] = votes + confidence / (3 * (np.abs(confidence) + 1))
         scores[:, self._always] = CERTAIN
 
         def coupled(scores: Floats) -> Floats:
             proba, pairs = np.zeros_like(scores), self._probabilities(X, confidences)
-            proba[:, present] = couple(pairs, len(present))
+            with single_threaded_blas():
+                proba[:, present] = couple(pairs, len(present))
             return in_order_of(scores, proba)
 
         return DenseScores(scores, self._link(coupled))
@@ -156,17 +189,14 @@ class OneVsOneClassifier(BinaryReduction):
         return tags
 
 
-def _pair_problem(classes: NDArray[Any], pairs: Indices, i: int) -> Subproblem:
+def _pairs_of(classes: Indices) -> Indices:
+    return classes[np.column_stack(np.triu_indices(len(classes), 1))]
+
+
+def _pair_problem(
+    classes: NDArray[Any], pairs: Indices, names: list[Any], i: int
+) -> Subproblem:
     first, second = pairs[i].tolist()
     rows = np.flatnonzero((classes == first) | (classes == second))
-    return rows, (classes[rows] == second).astype(np.int8)
-
-
-def _net_gain(per_pair: NDArray[Any], n_classes: int) -> Floats:
-    """Add each pair's value to its second class, and take it from its first."""
-    gain, stop = np.zeros((len(per_pair), n_classes)), 0
-    for first in range(n_classes - 1):
-        values = per_pair[:, stop : (stop := stop + n_classes - 1 - first)]
-        gain[:, first] -= values.sum(axis=1)
-        gain[:, first + 1 :] += values
-    return gain
+    name = f"the pair of classes {names[first]!r} and {names[second]!r}"
+    return Subproblem(rows, (classes[rows] == second).astype(np.int8), name)

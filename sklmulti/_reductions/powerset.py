@@ -1,25 +1,32 @@
 """One class per set of labels."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import partial
 from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
 from scipy import sparse, special
+from sklearn.linear_model import LogisticRegression
 
 from .._core.data import TrainingData
 from .._core.docstrings import with_shared_text
 from .._core.out_of_fold import Fold, fit_folds
+from .._core.tuning import Validation
+from .._linear.softmax import SoftmaxClassifier
 from .._scoring.links import hinge_tails
 from .._scoring.scores import DenseScores, Scores
 from .._utils.params import integer
 from .._utils.public import exported_from
 from .._utils.rows import count_rows, rows_per_batch
-from .._utils.targets import indicator
+from .._utils.targets import Target, indicator
 from .._utils.types import Floats, Indices
 from .base import Reduction
+from .linear_models import make_template
 from .submodels import Subproblem
+from .translation import MIN_GAP, objective_of
+from .warning_log import shared_process
 
 
 @exported_from("sklmulti")
@@ -32,8 +39,8 @@ class LabelPowersetClassifier(Reduction):
 
         P(label | x) = sum of P(set | x) over the sets with that label
 
-    For a base estimator with no `predict_proba`, ``P(set | x)`` is the softmax of its
-    margins, or else 1 for the set that it predicts.
+    For a base estimator with no `predict_proba`, ``P(set | x)`` follows from its
+    margins, or else is 1 for the set that it predicts.
 
     Read more in the :ref:`User Guide <reductions>`.
 
@@ -41,13 +48,13 @@ class LabelPowersetClassifier(Reduction):
     ----------
     estimator : classifier, default=None
         Any scikit-learn classifier, Pipeline or search; it is cloned. None stands for
-        ``LogisticRegression(C=10, solver="newton-cg", tol=1e-10, max_iter=1000)``.
+        :class:`SoftmaxClassifier`, whose solver also fits a ``LogisticRegression``.
     max_label_sets : int, default=1000
         A target with more distinct sets is refused before anything is fitted.
     $decision
     n_jobs : int, default=None
-        Processes that fit the folds of threshold tuning, and threads that predict
-        batches of rows.
+        The number of threads that predict and that run our own solver. Over another
+        base estimator, as many processes fit the folds of threshold tuning.
     verbose : int, default=0
         If not 0, show progress bars over the folds and the final model.
 
@@ -110,15 +117,52 @@ class LabelPowersetClassifier(Reduction):
                 "RobustHingeClassifier, SigmoidClassifier, OneVsAllClassifier or "
                 "LabelTreeClassifier, or raise max_label_sets."
             )
-        return fit_folds(self, data, side_by_side=True)
+        fit = partial(_fit_fold, shared_process())
+        return fit_folds(self, data, fit, side_by_side=self._softmax() is None)
 
     def _fit_model(self, data: TrainingData) -> None:
         self.label_sets_, classes = _distinct_rows(data.Y)
         self._tails = hinge_tails(np.bincount(classes, data.weight) / data.weight.sum())
-        cost = np.ones(1 if self.label_sets_.shape[0] > 1 else 0)
-        problem = partial(_whole_problem, classes)
-        models = self._fit_submodels(data, problem, cost, "model")
-        self.estimator_ = models[0] if models else None
+        n_sets, data = self.label_sets_.shape[0], self._as_requested(data)
+        if n_sets == 1:
+            self.estimator_ = None
+        elif (softmax := self._softmax()) is None:
+            problem = partial(_whole_problem, classes)
+            (self.estimator_,) = self._fit_submodels(data, problem, np.ones(1), "model")
+        else:
+            Y = indicator(classes, np.arange(len(classes) + 1), n_sets)
+            sets = replace(data, target=Target(Y, np.arange(n_sets), "classes"))
+            self.estimator_ = self._fit_softmax(softmax, sets)
+
+    def _softmax(self) -> SoftmaxClassifier | None:
+        """Return the softmax that has the base estimator's objective, if one does."""
+        model, base = SoftmaxClassifier(**self._workers._asdict()), self.estimator
+        if base is None:
+            return model
+        goal = objective_of(base, np.ones((1, 2)), weighted=True)
+        if type(base) is not LogisticRegression or goal is None or base.class_weight:
+            return None
+        return model.set_params(
+            alpha=goal.l2,
+            fit_intercept=goal.fit_intercept,
+            tol=max(goal.tol**2, MIN_GAP),
+            max_iter=goal.max_iter,
+        )
+
+    def _fit_softmax(self, softmax: SoftmaxClassifier, sets: TrainingData) -> Any:
+        """Fit it, and return it as an estimator of the base's class."""
+        model = None if self.estimator is None else make_template(self.estimator)
+        softmax._is_fold, softmax.n_features_in_ = self._is_fold, sets.X.shape[1]
+        softmax._record_labels(sets)
+        softmax._fit_model(sets)
+        softmax._adopt_validation(Validation(None, None))
+        del softmax._is_fold
+        if model is None:
+            return softmax.set_params(n_jobs=None, verbose=0)
+        for name in "classes_", "coef_", "intercept_", "n_features_in_":
+            setattr(model, name, getattr(softmax, name))
+        model.n_iter_[:] = softmax.n_iter_.max()
+        return model
 
     def _batch_rows(self) -> int:
         return rows_per_batch(max(self.label_sets_.shape))
@@ -149,6 +193,14 @@ class LabelPowersetClassifier(Reduction):
         )
 
 
+def _fit_fold(busy_process: int | None, model: Any, train: TrainingData) -> Any:
+    """The thread that fits a fold is our own, so it says nothing of the process."""
+    model._busy_process = lambda: busy_process
+    model._fit_model(train)
+    del model._busy_process
+    return model
+
+
 def _distinct_rows(Y: sparse.csr_array) -> tuple[sparse.csr_array, Indices]:
     """Return the distinct rows of Y, sorted, and each row's place among them."""
     labels = Y.indices.tolist()
@@ -160,7 +212,7 @@ def _distinct_rows(Y: sparse.csr_array) -> tuple[sparse.csr_array, Indices]:
 
 
 def _whole_problem(classes: Indices, _: int) -> Subproblem:
-    return None, classes
+    return Subproblem(None, classes, "the model of label sets")
 
 
 def _scores_pairs(model: Any) -> bool:

@@ -4,7 +4,7 @@ import inspect
 import threading
 from collections.abc import Callable
 from contextlib import nullcontext
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,13 +17,20 @@ from sklearn.utils.validation import has_fit_parameter
 
 from .._parallel.blocks import map_blocks, split_by_cost
 from .._solvers import interrupt
+from .._utils.errors import errors_naming
+from .._utils.routing import declines_weights
 from .._utils.rows import take_rows
 from .._utils.types import Floats, Indices
-from .default import judge_line_searches, uses_newton_cg
 from .warning_log import Log, logged_warnings
 
-# The rows of one sub-model, None for all, and their classes.
-Subproblem = tuple[Indices | None, NDArray[np.integer]]
+
+class Subproblem(NamedTuple):
+    """What one sub-model is fitted on."""
+
+    rows: Indices | None  # None for all
+    y: NDArray[np.integer]
+    name: str  # for an error
+
 
 _liblinear_lock = threading.Lock()
 
@@ -38,11 +45,18 @@ def fit_submodels(
     n_jobs: int | None,
     verbose: int,
     unit: str,
+    busy_process: int | None,
+    previous: list[Any] | None = None,
 ) -> tuple[list[Any], Log]:
     """Fit a clone of `base` on `problem(i)` for each index i of `cost`.
 
-    Return them, and the warnings for the caller to give under its own filters.
+    Return them, and the warnings for the caller to give under its own filters. With
+    `previous` models, in which None is a new one, `partial_fit` is called on those.
+    Warnings in the `busy_process` are not collected; see `shared_process`.
     """
+    method = "fit" if previous is None else "partial_fit"
+    if weight is not None and declines_weights(base, method):
+        weight = None
     names = [] if weight is None else weight_parameters(base)
     if weight is not None and not names:
         raise ValueError(
@@ -53,7 +67,7 @@ def fit_submodels(
     # Most estimators hold the GIL, and some keep their random state in a global.
     results = map_blocks(
         _fit_block,
-        (base, X, weight, names, problem),
+        (base, X, weight, names, problem, previous, busy_process),
         blocks,
         n_jobs=n_jobs,
         prefer="processes",
@@ -99,25 +113,31 @@ def _passes_arguments_on(estimator: Any) -> bool:
 
 
 def _fit_block(shared: tuple[Any, ...], block: Indices) -> list[tuple[Any, Log]]:
-    base, X, weight, names, problem = shared
+    base, X, weight, names, problem, previous, busy_process = shared
     # Threads that ran liblinear together would draw from one random generator.
     liblinear = type(base) is LinearSVC or getattr(base, "solver", "") == "liblinear"
     fitted: list[tuple[Any, Log]] = []
     for i in block:
         interrupt.checkpoint()
-        rows, y = problem(i)
+        rows, y, name = problem(i)
+        model = clone(base) if previous is None or previous[i] is None else previous[i]
+        if len(y) == 0:  # a batch need not have rows for every sub-model
+            fitted.append((model, []))
+            continue
         X_part = X if rows is None else take_rows(X, rows)
         weight_part = weight if rows is None or weight is None else weight[rows]
-        model = clone(base)
+        weights = dict.fromkeys(names, weight_part)
         with (
-            logged_warnings() as log,
+            errors_naming(name),
+            logged_warnings(unless_in=busy_process) as log,
             _liblinear_lock if liblinear else nullcontext(),
             # The first clone has shown that the parameters are valid.
             config_context(skip_parameter_validation=True if fitted else None),
         ):
-            model.fit(X_part, y, **dict.fromkeys(names, weight_part))
-        if uses_newton_cg(base):
-            log = judge_line_searches(log, model, X_part, y, weight_part)
+            if previous is None:
+                model.fit(X_part, y, **weights)
+            else:
+                model.partial_fit(X_part, y, classes=np.array([0, 1]), **weights)
         fitted.append((model, list(dict.fromkeys(log))))
     return fitted
 

@@ -1,8 +1,10 @@
 """Collect the warnings of sub-models, in any thread, to give each kind once."""
 
+import os
+import threading
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from typing import Any
 
@@ -11,6 +13,17 @@ from .._parallel.threads import process_wide
 Log = list[tuple[str, type[Warning]]]
 
 _log: ContextVar[Log | None] = ContextVar("warning_log", default=None)
+
+
+def shared_process() -> int | None:
+    """Return this process if it may be running more than this fit, as a search does.
+
+    Warning filters belong to the whole process. If other threads save and restore them
+    meanwhile, a change would outlive the fit, so none is made there.
+    """
+    return (
+        None if threading.current_thread() is threading.main_thread() else os.getpid()
+    )
 
 
 @process_wide
@@ -32,12 +45,12 @@ def _diverted() -> Iterator[None]:
 
 
 @contextmanager
-def logged_warnings() -> Iterator[Log]:
-    """Record the warnings that this thread gives, in place of showing them."""
+def logged_warnings(unless_in: int | None) -> Iterator[Log]:
+    """Record this thread's warnings in place of showing them, but in one process."""
     log: Log = []
     token = _log.set(log)
     try:
-        with _diverted():
+        with nullcontext() if unless_in == os.getpid() else _diverted():
             yield log
     finally:
         _log.reset(token)

@@ -26,27 +26,37 @@ def weight_unit(weight: Floats) -> float:
 
 
 def propensity_factors(
-    counts: Floats, total: float, a: float = 0.55, b: float = 1.5
+    counts: Floats, total: float | Floats, a: float = 0.55, b: float = 1.5
 ) -> Floats:
     """Return 1/p of labels on `counts` of `total` rows (Jain et al., KDD 2016)."""
     # Tiny data would make the logarithmic term negative.
-    scale = max(np.log(total) - 1, 0.0) * (b + 1) ** a
+    scale = (np.log(np.maximum(total, np.e)) - 1) * (b + 1) ** a
     return 1 + scale * (counts + b) ** -a
 
 
-def positive_weights(pos_weight: Any, Y: sparse.csr_array, weight: Floats) -> Floats:
+def positive_weights(
+    pos_weight: Any,
+    Y: sparse.csr_array,
+    weight: Floats,
+    unknown: sparse.csr_array | None = None,
+) -> Floats:
     """Resolve a `pos_weight` parameter into one factor per column of Y."""
     if not isinstance(pos_weight, str):
         return per_label(
             "pos_weight", 1.0 if pos_weight is None else pos_weight, Y.shape[1]
         )
     weight = weight / weight_unit(weight)
-    counts, total = Y.T @ weight, weight.sum()
-    if pos_weight == "balanced":
+    total = weight.sum() - (0.0 if unknown is None else weight @ unknown)
+    return weights_by_count(pos_weight, Y.T @ weight, total)
+
+
+def weights_by_count(rule: str, counts: Floats, total: float | Floats) -> Floats:
+    """Return the factors that a named `pos_weight` gives to labels of these counts."""
+    if rule == "balanced":
         mixed = (counts > 0) & (counts < total)
         return np.divide(total - counts, counts, out=np.ones(len(counts)), where=mixed)
     inverse = propensity_factors(counts, total)
-    return inverse if pos_weight == "propensity" else 2 * inverse - 1
+    return inverse if rule == "propensity" else 2 * inverse - 1
 
 
 def check_inverse_propensity(factors: ArrayLike, n_labels: int) -> Floats:

@@ -5,8 +5,9 @@ import pytest
 from scipy import sparse
 
 from sklmulti._kernels.newton.products import add_product
+from sklmulti._kernels.pairs import net_gain, solve_coupling
 from sklmulti._kernels.ranking import top_of_dense, top_of_listed
-from sklmulti._kernels.stratify import deal_rows
+from sklmulti._kernels.stratify import deal_groups
 from sklmulti._kernels.tree.kmeans import Halver
 from sklmulti._solvers.hinge.design import make_design
 from sklmulti._solvers.hinge.solver import HingeObjectives, HingeSettings, solve
@@ -33,7 +34,14 @@ def test_a_truncated_matrix(name):
 
 def test_stratification():
     with pytest.raises(ValueError, match="folds together must have the size 3; got 2"):
-        deal_rows(THREE, ARRAYS.indptr, np.ones(3, np.intp), np.ones(2, np.intp))
+        deal_groups(ARRAYS, np.ones(3, np.intp), np.ones(2, np.intp), 3)
+
+
+def test_pairs():
+    with pytest.raises(ValueError, match="pairs must have the size 6; got 3"):
+        net_gain(np.eye(3), 4)
+    with pytest.raises(ValueError, match="pairs must have the size 6; got 3"):
+        solve_coupling(np.eye(3), 4, 0.0)
 
 
 def test_clustering():

@@ -197,8 +197,21 @@ def test_warm_start(small):
     assert_allclose(warm.decision_function(X), cold.decision_function(X), atol=1e-5)
     assert warm.n_iter_.sum() < cold.n_iter_.sum()
     assert (warm.fit(X, Y).n_iter_ == 1).all()
-    with pytest.raises(ValueError, match=r"warm_start .* \(7, 20\); got \(3, 20\)"):
-        warm.fit(X, Y[:, :3])
+    with pytest.raises(ValueError, match=r"warm_start .* 20, .*; got 9 features"):
+        warm.fit(X[:, :9], Y)
+
+
+def test_warm_start_matches_labels_by_name(small):
+    X, Y = small
+    Y = sparse.csr_array(Y).toarray()
+    old = [{"bcdefgh"[j] for j in np.flatnonzero(row)} for row in Y]
+    new = [(tags - {"c"}) | ({"a"} if "c" in tags else set()) for tags in old]
+    cold = RobustHingeClassifier(0.2, threshold=None, tol=1e-8).fit(X, new)
+    warm = RobustHingeClassifier(0.2, threshold=None, tol=1e-8, warm_start=True)
+    warm.fit(X, old).fit(X, new)
+    assert_allclose(warm.decision_function(X), cold.decision_function(X), atol=1e-5)
+    assert warm.n_iter_.tolist() == [cold.n_iter_[0], *[1] * 6]
+    assert cold.n_iter_.min() > 1
 
 
 def test_one_alpha_per_label(small):

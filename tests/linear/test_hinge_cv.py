@@ -1,7 +1,9 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn.metrics import average_precision_score
+from sklearn import config_context
+from sklearn.datasets import load_iris
+from sklearn.metrics import average_precision_score, make_scorer
 from sklearn.model_selection import GridSearchCV, KFold
 
 from sklmulti import RobustHingeClassifier, RobustHingeClassifierCV
@@ -88,3 +90,18 @@ def test_ties_go_to_the_sparser_model(small):
 def test_a_scorer_that_gives_nan_is_an_error(small):
     with pytest.raises(ValueError, match="no finite mean score"):
         RobustHingeClassifierCV(2, scoring=lambda *_: np.nan).fit(*small)
+
+
+def test_a_scorer_that_declines_weights_gets_none():
+    X, y = load_iris(return_X_y=True)
+    seen = []
+
+    def accuracy(y_true, y_pred, sample_weight=None):
+        seen.append(sample_weight is not None)
+        return np.mean(y_true == y_pred)
+
+    for wanted in False, True:
+        with config_context(enable_metadata_routing=True):
+            scorer = make_scorer(accuracy).set_score_request(sample_weight=wanted)
+            RobustHingeClassifierCV([1.0], scoring=scorer).fit(X, y, y + 1.0)
+    assert seen == [False] * 3 + [True] * 3

@@ -1,5 +1,6 @@
 """The three reductions, over all kinds of base estimator."""
 
+import re
 import sys
 import warnings
 
@@ -236,11 +237,11 @@ def test_unscaled_columns_converge(Reduction):
 
 
 @each_reduction
-def test_a_hopeless_scale_is_reported(Reduction):
-    with pytest.warns(
-        ConvergenceWarning, match="Scale the features|failed to converge"
-    ):
-        Reduction().fit(X * [1e20, *[1] * 7], y)
+def test_a_huge_column_does_no_harm(Reduction):
+    model = Reduction(calibrate=False).set_params(estimator__C=1)
+    huge, large = (X * [scale, *[1] * 7] for scale in (1e20, 1e4))
+    expected = model.fit(large, y).predict_proba(large)
+    assert_allclose(model.fit(huge, y).predict_proba(huge), expected, atol=1e-3)
 
 
 @pytest.mark.parametrize("backend", ["sequential", "threading", "loky"])
@@ -280,4 +281,4 @@ def test_verbose_shows_a_bar(Reduction, capsys):
     Reduction().fit(X, y)
     assert capsys.readouterr().err == ""
     Reduction(verbose=1).fit(X, y)
-    assert "100%" in capsys.readouterr().err
+    assert re.search("100%|[1-9]step", capsys.readouterr().err)

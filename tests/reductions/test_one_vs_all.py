@@ -30,9 +30,10 @@ class Shifted(LogisticRegression):
 
 
 BASES = [
-    LogisticRegression(),
-    LinearSVC(random_state=0),
-    LinearSVC(fit_intercept=False, random_state=0),
+    # A lowered max_iter takes the general path, which is scikit-learn's to the bit.
+    LogisticRegression(max_iter=99),
+    LinearSVC(max_iter=999, random_state=0),
+    LinearSVC(max_iter=999, fit_intercept=False, random_state=0),
     Perceptron(),
     RidgeClassifier(),
     RidgeClassifierCV(),
@@ -72,6 +73,12 @@ def test_outputs_are_those_of_scikit_learn(base, y):
         assert_allclose(
             ours.predict_proba(X)[inside], margins[inside] / 2 + 0.5, atol=0.04
         )
+
+
+def test_swapping_two_classes_mirrors_the_probabilities():
+    model = OneVsAllClassifier(RidgeClassifier())
+    expected = model.fit(X, Y[:, 0]).predict_proba(X)[:, ::-1]
+    assert_allclose(model.fit(X, 1 - Y[:, 0]).predict_proba(X), expected)
 
 
 def test_linear_sub_models_are_not_called_to_predict(monkeypatch):
@@ -141,7 +148,7 @@ def test_real_data_matches_scikit_learn(load):
     )
     assert_allclose(
         OneVsAllClassifier()
-        .set_params(estimator__C=10)
+        .set_params(estimator__C=10, estimator__tol=1e-10)
         .fit(X, Y)
         .predict_proba(X_test),
         theirs.fit(X, Y).predict_proba(X_test),

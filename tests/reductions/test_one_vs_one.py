@@ -18,8 +18,8 @@ X, y = make_classification(200, 10, n_informative=6, n_classes=5, random_state=0
 @pytest.mark.parametrize(
     "base",
     [
-        LogisticRegression(),
-        LinearSVC(random_state=0),
+        LogisticRegression(max_iter=99),  # which takes the general path
+        LinearSVC(max_iter=999, random_state=0),
         SVC(),
         GaussianNB(),
         FixedThresholdClassifier(LogisticRegression(), threshold=0.2),
@@ -74,7 +74,7 @@ def test_a_multilabel_target_is_refused(Y):
 def test_real_text_is_predicted_as_by_scikit_learn(load):
     X, y, X_test, _ = load("clinc150")
     rows = np.isin(y, np.unique(y)[:12])
-    base = LogisticRegression(C=10)
+    base = LogisticRegression(C=10, tol=1e-8, max_iter=1000)
     assert_array_equal(
         OneVsOneClassifier(base).fit(X[rows], y[rows]).predict(X_test),
         multiclass.OneVsOneClassifier(base).fit(X[rows], y[rows]).predict(X_test),

@@ -31,7 +31,7 @@ cdef class Dual:
     cdef int* candidate  # a feature that has a weight, or nearly violates the constraint
     cdef double* priority  # infinite with a weight, positive for a violator
 
-    cdef int update(self, const double* coef, double alpha) except -1 nogil
+    cdef int update(self, const double* coef, double alpha, double tilt) except -1 nogil
     cdef double bound(self, double l2) noexcept nogil
     cdef int list_support(self, const double* scale) noexcept nogil
     cdef int add_by_rows(self, int count) except -1 nogil

@@ -33,21 +33,22 @@ cdef class Dual:
         self.factor, self.factor_by_row = space.doubles(n), space.doubles(n)
         self.candidate, self.priority = space.ints(d), space.doubles(d)
 
-    cdef int update(self, const double* coef, double alpha) except -1 nogil:
+    cdef int update(self, const double* coef, double alpha, double tilt) except -1 nogil:
         """Take the loss's derivatives, with the class of the larger sum scaled down.
 
-        With an intercept, the dual needs equal sums over both classes. Without that,
-        an intercept that is slightly off would give a false certificate.
+        With an intercept, the dual needs the sums over both classes to be equal, or to
+        differ by at most the `tilt` of its penalty. Without that, an intercept that is
+        slightly off would give a false certificate.
         """
         cdef Terms terms = self.rows.loss.terms
         cdef double negative = (terms.sum_abs_grad + terms.sum_grad) / 2
         cdef double positive = (terms.sum_abs_grad - terms.sum_grad) / 2
         cdef double scale[2]  # of the negative rows, and of the positive ones
         scale[0] = scale[1] = 1
-        if self.fit_intercept and negative > positive:
-            scale[0] = max(positive, 0) / negative
-        elif self.fit_intercept and positive > negative:
-            scale[1] = max(negative, 0) / positive
+        if self.fit_intercept and negative + tilt > positive and negative > 0:
+            scale[0] = max(positive - tilt, 0) / negative
+        elif self.fit_intercept and positive > negative + tilt and positive > 0:
+            scale[1] = max(negative + tilt, 0) / positive
 
         self.alpha, self.linear = alpha, scale[0] * negative + scale[1] * positive
 

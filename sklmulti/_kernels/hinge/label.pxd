@@ -21,6 +21,7 @@ cdef class LabelSolver:
     cdef double alpha, l2, tol, row_gradient
     cdef double* coef  # of the working features
     cdef double intercept
+    cdef double tilt  # the slope of the intercept's penalty, on the side where it began
     # Made-up curvature, in rows of `unit_weight`, keeps steps short where few real
     # rows have any. It grows when a step has to be cut, and fades otherwise.
     cdef double damping, unit_weight
@@ -28,7 +29,8 @@ cdef class LabelSolver:
     cdef double primal, gap  # the objective, and its relative duality gap
 
     cdef int start(
-        self, Line positives, double pos_weight, Line coef, double intercept
+        self, Line positives, double pos_weight, Line coef, double intercept,
+        double intercept_l1,
     ) except -1 nogil
     cdef int solve(self, double alpha, double l2, int max_iter) except -1 nogil
 

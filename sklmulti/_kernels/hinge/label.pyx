@@ -50,7 +50,8 @@ cdef class LabelSolver:
         self.coef, self.scratch = space.doubles(d), space.doubles(d)
 
     cdef int start(
-        self, Line positives, double pos_weight, Line coef, double intercept
+        self, Line positives, double pos_weight, Line coef, double intercept,
+        double intercept_l1,
     ) except -1 nogil:
         """Begin a label from given weights, and a given intercept if that is finite."""
         cdef int s
@@ -60,6 +61,7 @@ cdef class LabelSolver:
         elif not isfinite(intercept):
             intercept = self.loss.best_intercept()
         self.intercept, self.damping, self.fista.lipschitz = intercept, FIRST_DAMPING, 1
+        self.tilt = intercept_l1 if intercept > 0 else -intercept_l1
         self.working.select(coef.indices, coef.size)
         for s in range(coef.size):
             self.coef[s] = coef.values[s]
@@ -98,6 +100,8 @@ cdef class LabelSolver:
             self.settle_intercept()
             self.certify()
             n_iter += 1
+            if self.tilt * self.intercept < 0:
+                break
             stalls += 1
             if self.gap < 0.99 * best_gap or self.primal < (1 - 1e-12) * best_primal:
                 stalls = 0
@@ -106,9 +110,10 @@ cdef class LabelSolver:
         return n_iter
 
     cdef int certify(self) except -1 nogil:
-        self.dual.update(self.coef, self.alpha)
+        self.dual.update(self.coef, self.alpha, self.tilt)
         cdef double bound = self.dual.bound(self.l2)
         self.primal = self.loss.exact_value() + self.penalty()
+        self.primal += fabs(self.tilt * self.intercept)
         self.gap = clip(1 - bound / self.primal, 0, 1) if self.primal != 0 else 0
         if isnan(bound) or not isfinite(self.primal):
             self.gap = 1
@@ -159,7 +164,7 @@ cdef class LabelSolver:
     cdef int descend(self, double goal, bint easy) except -1 nogil:
         """Minimise over the working features, until their own gap is about `goal`."""
         cdef int s, n_models
-        cdef double intercept_step, gap, shift, damping, length
+        cdef double intercept_step, slope, gap, shift, damping, length
         cdef double* gradient = self.fista.gradient
         cdef double* loss_gradient = self.scratch
         self.loss.move(0)
@@ -168,11 +173,12 @@ cdef class LabelSolver:
             self.fista.loss_lipschitz = self.terms.lipschitz
             self.fista.intercept_share = self.intercept_share()
             # The model's gradient is the one after the intercept's own step.
-            intercept_step = -self.terms.sum_grad * self.fista.intercept_share
+            slope = self.terms.sum_grad + self.tilt
+            intercept_step = -slope * self.fista.intercept_share
             shift = intercept_step * self.terms.lipschitz
             for s in range(self.working.X.size):
                 gradient[s] = loss_gradient[s] + shift * self.working.mean[s]
-            gap = self.working_gap(gradient) - self.terms.sum_grad * intercept_step
+            gap = self.working_gap(gradient) - slope * intercept_step
             if n_models and gap <= goal:
                 break
 
@@ -195,7 +201,7 @@ cdef class LabelSolver:
     ) noexcept nogil:
         """Go as far along a step as pays, and return that length."""
         cdef int s
-        cdef double slope = self.terms.sum_grad * intercept_step, squares = 0
+        cdef double slope = (self.terms.sum_grad + self.tilt) * intercept_step, squares = 0
         for s in range(self.working.X.size):
             slope += step[s] * (loss_gradient[s] + self.l2 * self.coef[s])
             slope += self.alpha * absolute_change(self.coef[s], step[s])
@@ -216,7 +222,7 @@ cdef class LabelSolver:
 
     cdef void settle_intercept(self) noexcept nogil:
         """Step towards the best intercept, where the dual needs no scaling."""
-        cdef double slope = self.terms.sum_grad
+        cdef double slope = self.terms.sum_grad + self.tilt
         cdef double step = -slope * self.intercept_share(), length
         if fabs(slope) > 1e-6 * self.tol * self.terms.sum_abs_grad and step != 0:
             self.aim(NULL, step)

@@ -26,7 +26,7 @@ cdef class ActiveRows:
         self.row, self.term = space.ints(self.n_rows + 1), space.ints(self.n_rows)
 
     cdef void start(self, Line positives, double pos_weight) noexcept nogil:
-        """Begin a label, with every score at 0."""
+        """Begin a label, with every score at 0. An unknown row gets no weight."""
         cdef Terms* terms = &self.loss.terms
         cdef int p, t, count = self.n_rows if self.in_order else positives.size
         for t in range(1, terms.size):
@@ -38,7 +38,8 @@ cdef class ActiveRows:
         self.split_off(count + 1)
         for p in range(positives.size):
             t = self.term[positives.indices[p]]
-            terms.weight[t], terms.sign[t] = pos_weight * terms.weight[t], -1
+            terms.weight[t] *= pos_weight * (positives.values[p] > 0)
+            terms.sign[t] = -1
 
     cdef void touch(self, Line column, int* terms) noexcept nogil:
         """Give the rows of a column terms of their own, and list those, less 1."""

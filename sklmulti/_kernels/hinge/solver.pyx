@@ -25,12 +25,15 @@ def solve_paths(
 ):
     """Solve each label at each of its `objectives.alphas` in turn, each from the last.
 
-    `positives` has a line of rows per label, and `start_coef` one of weights. Returns
-    the CSR arrays of the weights, and the intercepts, iterations and gaps, with one
-    row or entry per (label, alpha).
+    `positives` has a line of rows per label, with a value below 0 where it is unknown,
+    and `start_coef` one of weights. Returns the CSR arrays of the weights, and the
+    intercepts, iterations and gaps, with one row or entry per (label, alpha).
     """
     cdef const double[::1] pos_weight = objectives.pos_weight, l2 = objectives.l2
     cdef const double[:, :] alphas = objectives.alphas
+    cdef const double[::1] intercept_l1 = (
+        settings.intercept_penalty * objectives.alphas[:, 0]
+    )
     cdef Workspace space = Workspace(checkpoint)
     cdef LabelSolver solver = LabelSolver(space, design, settings)
     cdef Lines labels = space.lines("positives", positives, len(pos_weight))
@@ -50,9 +53,9 @@ def solve_paths(
         with nogil:
             for label in range(labels.count):
                 rows = line_at(&labels, label)
-                if rows.size == 0 or rows.size == solver.rows.n_rows:
+                if not has_positive(rows) or rows.size == solver.rows.n_rows:
                     for at in range(label * n_alphas, (label + 1) * n_alphas):
-                        intercept[at] = INFINITY if rows.size else -INFINITY
+                        intercept[at] = INFINITY if has_positive(rows) else -INFINITY
                         indptr[at + 1] = count
                     continue
                 solver.start(
@@ -60,6 +63,7 @@ def solve_paths(
                     pos_weight[label],
                     line_at(&starts, label),
                     start_intercept[label],
+                    intercept_l1[label],
                 )
                 for a in range(n_alphas):
                     at = label * n_alphas + a
@@ -94,12 +98,20 @@ def largest_gradient(
     with nogil:
         for label in range(labels.count):
             rows = line_at(&labels, label)
-            if rows.size == 0 or rows.size == solver.rows.n_rows:
+            if not has_positive(rows) or rows.size == solver.rows.n_rows:
                 continue
-            solver.start(rows, pos_weight[label], no_weights, NAN)
-            solver.dual.update(solver.coef, 0)
+            solver.start(rows, pos_weight[label], no_weights, NAN, 0)
+            solver.dual.update(solver.coef, 0, 0)
             largest = max(largest, solver.dual.largest)
     return largest
+
+
+cdef bint has_positive(Line rows) noexcept nogil:
+    cdef int p
+    for p in range(rows.size):
+        if rows.values[p] > 0:
+            return True
+    return False
 
 
 cdef to_array(Buffer buffer, Py_ssize_t size, dtype):

@@ -9,7 +9,8 @@ and picks a working set: the support and the worst violators. On that set it rep
 FISTA on the loss's quadratic model and a line search on the true objective.
 
 Every choice that affects the iterates rests on weighted sums, never on a count of
-rows, so a weight of 2 gives the same model as a repeated row, not just a close one.
+rows, so a weight of 2 gives the same model as a repeated row. The exception is a large
+dense X, whose Hessian comes from a sample of the rows; there they agree to `tol`.
 """
 
 from typing import NamedTuple
@@ -31,6 +32,9 @@ class HingeSettings(NamedTuple):
     squared: bool
     tol: float
     max_iter: int
+    # The intercept's L1 penalty, over the first alpha. It needs a design with no
+    # offset, and leaves the gap open for a label whose intercept would reach 0.
+    intercept_penalty: float = 0.0
 
 
 class HingeObjectives(NamedTuple):
@@ -69,9 +73,9 @@ def solve(
 ) -> list[HingeSolution]:
     """Fit the labels whose rows `positives` lists; return a solution per alpha.
 
-    A label on no row or on all gets no weights and an infinite intercept. An
-    intercept in `start` that is not finite is left to the solver. The indices of the
-    weights are not sorted.
+    An entry below 0 marks a row where the label is unknown. A label on no known row or
+    on all gets no weights and an infinite intercept. An intercept in `start` that is
+    not finite is left to the solver. The indices of the weights are not sorted.
     """
     n_labels, n_features = positives.shape[0], len(design.offset)
     if start is None:

@@ -18,6 +18,7 @@ from .settings import (
     MAX_KEPT_VALUES,
     NEGLIGIBLE,
     RESOLUTION,
+    TIGHTEST,
     NewtonSettings,
 )
 
@@ -71,7 +72,8 @@ def minimise(
         system = _NewtonSystem(loss, parameters, alpha, settings.fit_intercept)
         if step == 0:
             floor = NEGLIGIBLE * system.value
-        allowed = np.minimum(settings.tol * (system.value + floor), max_gap)
+        allowed = settings.tol * (system.value + floor)
+        allowed = np.clip(max_gap, TIGHTEST * allowed, allowed)
         done = np.minimum(system.gap(), system.value) <= allowed
         n_iter[running], converged[running] = step, done
         if result is not parameters:

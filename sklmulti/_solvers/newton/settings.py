@@ -18,12 +18,15 @@ RESOLUTION = 1e-8
 # `tol` is relative to the objective plus this share of its value at the start. On
 # separable rows it would otherwise chase an objective that falls towards 0.
 NEGLIGIBLE = 1e-8
+# `gradient_tol` tightens `tol` by at most this factor, so that it can be reached.
+TIGHTEST = 1e-6
 
 
 class NewtonSettings(NamedTuple):
-    """Whether there is an intercept, and when to stop."""
+    """The model, and when to stop."""
 
     fit_intercept: bool
     tol: float  # of the duality gap, over the objective
     max_iter: int
     gradient_tol: float = float("inf")  # also of the gradient, over the rows' weight
+    squared_hinge: bool = False  # in place of the log loss, for binary problems

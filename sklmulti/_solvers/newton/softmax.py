@@ -13,8 +13,8 @@ from ..._utils.types import Floats, Mask
 from .. import interrupt
 from ..centring import centre
 from ..mixed import MixedRows
+from .binary import NewtonSolution
 from .conjugate import Expansion, minimise
-from .logistic import LogisticSolution
 from .principal_axes import PrincipalAxes
 from .settings import NewtonSettings
 from .softmax_batches import Batch, DenseProducts, SparseProducts, SplitBatch
@@ -41,7 +41,7 @@ def solve(
     exclusive: bool,
     parallel_map: Map = map,
     on_step: Callable[[], object] = lambda: None,
-) -> LogisticSolution:
+) -> NewtonSolution:
     """Fit labels that all have positive and negative rows, of positive weights."""
     (n_rows, n_labels), n_values = Y.shape, X.size
     keep = n_rows * n_labels <= max(MAX_KEPT_SCORES, n_values)
@@ -90,7 +90,7 @@ def solve(
         coef, intercept = parameters[:-1].T, parameters[-1] - offset @ parameters[:-1]
     if exclusive:
         intercept -= intercept.mean()
-    return LogisticSolution(coef, intercept, n_iter, converged)
+    return NewtonSolution(coef, intercept, n_iter, converged)
 
 
 class _SummedLoss:

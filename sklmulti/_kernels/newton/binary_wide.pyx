@@ -1,5 +1,5 @@
 # cython: language_level=3, boundscheck=False, wraparound=False, initializedcheck=False
 # cython: cdivision=True
-"""The kernels of `logistic` built with N_LANES=8, for CPUs that have AVX-512."""
+"""The kernels of `binary` built with N_LANES=8, for CPUs that have AVX-512."""
 
-include "logistic.pyx"
+include "binary.pyx"

@@ -1,10 +1,12 @@
 # cython: language_level=3, boundscheck=False, wraparound=False, initializedcheck=False
 # cython: cdivision=True, cpow=True, auto_pickle=False
-"""Logistic regression by Newton's method, on `WIDTH` labels at once.
+"""Newton's method for the log loss or the squared hinge, on `WIDTH` labels at once.
 
 Each label has a lane of every vector, its own step lengths and its own stopping tests,
 and waits unchanged for the others once it has met one. So labels share the passes over
 X and nothing else. `_solvers.newton.settings` explains the constants.
+
+`positives` lists each label's rows. An entry below 0 marks a row where it is unknown.
 """
 
 cimport cython
@@ -44,6 +46,7 @@ cdef inline double* each(lanes* vector) noexcept nogil:
 
 cdef struct Rows:  # the loss at `moved = scores + step * direction`
     Py_ssize_t size
+    bint squared_hinge
     lanes* cost  # each row's weight, negated where the label is absent
     lanes* scores
     lanes* direction
@@ -54,8 +57,9 @@ cdef struct Rows:  # the loss at `moved = scores + step * direction`
     lanes loss, sum_residual, sum_curvature, slope, second
 
 
-cdef Rows new_rows(list owner, Py_ssize_t size) except *:
+cdef Rows new_rows(list owner, Py_ssize_t size, bint squared_hinge) except *:
     cdef Rows rows
+    rows.squared_hinge = squared_hinge
     rows.size, rows.cost, rows.scores = size, new_lanes(owner, size), new_lanes(owner, size)
     rows.direction, rows.moved = new_lanes(owner, size), new_lanes(owner, size)
     rows.residual, rows.curvature = new_lanes(owner, size), new_lanes(owner, size)
@@ -72,16 +76,21 @@ cdef dispatched evaluate(Rows* rows, const lanes* step) noexcept nogil:
         dz, c = at.direction[i], at.cost[i]
         z = at.scores[i] + t * dz
         weight, margin = by_sign(c, -c, c), by_sign(c, -z, z)
-        e = decay(by_sign(z, -z, z))
-        inverse = splat(1) / ((1.0 + e) * (2.0 + e))  # one division serves both factors
-        likely = (2.0 + e) * inverse
-        r = -c * likely * by_sign(margin, splat(1), e)
-        h = weight * e * likely * likely
-        # The loss only scales the tolerance, so three digits of 2 atanh(s) will do.
-        s = e * (1.0 + e) * inverse
-        s2 = s * s
-        log1p = s * (2.0 + s2 * (2.0 / 3.0 + s2 * 0.4))
-        loss = loss + weight * (log1p - by_sign(margin, margin, zero))
+        if at.squared_hinge:
+            s = by_sign(margin - 1.0, 1.0 - margin, zero)
+            r, h = -2.0 * c * s, by_sign(margin - 1.0, 2.0 * weight, zero)
+            loss = loss + weight * s * s
+        else:
+            e = decay(by_sign(z, -z, z))
+            inverse = splat(1) / ((1.0 + e) * (2.0 + e))  # one division serves both
+            likely = (2.0 + e) * inverse
+            r = -c * likely * by_sign(margin, splat(1), e)
+            h = weight * e * likely * likely
+            # The loss only scales the tolerance, so three digits of 2 atanh(s) will do.
+            s = e * (1.0 + e) * inverse
+            s2 = s * s
+            log1p = s * (2.0 + s2 * (2.0 / 3.0 + s2 * 0.4))
+            loss = loss + weight * (log1p - by_sign(margin, margin, zero))
         at.moved[i], at.residual[i], at.curvature[i] = z, r, h
         sum_r, sum_h = sum_r + r, sum_h + h
         slope, second = slope + r * dz, second + h * dz * dz
@@ -104,6 +113,8 @@ cdef dispatched multiply(
     cdef const double* x
     cdef const int* columns
     for i in range(X.n_rows):
+        if curvature != NULL and sum_lanes(<lanes*> curvature + i) == 0:
+            continue  # as most rows do under the squared hinge
         x, columns = X.data + X.indptr[i], columns_of(&X, dense, i)
         z, other, size = intercept[0], splat(0), X.indptr[i + 1] - X.indptr[i]
         for k in range(0, size - 1, 2):  # two sums hide the latency of an addition
@@ -129,6 +140,8 @@ cdef dispatched add_moments(Csr X, bint dense, const Rows* rows, lanes* out) noe
     for i in range(X.n_rows):
         x, columns = X.data + X.indptr[i], columns_of(&X, dense, i)
         r, h = rows.residual[i], rows.curvature[i]
+        if rows.squared_hinge and sum_lanes(&h) == 0:
+            continue
         for k in range(X.indptr[i + 1] - X.indptr[i]):
             sums = out + 3 * <Py_ssize_t> columns[k]
             sums[0] += x[k] * r
@@ -235,7 +248,7 @@ cdef dispatched move_coef(const System* s, const lanes* step) noexcept nogil:
 
 
 @cython.final
-cdef class LogisticSolver:
+cdef class NewtonSolver:
     """The memory for one problem after another, of at most a given size."""
 
     cdef list arrays
@@ -245,7 +258,7 @@ cdef class LogisticSolver:
     cdef Py_ssize_t max_rows, max_features, max_kept_values
     cdef bint fit_intercept
     cdef int max_iter, max_steps, max_kept
-    cdef double tol, gradient_tol, forcing, negligible, operations
+    cdef double tol, gradient_tol, forcing, negligible, tightest, operations
     # The result in each lane.
     cdef lanes intercept
     cdef int[N_LANES] n_iter
@@ -254,13 +267,15 @@ cdef class LogisticSolver:
     def __init__(self, Py_ssize_t n_rows, Py_ssize_t n_features, settings, constants, checkpoint):
         self.arrays, self.checkpoint = [], checkpoint
         self.max_rows, self.max_features = n_rows, n_features
-        self.fit_intercept, self.tol, self.max_iter, self.gradient_tol = settings
+        self.fit_intercept, self.max_iter = settings.fit_intercept, settings.max_iter
+        self.tol, self.gradient_tol = settings.tol, settings.gradient_tol
+        self.tightest = constants.TIGHTEST
         self.system.damping, self.system.resolution = constants.DAMPING, constants.RESOLUTION
         self.forcing, self.negligible = constants.FORCING, constants.NEGLIGIBLE
         self.max_steps = constants.MAX_CONJUGATE_STEPS
         # The same for either width, so that it does not change the model.
         self.max_kept, self.max_kept_values = constants.MAX_KEPT, constants.MAX_KEPT_VALUES // 8
-        self.rows = new_rows(self.arrays, n_rows)
+        self.rows = new_rows(self.arrays, n_rows, settings.squared_hinge)
         cdef System* s = &self.system
         cdef lanes* memory = new_lanes(self.arrays, 11 * n_features)
         s.coef, s.mean, s.preconditioner = memory, memory + n_features, memory + 2 * n_features
@@ -297,7 +312,9 @@ cdef class LogisticSolver:
                     each(&self.system.alpha)[lane] = alpha[label]
                     for p in range(Y.indptr[label], Y.indptr[label + 1]):
                         i = Y.indices[p]
-                        each(self.rows.cost + i)[lane] = w[i] * pos_weight[label]
+                        each(self.rows.cost + i)[lane] = (
+                            w[i] * pos_weight[label] * (Y.data[p] > 0)
+                        )
                 self.solve(X, dense, d)
                 for lane in range(min(<Py_ssize_t> N_LANES, n_labels - first)):
                     self.copy_out(lane, &coef[first + lane, 0], results, first + lane)
@@ -305,12 +322,12 @@ cdef class LogisticSolver:
 
     def fit_pairs(
         self, rows, Py_ssize_t n_features, weight, const Py_ssize_t[::1] class_starts,
-        const Py_ssize_t[:, ::1] pairs, const double[:, ::1] class_weight, double alpha,
+        const Py_ssize_t[:, ::1] pairs, const double[:, ::1] class_weight,
     ):
         """Fit each pair's second class against its first, on their rows and columns.
 
-        The rows are sorted by class. Returns the CSR arrays of the weights, and each
-        pair's intercept, Newton steps and convergence.
+        The rows are sorted by class, and the penalty is 1. Returns the CSR arrays of
+        the weights, and each pair's intercept, Newton steps and convergence.
         """
         cdef Csr X = csr_of(rows), part
         cdef const double* w = doubles_of("weight", weight, X.n_rows)
@@ -332,7 +349,7 @@ cdef class LogisticSolver:
         cdef double[:, ::1] results = np.empty((3, n_pairs))
         cdef Py_ssize_t pair, side, i, p, n, d, count
         part.data, part.indices, part.indptr = &data[0], &indices[0], &indptr[0]
-        self.system.alpha = splat(alpha)
+        self.system.alpha = splat(1)
         with nogil:
             for pair in range(n_pairs):
                 n = d = count = 0
@@ -369,7 +386,7 @@ cdef class LogisticSolver:
         cdef Rows* rows = &self.rows
         cdef System* system = &self.system
         cdef lanes zero = splat(0), penalty = zero, step = zero
-        cdef lanes floor, inverse, intercept_step, gap, value, allowed, max_gap
+        cdef lanes floor, inverse, intercept_step, gap, value, allowed, least, max_gap
         cdef lanes[3] along
         cdef int lane, iteration, n_active
         rows.size, system.size = X.n_rows, n_features
@@ -387,7 +404,9 @@ cdef class LogisticSolver:
             gap = system.gap - 0.5 * rows.sum_residual * intercept_step
             value, n_active = rows.loss + penalty, 0
             allowed = self.tol * (value + floor)
+            least = self.tightest * allowed
             allowed = by_sign(max_gap - allowed, max_gap, allowed)
+            allowed = by_sign(allowed - least, least, allowed)
             for lane in range(N_LANES):
                 if min(each(&gap)[lane], each(&value)[lane]) <= each(&allowed)[lane]:
                     self.active[lane] = False
@@ -411,14 +430,16 @@ cdef class LogisticSolver:
         """Also set the gap that a gradient of `gradient_tol` per row would leave."""
         cdef Py_ssize_t i
         cdef int lane
+        cdef double odds
         cdef lanes zero = splat(0), positive = zero, negative = zero, cost
         for i in range(self.rows.size):
             cost = self.rows.cost[i]
             positive = positive + by_sign(cost, zero, cost)
             negative = negative - by_sign(cost, cost, zero)
         for lane in range(N_LANES):
-            each(&self.intercept)[lane] = self.fit_intercept * log(
-                each(&positive)[lane] / each(&negative)[lane]
+            odds = each(&positive)[lane] / each(&negative)[lane]
+            each(&self.intercept)[lane] = self.fit_intercept * (
+                (odds - 1) / (odds + 1) if self.rows.squared_hinge else log(odds)
             )
             self.n_iter[lane], self.active[lane] = 0, True
         for i in range(self.rows.size):
@@ -475,7 +496,8 @@ cdef class LogisticSolver:
 
 def advance_labels(
     double[:, ::1] scores, const floating[:, ::1] direction, floating[:, ::1] residual,
-    const double[::1] weight, positives, const double[:, :] parameters, double max_limit, double limit_per_total,
+    const double[::1] weight, positives, const double[:, :] parameters,
+    double max_limit, double limit_per_total, bint squared_hinge,
 ):
     """Search along a direction of each label's scores, and differentiate the loss there.
 
@@ -492,7 +514,7 @@ def advance_labels(
     check_size("positives", Y.n_rows, n_labels)
     check_size("parameters", parameters.shape[0] * parameters.shape[1], 3 * n_labels)
     cdef list owner = []
-    cdef Rows rows = new_rows(owner, (n + N_LANES - 1) // N_LANES)
+    cdef Rows rows = new_rows(owner, (n + N_LANES - 1) // N_LANES, squared_hinge)
     cdef double[:, ::1] totals = np.empty((4, n_labels))
     cdef int[::1] kept_rows = np.empty(n_labels * n + 1, np.intc)
     cdef double[::1] kept = np.empty(len(kept_rows))
@@ -507,7 +529,7 @@ def advance_labels(
                 each(rows.cost)[i], each(rows.scores)[i] = -weight[i], scores[label, i]
                 each(rows.direction)[i] = direction[label, i]
             for p in range(Y.indptr[label], Y.indptr[label + 1]):
-                each(rows.cost)[Y.indices[p]] *= -parameters[0, label]
+                each(rows.cost)[Y.indices[p]] *= -parameters[0, label] * (Y.data[p] > 0)
             square = parameters[2, label]
             line = start_search(square >= 0)
             for _ in range(MAX_TRIALS):

@@ -9,7 +9,7 @@ from ..._utils.types import Floats, Indices
 WIDTH: int
 HAS_AVX512: bool
 
-class LogisticSolver:
+class NewtonSolver:
     def __init__(
         self,
         n_rows: int,
@@ -34,7 +34,6 @@ class LogisticSolver:
         class_starts: Indices,
         pairs: Indices,
         class_weight: Floats,
-        alpha: float,
     ) -> tuple[Any, ...]: ...
 
 def advance_labels(
@@ -46,4 +45,5 @@ def advance_labels(
     parameters: Floats,
     max_limit: float,
     limit_per_total: float,
+    squared_hinge: bool,
 ) -> tuple[Floats, tuple[NDArray[Any], ...]]: ...

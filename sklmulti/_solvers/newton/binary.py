@@ -1,11 +1,11 @@
-"""Logistic regression for many labels, or for many pairs of classes."""
+"""The log loss or the squared hinge under an L2 penalty, for many labels or pairs."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from ..._kernels.newton import logistic, logistic_wide
+from ..._kernels.newton import binary, binary_wide
 from ..._utils.compressed import Compressed, compressed, full_rows
 from ..._utils.rows import entry_rows, rows_per_batch
 from ..._utils.types import Floats, Indices, Mask
@@ -16,7 +16,7 @@ from .conjugate import Expansion, minimise
 from .principal_axes import HeavyEntries, PrincipalAxes, SplitHessian
 from .settings import NewtonSettings
 
-kernels = logistic_wide if logistic.HAS_AVX512 else logistic
+kernels = binary_wide if binary.HAS_AVX512 else binary
 # Blocks of a multiple of this many labels fill the lanes of either.
 MAX_LANES = 8
 # A row is in the exact part of a label's Hessian if its curvature is over this, or over
@@ -24,7 +24,7 @@ MAX_LANES = 8
 HEAVY_CURVATURE, HEAVY_SHARE = 0.03, 1 / 3000
 
 
-class LogisticSolution(NamedTuple):
+class NewtonSolution(NamedTuple):
     """One row or entry per model."""
 
     coef: Any
@@ -34,7 +34,7 @@ class LogisticSolution(NamedTuple):
 
 
 class LabelProblems:
-    """One logistic regression for each column of Y; every weight is positive."""
+    """One model for each column of Y, which is -1 where a label is unknown."""
 
     def __init__(
         self,
@@ -76,16 +76,18 @@ class LabelProblems:
             return int(np.clip(-(-n_labels // 4), MAX_LANES, most))
         return MAX_LANES * int(np.clip(n_labels // (16 * MAX_LANES), 1, 8))
 
-    def solve(self, labels: Indices) -> LogisticSolution:
+    def solve(self, labels: Indices) -> NewtonSolution:
         """Fit some labels, each of which has positive and negative rows."""
         positives, alpha = self.positives[labels], self.alpha[labels]
         pos_weight = self.pos_weight[labels]
         if isinstance(self.rows, PrincipalAxes):
-            loss = _DenseLoss(self.rows, self.weight, positives, pos_weight)
-            start = loss.start(self.settings.fit_intercept)
+            loss = _DenseLoss(
+                self.rows, self.weight, positives, pos_weight, self.settings
+            )
+            start = loss.start()
             parameters, n_iter, converged = minimise(loss, start, alpha, self.settings)
-            return LogisticSolution(*self.rows.restore(parameters), n_iter, converged)
-        solver = kernels.LogisticSolver(
+            return NewtonSolution(*self.rows.restore(parameters), n_iter, converged)
+        solver = kernels.NewtonSolver(
             len(self.weight),
             len(self.offset),
             self.settings,
@@ -96,28 +98,34 @@ class LabelProblems:
             self.rows, self.weight, compressed(positives), pos_weight, alpha
         )
         intercept -= (coef * self.offset).sum(axis=1)
-        return LogisticSolution(coef, intercept, n_iter.astype(np.intp), converged > 0)
+        return NewtonSolution(coef, intercept, n_iter.astype(np.intp), converged > 0)
 
 
 class _DenseLoss:
-    """The logistic loss of some labels, by two matrix products for each Newton step."""
+    """The loss of some labels, by two matrix products for each Newton step."""
 
     independent, shift_invariant = True, False
 
     def __init__(
-        self, axes: PrincipalAxes, weight: Floats, positives: Any, pos_weight: Floats
+        self,
+        axes: PrincipalAxes,
+        weight: Floats,
+        positives: Any,
+        pos_weight: Floats,
+        settings: NewtonSettings,
     ) -> None:
+        self.settings = settings
         self.axes, self.weight, self.total_weight = axes, weight, float(weight.sum())
         self.positives, self.pos_weight = positives, pos_weight
 
-    def start(self, fit_intercept: bool) -> Floats:
+    def start(self) -> Floats:
         """Go to the best constant models, and return their parameters."""
-        positive = self.positives @ self.weight
+        positive = self.pos_weight * ((self.positives > 0) @ self.weight)
+        odds = positive / (self.total_weight - abs(self.positives) @ self.weight)
         parameters = np.zeros((len(self.axes.mean_square) + 1, len(positive)))
-        if fit_intercept:
-            parameters[-1] = np.log(
-                self.pos_weight * positive / (self.total_weight - positive)
-            )
+        if self.settings.fit_intercept:
+            squared = self.settings.squared_hinge
+            parameters[-1] = (odds - 1) / (odds + 1) if squared else np.log(odds)
         self.scores = np.repeat(parameters[-1][:, None], len(self.weight), axis=1)
         no_step = np.full(len(positive), -1.0)
         self._advance(
@@ -142,6 +150,7 @@ class _DenseLoss:
             np.array([self.pos_weight, cross, square]),
             HEAVY_CURVATURE,
             HEAVY_SHARE / self.axes.unit,
+            self.settings.squared_hinge,
         )
         self.heavy = sparse.csr_array(heavy, self.scores.shape)
         return step
@@ -175,24 +184,23 @@ class _DenseLoss:
 
 
 class PairProblems:
-    """One logistic regression for each pair of classes, on their rows alone."""
+    """One model for each pair of classes, on their rows alone."""
 
     def __init__(
         self,
         X: Any,
         classes: Indices,
         weight: Floats,
-        alpha: float,
         settings: NewtonSettings,
     ) -> None:
         order = np.argsort(classes, kind="stable")
         X, self.offset = centre(X, weight, settings.fit_intercept)
         self.rows = compressed(sparse.csr_array(X)[order])
-        self.weight, self.alpha, self.settings = weight[order], alpha, settings
+        self.weight, self.settings = weight[order], settings
         self.starts = np.append(0, np.cumsum(np.bincount(classes))).astype(np.intp)
 
-    def solve(self, task: tuple[Indices, Floats]) -> LogisticSolution:
-        """Fit pairs, given with a factor for each of their classes; `coef` is CSR."""
+    def solve(self, task: tuple[Indices, Floats]) -> NewtonSolution:
+        """Fit pairs, whose classes have factors, at a penalty of 1. `coef` is CSR."""
         pairs, class_weight = task
         n_features = len(self.offset)
         n_rows, n_entries = (
@@ -200,7 +208,7 @@ class PairProblems:
             for starts in (self.starts, self.rows.indptr[self.starts])
         )
         # One lane does the work, so the narrower build is the faster.
-        solver = logistic.LogisticSolver(
+        solver = binary.NewtonSolver(
             n_rows,
             min(n_entries, n_features),
             self.settings,
@@ -214,8 +222,7 @@ class PairProblems:
             self.starts,
             pairs,
             class_weight,
-            self.alpha,
         )
         coef = sparse.csr_array(arrays, shape=(len(pairs), n_features))
         intercept -= coef @ self.offset
-        return LogisticSolution(coef, intercept, n_iter.astype(np.intp), converged > 0)
+        return NewtonSolution(coef, intercept, n_iter.astype(np.intp), converged > 0)

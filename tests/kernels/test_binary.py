@@ -5,19 +5,27 @@ from scipy import sparse, special
 from sklearn.datasets import make_multilabel_classification
 
 from sklmulti import SigmoidClassifier
-from sklmulti._kernels.newton import logistic, logistic_wide
-from sklmulti._solvers.newton import logistic as solver
+from sklmulti._kernels.newton import binary, binary_wide
+from sklmulti._solvers.newton import binary as solver
 from sklmulti._utils.compressed import compressed
 
-KERNELS = pytest.mark.parametrize("kernels", [logistic, logistic_wide])
+KERNELS = pytest.mark.parametrize("kernels", [binary, binary_wide])
 
 
-def differentiate(kernels, scores, positive, weight, residual):
+def differentiate(kernels, scores, positive, weight, residual, squared_hinge=False):
     """Call the kernel with no step, and with no limit on the curvatures it keeps."""
     parameters = np.tile([[3.0], [0.0], [-1.0]], len(scores))
     rows = compressed(sparse.csr_array(positive))
     return kernels.advance_labels(
-        scores, np.zeros_like(scores), residual, weight, rows, parameters, -1.0, -1.0
+        scores,
+        np.zeros_like(scores),
+        residual,
+        weight,
+        rows,
+        parameters,
+        -1.0,
+        -1.0,
+        squared_hinge,
     )
 
 
@@ -40,6 +48,20 @@ def test_loss_and_derivatives_over_the_range_of_scores(kernels):
 
 
 @KERNELS
+def test_the_squared_hinge_with_unknown_rows(kernels):
+    rng = np.random.default_rng(0)
+    scores, weight = rng.normal(size=(3, 101)), rng.random(101)
+    marks, residual = rng.integers(-1, 2, scores.shape), np.empty_like(scores)
+    totals, kept = differentiate(kernels, scores, marks, weight, residual, True)
+
+    cost = np.choose(marks + 1, [0, -1, 3]) * weight
+    slack = np.maximum(1 - np.sign(cost) * scores, 0)
+    assert_allclose(residual, -2 * cost * slack)
+    assert_allclose(sparse.csr_array(kept).toarray(), 2 * abs(cost) * (slack > 0))
+    assert_allclose(totals[1], (abs(cost) * slack**2).sum(axis=1))
+
+
+@KERNELS
 def test_arrays_of_a_wrong_shape_are_refused(kernels):
     scores = np.zeros((2, 5))
     with pytest.raises(ValueError, match="residual"):
@@ -49,7 +71,7 @@ def test_arrays_of_a_wrong_shape_are_refused(kernels):
 def test_both_widths_give_one_model(monkeypatch):
     X, Y = make_multilabel_classification(n_classes=11, random_state=0)
     coefs = []
-    for kernels in logistic, logistic_wide:
+    for kernels in binary, binary_wide:
         monkeypatch.setattr(solver, "kernels", kernels)
         coefs.append(
             SigmoidClassifier(threshold=None).fit(sparse.csr_array(X), Y).coef_

@@ -1,0 +1,137 @@
+"""Run the solvers of one model per label on blocks of labels, in parallel."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+from scipy import sparse
+
+from .._parallel.blocks import map_blocks, split_by_cost
+from .._parallel.threads import single_threaded_blas
+from .._solvers.hinge import coordinate, solver
+from .._solvers.hinge.design import Design, make_design
+from .._solvers.hinge.solver import (
+    HingeObjectives,
+    HingeSettings,
+    HingeSolution,
+    Weights,
+)
+from .._solvers.newton.binary import LabelProblems, NewtonSolution
+from .._solvers.newton.settings import NewtonSettings
+from .._utils.compressed import narrow_indices
+from .._utils.rows import row_batches
+from .._utils.types import Floats, Indices
+from .objectives import Objectives
+
+Solved = TypeVar("Solved", bound=Any)
+
+
+class Workers(NamedTuple):
+    """How many threads work, and whether they show a progress bar."""
+
+    n_jobs: int | None = 1
+    verbose: int = 0
+
+
+def fit_newton(
+    X: Any,
+    goal: Objectives,
+    alpha: Floats,
+    settings: NewtonSettings,
+    coef: Floats,
+    workers: Workers,
+) -> NewtonSolution:
+    """Fit the labels that vary under an L2 penalty, and write their rows of `coef`."""
+    with single_threaded_blas():
+        problems = LabelProblems(
+            X, goal.marks, goal.weight, goal.pos_weight, alpha, settings
+        )
+    blocks = _by_frequency(goal, problems.block_size(len(goal.varying)))
+    result = NewtonSolution(
+        coef,
+        np.zeros(len(alpha)),
+        np.zeros(len(alpha), np.intp),
+        np.ones(len(alpha), bool),
+    )
+    solutions = map_blocks(LabelProblems.solve, problems, blocks, **workers._asdict())
+    for solution, block in zip(solutions, blocks, strict=True):
+        for whole, part in zip(result, solution, strict=True):
+            whole[block] = part
+    return result
+
+
+def fit_proximal(
+    X: Any,
+    goal: Objectives,
+    objectives: HingeObjectives,
+    settings: HingeSettings,
+    workers: Workers,
+    start: Weights | None = None,
+) -> list[HingeSolution]:
+    """Return the hinges of all labels, at each column of their `alphas`."""
+    with single_threaded_blas():
+        design = make_design(X, goal.weight, goal.fit_intercept)
+    positives = goal.marks.T.tocsr()
+    cost = np.sqrt(np.diff(positives.indptr) + 1)
+    # A block has a fixed price, so a small fit gets few of them.
+    work = (len(design.by_row.data) + design.dense_rows.size) * len(cost)
+    blocks = split_by_cost(cost, int(np.clip(np.sqrt(work / 1e6), 2, 256)))
+    shared = design, positives, settings, objectives, start
+    parts = list(map_blocks(_proximal_block, shared, blocks, **workers._asdict()))
+    order = np.argsort(np.concatenate(blocks))
+    return [join_solutions(at_alpha, order) for at_alpha in zip(*parts, strict=True)]
+
+
+def fit_coordinate(
+    X: sparse.csr_array,
+    goal: Objectives,
+    objectives: HingeObjectives,
+    settings: HingeSettings,
+    intercept_scaling: float,
+    workers: Workers,
+) -> HingeSolution:
+    """Return the hinges of the labels that vary, where `coordinate.suits` them."""
+    n_groups = np.clip(len(goal.varying) // (8 * coordinate.WIDTH), 1, 8)
+    blocks = _by_frequency(goal, int(n_groups * coordinate.WIDTH))
+    shared = X, goal.weight, settings, goal.Y.T.tocsr(), objectives, intercept_scaling
+    parts = map_blocks(_coordinate_block, shared, blocks, **workers._asdict())
+    return join_solutions(list(parts), np.argsort(np.concatenate(blocks)))
+
+
+def _by_frequency(goal: Objectives, size: int) -> list[Indices]:
+    """Labels of like frequency take like numbers of steps, so few wait in a block."""
+    labels = goal.varying[np.argsort(-goal.positives[goal.varying], kind="stable")]
+    return [labels[part] for part in row_batches(len(labels), size)]
+
+
+def _proximal_block(
+    shared: tuple[Design, Any, HingeSettings, HingeObjectives, Weights | None],
+    labels: Indices,
+) -> list[HingeSolution]:
+    design, positives, settings, objectives, start = shared
+    if start is not None:
+        start = Weights(start.coef[labels], start.intercept[labels])
+    return solver.solve(
+        design, settings, positives[labels], objectives.take(labels), start
+    )
+
+
+def _coordinate_block(shared: tuple[Any, ...], labels: Indices) -> HingeSolution:
+    X, weight, settings, positives, objectives, scaling = shared
+    return coordinate.solve(
+        X,
+        weight,
+        settings,
+        positives[labels],
+        objectives.take(labels),
+        intercept_scaling=scaling,
+    )
+
+
+def join_solutions(parts: Sequence[Solved], order: Indices) -> Solved:
+    """Stack solutions whose weights are sparse, and select their rows `order`."""
+    coefs, *vectors = zip(*parts, strict=True)
+    coef = narrow_indices(sparse.vstack(coefs, format="csr")[order])
+    coef.sort_indices()
+    joined = [None if v[0] is None else np.concatenate(v)[order] for v in vectors]
+    return parts[0]._make([coef, *joined])
