@@ -205,7 +205,7 @@ class BinaryReduction(Reduction):
     def __copy__(self) -> "Self":
         """Share the stack, which would otherwise be made again."""
         twin = object.__new__(type(self))
-        vars(twin).update(vars(self))
+        twin.__dict__.update(self.__dict__)
         return twin
 
     def __getstate__(self) -> dict[str, Any]:
