@@ -22,11 +22,14 @@ from .._utils.params import AUTO, RANDOM_STATE, integer, is_auto, real
 from .._utils.public import exported_from
 from .._utils.rows import rows_per_batch
 from .._utils.types import Floats
+from .stored import load_index
 from .training import TreeProblem, cluster, train
 
 # A leaf's models see much the same evidence as those above it, so the probability of
 # reaching it counts with this power. doc/evidence.rst has the trials.
 UPPER_POWER = 0.75
+# Kernels trust these attributes, so they are rebuilt on loading and never stored.
+_DERIVED = ("_index", "_unreached_order")
 
 
 @exported_from("sklmulti")
@@ -236,15 +239,13 @@ class LabelTreeClassifier(BaseClassifier):
 
     def __getstate__(self) -> dict[str, Any]:
         state = super().__getstate__()
-        state.pop("_index", None)  # it is derived
-        return state
+        return {k: v for k, v in state.items() if k not in _DERIVED}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
         if "_forest" in state:
-            forest = Forest(**self._forest)
-            forest.check(len(self.labels_))
-            self._index = ForestIndex(forest)
+            self._index = load_index(self._forest, self._unreached, len(self.labels_))
+            self._unreached_order = best_first(self._unreached)
 
 
 def _normalise(proba: sparse.csr_array) -> None:

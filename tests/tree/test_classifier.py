@@ -168,13 +168,26 @@ def test_a_timestamp_does_not_spoil_the_clusters(long_tail):
             for name in ("most_children", "weight_feature", "n_trees", "depth")
         ),
         ("first_weight", lambda a: a[::-1]),
+        ("weight", lambda a: a * np.nan),
+        ("target", lambda a: None),
+        ("_unreached", lambda a: a[:-1]),
     ],
 )
 def test_a_damaged_tree_is_refused_on_loading(small, name, damage):
     model = LabelTreeClassifier(leaf_size=4).fit(*small)
-    model._forest[name] = damage(model._forest[name])
+    state = model._forest if name in model._forest else vars(model)
+    state[name] = damage(state[name])
     with pytest.raises(ValueError, match="stored tree is damaged"):
         pickle.loads(pickle.dumps(model))
+
+
+def test_the_order_of_unreached_labels_is_not_trusted(small):
+    model = LabelTreeClassifier(leaf_size=4, beam_size=1).fit(*small)
+    loaded = LabelTreeClassifier()
+    order = model._unreached_order + 10**6
+    loaded.__setstate__(model.__getstate__() | {"_unreached_order": order})
+    ranks = [predict_top_k(m, small[0], k=len(order))[0] for m in (model, loaded)]
+    assert np.array_equal(*ranks)
 
 
 def test_one_warning_counts_the_models(small):
