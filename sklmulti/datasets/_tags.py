@@ -31,8 +31,8 @@ def parse_tags(strings: Iterable[Any], sep: str = ",") -> list[set[Any]]:
 
     A cell is either tags joined by `sep`, such as ``"tea, milk"``, or a list as Python
     or JSON prints it, such as ``"['tea', 'milk']"``. White space around a tag is
-    dropped, and accents are composed (Unicode NFC). Empty and missing cells have no
-    tags.
+    dropped, and accents are composed (Unicode NFC). Inside a joined tag, any white
+    space counts as one space. Empty and missing cells have no tags.
 
     Read more in the :ref:`user guide <targets>`.
 
@@ -123,15 +123,21 @@ def _tags(cell: str, sep: str, all_lists: bool) -> set[Any]:
         inside = cell[1:-1].strip()
         if _INTEGERS.fullmatch(inside):
             return set(map(int, re.findall(r"\b\d+", inside)))
-        tags = _items(inside)
-    elif '"' in cell and len(sep) == 1 and sep not in "\r\n":
-        line = " ".join(cell.splitlines())
-        [tags] = csv.reader(
-            [line], delimiter=sep, skipinitialspace=sep != " ", strict=True
-        )
-    else:
-        tags = cell.split(sep)
-    return {normalize("NFC", tag.strip()) for tag in tags} - {""}
+        tags = [tag.strip() for tag in _items(inside)]
+    else:  # typed by people, so a no-break or a double space is a space
+        tags = [" ".join(tag.split()) for tag in _split(cell, sep)]
+    return {normalize("NFC", tag) for tag in tags} - {""}
+
+
+def _split(cell: str, sep: str) -> list[str]:
+    if sep == " ":
+        cell = " ".join(cell.split())
+    if '"' not in cell or len(sep) > 1 or sep in "\r\n":
+        return cell.split(sep)
+    line = " ".join(cell.splitlines())
+    return next(
+        csv.reader([line], delimiter=sep, skipinitialspace=sep != " ", strict=True)
+    )
 
 
 def _items(inside: str) -> list[str]:

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 from scipy.io import arff as scipy_arff
 
+from sklmulti import RerankingClassifier
 from sklmulti.datasets import load_arff
 
 HEADER = """\
@@ -212,6 +213,15 @@ def test_nested_labels_give_parents_by_column(write):
     assert dataset.target_names == ["hot", "sweet", "iced"]
     assert dataset.parents == {2: 1, 0: 2}
     assert load_arff(write(TEAS)).parents == {}
+
+
+def test_parents_suit_the_reranker(write):
+    xml = '<labels><label name="hot"><label name="sweet"/></label></labels>'
+    rows = "".join(f"{int(i > 9)},{int(i > 19)},{i},{i % 2}\n" for i in range(30))
+    teas = load_arff(write(HEADER + rows), write(xml, "labels.xml"))
+    model = RerankingClassifier(parents=teas.parents).fit(teas.data, teas.target)
+    hot, sweet = model.predict_proba(teas.data).T
+    assert (sweet <= hot).all()
 
 
 @given(

@@ -19,6 +19,7 @@ TAGS = st.text(min_size=1).map(lambda tag: normalize("NFC", tag).strip()).filter
         ("rice,oven", {"rice", "oven"}),
         (" rice ,\xa0cast iron,rice,, ", {"rice", "cast iron"}),
         ('"salt, coarse", 9" pan', {"salt, coarse", '9" pan'}),
+        ("cast\xa0iron,cast  iron", {"cast iron"}),
         ("baker's yeast,[deleted]", {"baker's yeast", "[deleted]"}),
         ("[deleted]", {"[deleted]"}),
         ("cafe\u0301,caf\xe9", {"café"}),
