@@ -84,6 +84,12 @@ class Graph:
         self._current.node.append(self._onnx.helper.make_node("Identity", [x], [name]))
         self._current.output.append(self._describe(name, dtype, shape))
 
+    def strings(self, x: Value) -> Value:
+        """Declare a vector of strings. Older checkers crash if they lack the rank."""
+        x = self.Identity(x)
+        self._current.value_info.append(self._describe(x, object, [None]))
+        return x
+
     def cast(self, x: Value, dtype: DTypeLike) -> Value:
         """Convert to a NumPy type."""
         return self.Cast(x, to=self._element_type(dtype))
@@ -93,7 +99,8 @@ class Graph:
         return self.Squeeze(self.NonZero(vector), [0])
 
     def lookup(self, strings: Value, table: dict[str, Any], default: Any) -> Value:
-        """Map strings to strings or integers."""
+        """Map a vector of strings to strings or integers."""
+        strings = self.strings(strings)
         kind = "string" if isinstance(default, str) else "int64"
         attributes = {f"values_{kind}s": [*table.values()], f"default_{kind}": default}
         return self.LabelEncoder(

@@ -66,8 +66,10 @@ def add_tfidf(g: Graph, step: Any, X: Value, columns: Value | None = None) -> Va
 
 def add_unit_rows(g: Graph, norm: str, X: Value) -> Value:
     """Return what `Normalizer` does. That of skl2onnx makes NaN of a row of zeros."""
-    reduce = {"l1": g.ReduceL1, "l2": g.ReduceL2, "max": g.ReduceMax}[norm]
-    norms = reduce(g.Abs(X) if norm == "max" else X, [-1])
+    if norm == "l2":  # older runtimes have no ReduceL2 or ReduceL1 for float64
+        norms = g.Sqrt(g.ReduceSum(g.Mul(X, X), [-1]))
+    else:
+        norms = (g.ReduceSum if norm == "l1" else g.ReduceMax)(g.Abs(X), [-1])
     return g.Div(X, g.Where(g.Greater(norms, 0.0), norms, 1.0))
 
 
@@ -85,7 +87,7 @@ def _tokenise(g: Graph, text: Value, pattern: str | None = None) -> Value:
     tokens = g.Tokenizer(
         text, domain=MICROSOFT, mark=0, mincharnum=1, pad_value="", **how
     )
-    return g.Squeeze(tokens, [0])
+    return g.strings(g.Squeeze(tokens, [0]))
 
 
 def _join(g: Graph, pieces: Value) -> Value:
