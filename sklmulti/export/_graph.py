@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from importlib import import_module
+from importlib.util import find_spec
 from itertools import count
 from typing import Any
 
@@ -15,19 +16,16 @@ DOMAIN_VERSIONS = {"": OPSET, ML: 3, MICROSOFT: 1}
 END = 2**63 - 1  # of a slice
 
 
-def require(module: str) -> Any:
-    """Return one of the extra's modules, or say how to install it."""
-    try:
-        return import_module(module)
-    except ImportError as error:
-        raise ImportError(
-            f"to_onnx needs {module}: pip install 'sklmulti[onnx]'."
-        ) from error
+def check_extra() -> None:
+    """Say how to install the modules that export needs, unless they are there."""
+    for module in "skl2onnx", "onnx", "onnxruntime":
+        if find_spec(module) is None:
+            raise ImportError(f"to_onnx needs {module}: pip install 'sklmulti[onnx]'.")
 
 
 def open_session(model: Any) -> Any:
     """Load a model into onnxruntime, which is to raise its errors and not log them."""
-    runtime = require("onnxruntime")
+    runtime = import_module("onnxruntime")
     options = runtime.SessionOptions()
     options.log_severity_level = 4
     return runtime.InferenceSession(
@@ -47,7 +45,7 @@ class Graph:
     """
 
     def __init__(self) -> None:
-        self._onnx = require("onnx")
+        self._onnx = import_module("onnx")
         self.model = self._onnx.ModelProto(ir_version=IR_VERSION)
         self.model.graph.name = self.model.producer_name = "sklmulti"
         self._current = self.model.graph  # or the body of a loop

@@ -13,7 +13,7 @@ from .._utils.types import Floats
 from .._utils.validation import check_same_length
 from ._columns import N_ROWS, OUTPUTS, Inputs, side_by_side
 from ._decision import add_class, add_labels, add_probabilities, class_names
-from ._graph import Graph, open_session, require
+from ._graph import Graph, check_extra, open_session
 from ._margins import add_margins, check_size, weight_bytes
 from ._steps import add_steps
 
@@ -69,8 +69,7 @@ def to_onnx(estimator: Any, X: Any) -> Any:
     >>> session.run(["label"], {"X": ["A loaf of rye!", "Wild starter"]})[0].tolist()
     [[1, 0], [0, 1]]
     """
-    for module in "skl2onnx", "onnxruntime":
-        require(module)
+    check_extra()
     view = linear_view(estimator, "to_onnx")
     if view.tails == OTHER_LINK:
         raise ValueError(

@@ -8,6 +8,7 @@ from copy import deepcopy
 from typing import Any
 
 import numpy as np
+import sklearn
 from numpy.typing import NDArray
 from sklearn.compose import ColumnTransformer
 from sklearn.feature_extraction.text import (
@@ -25,7 +26,7 @@ from sklearn.preprocessing import (
 )
 
 from ._columns import Block, Inputs, select, side_by_side
-from ._graph import DOMAIN_VERSIONS, ML, OPSET, Graph, open_session, require
+from ._graph import DOMAIN_VERSIONS, ML, OPSET, Graph, open_session
 from ._text import add_tfidf, add_unit_rows, add_vectorizer
 
 Data = Inputs | list[Block]
@@ -114,7 +115,14 @@ def _positions(key: Any, names: Any, n_columns: int) -> NDArray[Any]:
 
 
 def _add_by_skl2onnx(g: Graph, step: Any, blocks: list[Block]) -> Block:
-    skl2onnx = require("skl2onnx")
+    try:  # only now, as it lags behind scikit-learn, and other steps do without it
+        import skl2onnx
+    except ImportError as error:
+        raise ImportError(
+            f"{type(step).__name__} is converted by skl2onnx, which cannot be imported "
+            f"with scikit-learn {sklearn.__version__}: {error}. Upgrade skl2onnx, or "
+            "fit and export with an earlier scikit-learn."
+        ) from error
     failure = None
     # Some of the operators that skl2onnx writes exist only for float32.
     for precision in np.float64, np.float32:
@@ -169,7 +177,8 @@ def _input_groups(
 
 
 def _tensor_type(dtype: Any, width: int) -> Any:
-    types = require("skl2onnx.common.data_types")
+    from skl2onnx.common import data_types as types
+
     return {
         object: types.StringTensorType,
         np.int64: types.Int64TensorType,

@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-import skl2onnx
 from sklearn.compose import ColumnTransformer, make_column_selector
 from sklearn.decomposition import PCA, TruncatedSVD
 from sklearn.feature_extraction.text import (
@@ -30,6 +29,9 @@ from sklearn.preprocessing import (
 
 from sklmulti import RobustHingeClassifier, SoftmaxClassifier
 from sklmulti.export import to_onnx
+
+# Version 1.20 cannot be imported with scikit-learn 1.10.
+skl2onnx = pytest.importorskip("skl2onnx", exc_type=ImportError)
 
 
 @pytest.fixture

@@ -1,4 +1,6 @@
 # ruff: noqa: RUF001
+import sys
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -6,7 +8,7 @@ from hypothesis import strategies as st
 from sklearn.base import clone
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import MultiLabelBinarizer
+from sklearn.preprocessing import MaxAbsScaler, MultiLabelBinarizer
 
 from sklmulti import RobustHingeClassifier, SigmoidClassifier, SoftmaxClassifier
 from sklmulti.datasets import load_fasttext
@@ -100,3 +102,17 @@ def test_cooking(exported, data_home, model):
     tagger = make_pipeline(words, clone(model).set_params(min_labels=1, max_labels=3))
     tagger.fit(train.data, MultiLabelBinarizer().fit_transform(train.target))
     exported(tagger, train.data).check(list(test.data))
+
+
+def test_only_other_steps_need_a_skl2onnx_that_can_be_imported(
+    exported, monkeypatch, tmp_path
+):
+    (tmp_path / "skl2onnx.py").write_text("from sklearn import removed_name")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.delitem(sys.modules, "skl2onnx", raising=False)
+    exported(random_model(TfidfVectorizer()), TEXTS).check(TEXTS)
+    scaled = random_model(make_pipeline(TfidfVectorizer(), MaxAbsScaler()))
+    with pytest.raises(
+        ImportError, match=r"MaxAbsScaler .* scikit-learn .*removed_name"
+    ):
+        to_onnx(scaled, TEXTS)
