@@ -39,7 +39,7 @@ def timed_fit(model, X, Y, **fit_params):
 
 def untuned(model):
     """Return a clone that fits no folds for thresholds or calibration."""
-    cut = {"threshold": None} if hasattr(model, "threshold") else {}
+    cut = {"threshold": None} if "threshold" in model.get_params() else {}
     return clone(model).set_params(calibrate=False, **cut)
 
 

@@ -14,7 +14,7 @@ from .._scoring.adapter import Adapter, Result, parts_of
 from .._scoring.scores import Scores
 from .._utils.rows import count_rows, row_batches, take_rows
 from .._utils.targets import Target, aligned_target, indicator
-from .._utils.types import Floats
+from .._utils.types import Floats, Indices
 from .._utils.validation import check_memory
 from .decision import label_limits
 
@@ -46,17 +46,24 @@ class NativeAdapter(Adapter):
         work = partial(_on_batch, function)
         return map_blocks(work, (model, self.X, by_row), batches, n_jobs=model.n_jobs)
 
+    def classes(self) -> Indices:
+        """Return the column of each row's predicted class."""
+        label_limits(self.classifier)
+        choose = methodcaller("choose_class", self.thresholds)
+        return np.concatenate(list(self.map_scores(choose)))
+
     def predict(self, like: Target | None = None) -> Target:
-        model, n_labels = self.classifier, len(self.labels)
-        least, most = label_limits(model)
+        model = self.classifier
         if model._exclusive:
-            choose = methodcaller("choose_class", self.thresholds)
-            classes = np.concatenate(list(self.map_scores(choose)))
-            Y = indicator(classes, np.arange(len(classes) + 1), n_labels)
+            classes = self.classes()
+            Y = indicator(classes, np.arange(len(classes) + 1), len(self.labels))
         else:
+            least, most = label_limits(model)
             least = min(least, int(np.count_nonzero(~model._absent)))
             choose = methodcaller("choose_labels", self.thresholds, least, most)
-            Y = sparse.csr_array(sparse.vstack(list(self.map_scores(choose)), "csr"))
+            Y, *others = self.map_scores(choose)
+            if others:
+                Y = sparse.csr_array(sparse.vstack([Y, *others], "csr"))
         return Target(Y, self.labels, model._target_kind, model._target_dtype)
 
     def read_target(self, y: Any, unknown: str = "error") -> Target:
@@ -66,6 +73,8 @@ class NativeAdapter(Adapter):
         """Return a dense result for all rows. `name` is the method that wants it."""
         shape = (count_rows(self.X), len(self.labels))
         check_memory(shape, 8, name, "Call predict_top_k or predict instead.")
+        if shape[0] <= self.classifier._batch_rows():
+            return np.ascontiguousarray(next(self.map_scores(function)))
         out, start = np.empty(shape), 0
         for part in self.map_scores(function):
             out[start : start + len(part)] = part

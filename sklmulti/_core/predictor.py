@@ -23,6 +23,7 @@ from ..metrics._counts import overlap
 from ..model_selection._goals import GOAL
 from .decision import choose_thresholds, same_rule
 from .prediction import NativeAdapter
+from .ready import ready_rows
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -59,7 +60,8 @@ class Predictor(ClassifierMixin, BaseEstimator):
         return rows_per_batch(len(self.labels_))
 
     def _check_X(self, X: Any, *, reset: bool) -> Any:
-        return check_features(self, X, reset=reset)
+        ready = None if reset else ready_rows(self, X)
+        return check_features(self, X, reset=reset) if ready is None else ready
 
     @property
     def thresholds_(self) -> Floats | None:
@@ -136,7 +138,10 @@ class Predictor(ClassifierMixin, BaseEstimator):
         y : ndarray, sparse matrix, or list of tuples
             One class per row, a dense or CSR indicator matrix, or each row's tags.
         """
-        return decode_target(self._adapter(X).predict())
+        adapter = self._adapter(X)
+        if self._exclusive:
+            return self.labels_[adapter.classes()]
+        return decode_target(adapter.predict())
 
     def predict_proba(self, X: Any) -> Floats:
         """Estimate the probability of each class or label.
@@ -186,8 +191,15 @@ class Predictor(ClassifierMixin, BaseEstimator):
         scores = self._adapter(X).stack(methodcaller("to_dense"), "decision_function")
         return scores[:, 1].copy() if self._binary else scores
 
+    def __copy__(self) -> "Self":
+        """Share the indices of the weights, which loading a state would make again."""
+        twin = object.__new__(type(self))
+        twin.__dict__.update(self.__dict__)
+        return twin
+
     def _adapter(self, X: Any) -> NativeAdapter:
-        check_is_fitted(self)
+        if not hasattr(self, "_thresholds"):  # the check builds the tags, which is slow
+            check_is_fitted(self, "_thresholds")
         return NativeAdapter(self, self._check_X(X, reset=False))
 
 

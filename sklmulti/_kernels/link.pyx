@@ -33,3 +33,22 @@ def map_log_odds(double[::1] proba, const double[::1] knots, const double[::1] v
                 k += half * (knots[k + half] <= z)
                 size -= half
             proba[i] = 1 / (1 + exp(-values[k] - slopes[k] * (z - knots[k])))
+
+
+def normalise_rows(
+    double[:, ::1] proba, const unsigned char[::1] absent, double low, double high
+):
+    """Scale each row to sum to 1 in place, with `absent` columns at `low`, and clip."""
+    check_size("absent", len(absent), proba.shape[1])
+    cdef Py_ssize_t i, j
+    cdef double total, value
+    with nogil:
+        for i in range(proba.shape[0]):
+            total = 0
+            for j in range(proba.shape[1]):
+                value = proba[i, j]
+                proba[i, j] = value = low if absent[j] or value < low else value
+                total += value
+            for j in range(proba.shape[1]):
+                value = proba[i, j] / total
+                proba[i, j] = low if value < low else high if value > high else value

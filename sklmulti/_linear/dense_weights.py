@@ -10,6 +10,9 @@ from .._utils.compressed import compressed
 from .._utils.types import Floats, Indices
 from .._utils.validation import check_memory
 
+# One binary search takes as long as filling so many entries of a table.
+SEARCH_COST = 20
+
 
 class DenseWeights(NamedTuple):
     """A row of `coef` for each model; in Fortran order, products need no copy."""
@@ -54,11 +57,19 @@ class DenseWeights(NamedTuple):
             return (X if self.columns is None else X[:, self.columns]) @ by_feature
         rows = compressed(X)
         if self.columns is not None:  # other features count as 0 times a known one
-            at = np.searchsorted(self.columns, rows.indices).clip(
-                max=len(self.columns) - 1
-            )
+            at = self._positions(rows.indices)
             values = rows.data * (self.columns[at] == rows.indices)
-            rows = rows._replace(data=values, indices=at.astype(np.int32))
+            rows = rows._replace(data=values, indices=at)
         out = np.zeros((X.shape[0], len(self.coef)))
         add_product(rows, by_feature, out, np.arange(len(out), dtype=np.int32))
         return out
+
+    def _positions(self, features: Any) -> Any:
+        """Return where features are among `columns`; some position for the others."""
+        assert self.columns is not None
+        if self.n_features > SEARCH_COST * len(features):
+            found = np.searchsorted(self.columns, features)
+            return np.minimum(found, len(self.columns) - 1).astype(np.int32)
+        table = np.zeros(self.n_features, np.int32)
+        table[self.columns] = np.arange(len(self.columns))
+        return table[features]

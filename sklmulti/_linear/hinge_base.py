@@ -22,7 +22,7 @@ from .._utils.types import Floats
 from .base import LinearClassifier, warn_if_empty, warn_unless_converged
 from .labelwise import fit_proximal
 from .objectives import Objectives
-from .sparse_weights import WeightIndex
+from .sparse_weights import FEW_LABELS, WeightIndex
 
 HINGE_RULES = {
     "l2": AUTO | real(0),
@@ -91,20 +91,19 @@ class BaseRobustHinge(LinearClassifier):
         return X
 
     def _batch_rows(self) -> int:
+        if len(self.labels_) <= FEW_LABELS:
+            return super()._batch_rows()
         # Sparse rows seldom list over a quarter of the labels.
         return rows_per_batch(max(len(self.labels_) // 4, 512))
 
     def _scores(self, X: Any) -> Scores:
         link = self._link(partial(hinge_link, tails=self._tails))
         index = self._index
-        if not sparse.issparse(X):
-            return DenseScores(self._add_intercept(index.dense_products(X)), link)
-        scores = SparseScores(
-            index.scores(X), index.intercept, link, index.intercept_order
-        )
-        if self._binary:
-            return DenseScores(scores.to_dense() * [-1, 1], link)
-        return scores
+        if sparse.issparse(X) and len(self.labels_) > FEW_LABELS:
+            listed = index.scores(X)
+            return SparseScores(listed, index.intercept, link, index.intercept_order)
+        margins = index.margins(X)
+        return DenseScores(margins * [-1, 1] if self._binary else margins, link)
 
     def __getstate__(self) -> dict[str, Any]:
         state = super().__getstate__()

@@ -6,7 +6,7 @@ from scipy import special
 
 from .._core.data import TrainingData
 from .._core.docstrings import with_shared_text
-from .._scoring.links import normalised_expit
+from .._scoring.links import scaled_expit
 from .._scoring.scores import DenseScores, Scores
 from .._utils.compressed import drop_empty_columns
 from .._utils.label_weights import POS_WEIGHT
@@ -129,5 +129,5 @@ class SigmoidClassifier(DenseLinearClassifier):
         return auto.logistic(weighted=self.pos_weight is not None)
 
     def _scores(self, X: Any) -> Scores:
-        link = self._link(normalised_expit if self._exclusive else special.expit)
+        link = self._link(scaled_expit if self._exclusive else special.expit)
         return DenseScores(self._add_intercept(self._weights.products(X)), link)

@@ -9,10 +9,14 @@ from scipy import sparse
 from .._kernels.listing import all_scores, list_scores
 from .._scoring.scores import best_first
 from .._utils.compressed import compressed
+from .._utils.rows import BATCH_VALUES
 from .._utils.types import Floats
 from .._utils.validation import canonical_csr
+from .dense_weights import DenseWeights
 
 MIN_BLAS_DENSITY = 0.03
+# A row touches most of so few labels, so it does not pay to list them.
+FEW_LABELS = 128
 
 
 class SparseWeights:
@@ -25,16 +29,22 @@ class SparseWeights:
 
     def margins(self, X: Any) -> Floats:
         """Return `X @ coef.T + intercept` as a dense array."""
-        if sparse.issparse(X):
+        n_labels, n_features = self.by_label.shape
+        if n_labels <= FEW_LABELS and n_labels * n_features <= BATCH_VALUES:
+            margins = DenseWeights(self._dense.T, None, n_features).products(X)
+        elif sparse.issparse(X):
             return all_scores(compressed(X), self._by_feature, self.intercept)
-        return self.dense_products(X) + self.intercept
+        else:
+            margins = self._dense_products(X)
+        margins += self.intercept
+        return margins
 
     def scores(self, X: sparse.csr_array) -> sparse.csr_array:
         """Return the scores of the labels that have a weight on a row's features."""
         arrays = list_scores(compressed(X), self._by_feature, self.intercept)
         return sparse.csr_array(arrays, shape=(X.shape[0], len(self.intercept)))
 
-    def dense_products(self, X: Any) -> Floats:
+    def _dense_products(self, X: Any) -> Floats:
         """Return `X @ coef.T` for dense rows."""
         coef = self.by_label
         # BLAS is so much faster that it pays to multiply by many zeros.
@@ -44,7 +54,7 @@ class SparseWeights:
 
     @cached_property
     def _dense(self) -> Floats:
-        return self.by_label.T.toarray()
+        return self.by_label.T.toarray(order="C")
 
 
 class WeightIndex(SparseWeights):

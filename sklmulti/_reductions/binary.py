@@ -202,12 +202,6 @@ class BinaryReduction(Reduction):
             return self._margin_link(np.asarray(model.decision_function(X), np.float64))
         return model.predict(X)
 
-    def __copy__(self) -> "Self":
-        """Share the stack, which would otherwise be made again."""
-        twin = object.__new__(type(self))
-        twin.__dict__.update(self.__dict__)
-        return twin
-
     def __getstate__(self) -> dict[str, Any]:
         state = super().__getstate__()
         stack, models = state.pop("_stack", None), state.get("estimators_")

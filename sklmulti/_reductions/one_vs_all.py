@@ -10,7 +10,7 @@ from sklearn.utils.metaestimators import available_if
 
 from .._core.data import TrainingData
 from .._core.docstrings import with_shared_text
-from .._scoring.links import CERTAIN, hinge_tails, normalised_expit
+from .._scoring.links import CERTAIN, hinge_tails, scaled_expit
 from .._scoring.scores import DenseScores, Scores
 from .._utils.public import exported_from
 from .._utils.types import Floats, Indices
@@ -213,7 +213,7 @@ class OneVsAllClassifier(BinaryReduction):
 
         def proba(scores: Floats) -> Floats:
             if self._exclusive and (link := self._own_probability) is not None:
-                link = normalised_expit if link is special.expit else link
+                link = scaled_expit if link is special.expit else link
                 return in_order_of(scores, link(scores))
             own = self._per_label(self._probabilities(X, confidences), 0.0, 1.0)
             if self._exclusive and self._with_margins:

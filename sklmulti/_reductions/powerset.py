@@ -171,6 +171,8 @@ class LabelPowersetClassifier(Reduction):
         model, n_sets = self.estimator_, self.label_sets_.shape[0]
         if model is None:
             return np.ones((count_rows(X), 1))
+        if self._linear and type(model) is SoftmaxClassifier:  # X has been checked
+            return model._scores(X).proba()
         if hasattr(model, "predict_proba"):
             return np.asarray(model.predict_proba(X), dtype=np.float64)
         if not hasattr(model, "decision_function") or _scores_pairs(model):
@@ -187,7 +189,11 @@ class LabelPowersetClassifier(Reduction):
 
     def _scores(self, X: Any) -> Scores:
         of_sets = self._set_proba(X)
-        proba = self._link(np.ascontiguousarray)(of_sets @ self.label_sets_)
+        # The sets of a 1-D target are its classes.
+        same = self._exclusive and self.label_sets_.shape[0] == len(self.labels_)
+        proba = self._link(np.ascontiguousarray)(
+            of_sets if same else (self.label_sets_.T @ of_sets.T).T
+        )
         return DenseScores(
             proba, own_rule=lambda: self.label_sets_[of_sets.argmax(axis=1)]
         )

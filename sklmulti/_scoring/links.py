@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from .._kernels.link import hinge_probas, map_log_odds
+from .._kernels.link import hinge_probas, map_log_odds, normalise_rows
 from .._utils.types import Floats, Mask
 
 # The score of a label that is on every training row; its negative, on none. It is
@@ -18,6 +18,8 @@ NEVER = float(np.finfo(np.float64).tiny)
 ALWAYS = float(np.nextafter(1.0, 0.0))
 LOWEST = 2 * NEVER
 HIGHEST = float(np.nextafter(ALWAYS, 0.0))
+# Below this the sigmoid is the exponential, and smaller values could underflow.
+UNDERFLOW = 1e-100
 
 # A temperature for classes, or the knots and values of a map of log-odds for labels.
 Calibration = float | Floats | None
@@ -48,8 +50,8 @@ class Link:
         if self.exclusive:
             proba = self._normalised(proba)
             if self.calibration is not None:
-                proba = self._normalised(calibrated(proba, self.calibration))
-            np.clip(proba, LOWEST, HIGHEST, out=proba)
+                proba **= 1 / self.calibration
+                proba = self._normalised(proba)
         else:
             proba = calibrated(proba, self.calibration)
         proba[..., self.absent] = NEVER
@@ -61,9 +63,8 @@ class Link:
         return calibrated(self.function(scores), self.calibration)
 
     def _normalised(self, proba: Floats) -> Floats:
-        proba[:, self.absent] = 0.0
-        proba = np.maximum(proba, LOWEST)
-        proba /= proba.sum(axis=1, keepdims=True)
+        proba = np.ascontiguousarray(proba)
+        normalise_rows(proba, self.absent.view(np.uint8), LOWEST, HIGHEST)
         return proba
 
 
@@ -97,7 +98,10 @@ def hinge_link(scores: Floats, tails: tuple[float, float]) -> Floats:
     return hinge_probas(scores.ravel(), *tails).reshape(scores.shape)
 
 
-def normalised_expit(scores: Floats) -> Floats:
-    """Return the sigmoid of the scores, with each row scaled to sum to 1."""
-    # In logarithms, for rows where every class is very unlikely.
-    return special.softmax(special.log_expit(scores), axis=1)
+def scaled_expit(scores: Floats) -> Floats:
+    """Return the sigmoid of the scores, up to a factor in each row."""
+    proba = special.expit(scores)
+    if proba.min(initial=1.0) < UNDERFLOW:  # perhaps for every class of a row
+        rows = np.flatnonzero(proba.max(axis=1) < UNDERFLOW)
+        proba[rows] = special.softmax(scores[rows], axis=1)
+    return proba

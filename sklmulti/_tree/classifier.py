@@ -17,7 +17,7 @@ from .._scoring.links import HIGHEST, LOWEST, Link, calibrated, hinge_tails
 from .._scoring.scores import Scores, SparseScores, best_first
 from .._solvers.repeats import merge_rows
 from .._solvers.tree.forest import Forest, Node, NodeModels, plant
-from .._utils.compressed import compressed
+from .._utils.compressed import compressed, nonzeros
 from .._utils.params import AUTO, RANDOM_STATE, integer, is_auto, real
 from .._utils.public import exported_from
 from .._utils.rows import rows_per_batch
@@ -224,7 +224,7 @@ class LabelTreeClassifier(BaseClassifier):
 
     def _scores(self, X: Any) -> Scores:
         beam_size = min(int(self.beam_size), len(self._forest["first_child"]))
-        rows = compressed(X if sparse.issparse(X) else sparse.csr_array(X))
+        rows = compressed(X) if sparse.issparse(X) else nonzeros(X)
         arrays = self._index.search(rows, beam_size, (*self._tails, self._upper_power))
         proba = sparse.csr_array(arrays, shape=(X.shape[0], len(self.labels_)))
         rest, calibration = self._unreached, self._calibration

@@ -34,10 +34,15 @@ def indicator(
 ) -> sparse.csr_array:
     """Build a canonical indicator from each row's labels, which may repeat."""
     index = np.int32 if max(len(indices), n_labels) < 2**31 else np.int64
-    arrays = (np.ones(len(indices), bool), indices.astype(index), indptr.astype(index))
+    arrays = (
+        np.ones(len(indices), np.int8),
+        indices.astype(index),
+        indptr.astype(index),
+    )
     Y = sparse.csr_array(arrays, shape=(len(indptr) - 1, n_labels))
     Y.sum_duplicates()
-    return Y.astype(np.int8)
+    Y.data[:] = 1  # where a label was repeated
+    return Y
 
 
 def encode_sparse(y: Any, unknown: str) -> Target:
