@@ -63,7 +63,7 @@ class FScore(Goal):
         one_of("micro", "macro", "samples").check("average", self.average)
 
     def _choose_bins(self, counts: BinnedCounts) -> Indices:
-        smooth = SmoothedCounts(counts)
+        smooth = SmoothedCounts(counts, pooled=self.average == "micro")
         # With one label, no row's score suffers from a false positive.
         if self.average == "samples" and len(counts.true) > 1:
             return _best_for_rows(counts, smooth, self.beta)

@@ -22,6 +22,8 @@ PRIOR_POSITIVES = 50.0  # a label with so many trusts itself and its peers equal
 BLUR = 0.3 / BIN_WIDTH  # in bins
 BLUR_PER_SPREAD = 0.25  # for a model whose probabilities lie close together
 MIN_BLUR = 0.25
+# Blur moves the best cut upwards, so plenty of positives shrink it, to this share.
+LEAST_SHARE_OF_BLUR = 1 / 3
 # Cuts are tried up to this many bins beyond those in use.
 MARGIN = 24
 
@@ -37,10 +39,11 @@ class LabelCurves(NamedTuple):
 class SmoothedCounts:
     """Counts as functions of the cut, which is one of the bins in `cuts`.
 
-    Only labels that had a positive row take part; there must be one.
+    Only labels that had a positive row take part; there must be one. For a goal that
+    is `pooled`, and so decided by the frequent labels, more positives mean less blur.
     """
 
-    def __init__(self, counts: BinnedCounts) -> None:
+    def __init__(self, counts: BinnedCounts, pooled: bool = False) -> None:
         self.labels = np.flatnonzero(counts.true)
         self._true, self._floor = counts.true[self.labels], counts.floor[self.labels]
         listed, right = counts.listed[self.labels], counts.kept_right()[self.labels]
@@ -51,6 +54,9 @@ class SmoothedCounts:
         self._listed, self._right = listed[:, window], right[:, window]
 
         blur = _choose_blur(self._right.sum(axis=0))
+        if pooled:
+            share = np.sqrt(PRIOR_POSITIVES / self._true.mean())
+            blur = min(blur, BLUR * max(share, LEAST_SHARE_OF_BLUR))
         offsets = np.arange(-len(self.cuts), len(self.cuts))
         distance = self.cuts[:, None] - self.cuts + len(self.cuts)
         # How much of each bin counts as predicted under each cut.
