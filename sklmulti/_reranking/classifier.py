@@ -15,11 +15,11 @@ from .._utils.public import exported_from
 from .._utils.targets import Target
 from . import inputs
 from .first_stage import FirstStage
-from .held_out import HeldOutScores, batch_rows, held_out_examples
+from .held_out import batch_rows, held_out_examples, replaying
 from .hierarchy import lineages, with_ancestors
 from .output import as_scores
 from .parameters import RULES, NamedEstimatorsMixin, make_plan
-from .ranker import Ranker, fit_rankers, rerank
+from .ranker import Ranker, fit_ranker
 
 
 @exported_from("sklmulti")
@@ -43,7 +43,7 @@ class RerankingClassifier(NamedEstimatorsMixin, BaseClassifier):
     ranker : classifier, default=None
         A binary classifier of (row, label) pairs, with `predict_proba`. It is mixed
         with a logistic model. By default histogram gradient boosting, which is left out
-        if the rows have only a few hundred labels in all.
+        if the rows have under a thousand labels in all.
     n_candidates : "auto" or int, default="auto"
         The labels that are rescored for each row; the others get the lowest
         probability. "auto" grows with the labels, and with those that a row has.
@@ -71,10 +71,10 @@ class RerankingClassifier(NamedEstimatorsMixin, BaseClassifier):
     ----------
     named_estimators_ : dict
         The first stage's classifiers, fitted on all rows.
-    rankers_ : list of classifiers
-        Clones of the ranker, each fitted on a part of the held-out rows.
+    ranker_ : classifier or None
+        The fitted ranker, unless it was left out.
     evidence_names_ : list of str
-        The columns that they are given.
+        The columns that it is given.
     transformer_ : transformer or None
         The fitted transformer.
     n_candidates_ : int
@@ -100,6 +100,8 @@ class RerankingClassifier(NamedEstimatorsMixin, BaseClassifier):
     """
 
     _rules = BaseClassifier._rules | RULES
+    _ranker: dict[str, Any] | None
+    _lineage: Any  # each label's ancestors and itself, or None
 
     def __init__(
         self,
@@ -140,12 +142,12 @@ class RerankingClassifier(NamedEstimatorsMixin, BaseClassifier):
         if not reset:
             if self.transformer_ is None:
                 return super()._check_X(X, reset=False)
-            return inputs.as_numbers(self.transformer_.transform(X))
+            return inputs.as_numbers(self, self.transformer_.transform(X))
         if self.transformer is None:
             self.transformer_, numbers = None, super()._check_X(X, reset=True)
         else:
             self.transformer_ = clone(self.transformer)
-            numbers = inputs.as_numbers(self.transformer_.fit_transform(X))
+            numbers = inputs.as_numbers(self, self.transformer_.fit_transform(X))
             for name in "n_features_in_", "feature_names_in_":
                 vars(self).pop(name, None)
                 if hasattr(self.transformer_, name):
@@ -175,34 +177,29 @@ class RerankingClassifier(NamedEstimatorsMixin, BaseClassifier):
         )
         self._absent = ~(plan.eligible | self._always)
         self.n_candidates_ = plan.n_candidates
-        self._rankers, self._share, self.evidence_names_ = [], 0.0, []
+        self._ranker, self.ranker_, self.evidence_names_ = None, None, []
         if (found := held_out_examples(self, data, plan)) is None:
             return []
         examples, rows = found
-        rankers, self._share, log_odds = fit_rankers(
-            examples, self.ranker, plan.seed, self.n_jobs
-        )
-        self._rankers = [vars(ranker) for ranker in rankers]
+        ranker, log_odds = fit_ranker(examples, self.ranker, plan.seed, self.n_jobs)
+        self._ranker = {k: v for k, v in vars(ranker).items() if k != "classifier"}
+        self.ranker_ = ranker.classifier
         self.evidence_names_ = ["logistic model", *examples.pairs.names]
-        return [Fold(HeldOutScores(self, examples.pairs.labels, log_odds), rows)]
+        return [Fold(replaying(self, examples.pairs.labels, log_odds), rows)]
 
     def _fit_model(self, data: TrainingData) -> None:
         stage = FirstStage.fit(vars(self).pop("_plan"), data, is_fold=False)
         self._stage, self.named_estimators_ = vars(stage), dict(stage.models)
-
-    @property
-    def rankers_(self) -> list[Any]:
-        """The fitted clones of the ranker."""
-        fitted = [ranker["classifier"] for ranker in self._rankers]
-        return [classifier for classifier in fitted if classifier is not None]
 
     def _batch_rows(self) -> int:
         return batch_rows(self.n_candidates_)
 
     def _scores(self, X: Any) -> Scores:
         pairs = FirstStage(**self._stage).pairs(X)
-        rankers = [Ranker(**fields) for fields in self._rankers]
-        return as_scores(self, pairs.labels, rerank(pairs, rankers, self._share))
+        if self._ranker is None:  # there was nothing to hold out
+            return as_scores(self, pairs.labels, pairs.log_odds)
+        ranker = Ranker(classifier=self.ranker_, **self._ranker)
+        return as_scores(self, pairs.labels, ranker.rerank(pairs))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

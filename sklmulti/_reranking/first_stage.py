@@ -18,7 +18,7 @@ from .evidence import SOURCES
 from .evidence.base import Candidates, Columns, Lesson, Opinion, with_gap
 from .models import Named, best_labels, fit_model, takes_weights
 from .vectors import as_csr, values_at
-from .views import View
+from .views import Span, View
 
 # Each model and source proposes this many times the candidates. A label earns
 # 1 / (offset + rank) from each, and those that earn the most are kept.
@@ -46,7 +46,7 @@ class Plan(NamedTuple):
     """What the first stages of all folds and of the last fit have in common."""
 
     models: Named
-    spans: list[tuple[int, int]]  # the columns of each view
+    spans: list[Span]
     descriptions: Any  # a row of X per label, or None
     described: Mask
     eligible: Mask  # the labels that can be candidates
@@ -72,12 +72,12 @@ class FirstStage:
     def fit(cls, plan: Plan, given: TrainingData, is_fold: bool) -> "FirstStage":
         """Fit everything on the same rows."""
         data = without_repeats(given, weight_unit(given.weight))
-        options = {"n_jobs": plan.n_jobs, "verbose": plan.verbose, "is_fold": is_fold}
         models = []
         for name, model in plan.models:
             merges = takes_weights(model) and given.groups is None
             rows = _with_descriptions(data if merges else given, plan)
-            models.append((name, fit_model(model, rows, **options)))  # type: ignore[arg-type]
+            fitted = fit_model(model, rows, plan.n_jobs, plan.verbose, is_fold)
+            models.append((name, fitted))
         weight = data.weight
         with single_threaded_blas():
             views = [View.fit(data.X, weight, span) for span in plan.spans]
@@ -89,7 +89,6 @@ class FirstStage:
                     weight,
                     _descriptions_in(view, plan),
                     plan.n_neighbors,
-                    plan.n_candidates,
                     plan.seed,
                 )
                 for name, kind in SOURCES.items():
@@ -150,8 +149,7 @@ class FirstStage:
     def _log_odds(self, ranking: Ranking, labels: Indices) -> Floats:
         """Look up a model's scores. A label that it did not list gets its lowest."""
         proba = values_at(as_csr(ranking, len(self.prior)), labels)
-        if not self.exclusive or ranking[0].shape[1] > self.n_candidates:
-            proba = np.maximum(proba, ranking[1][:, -1:])
+        proba = np.maximum(proba, ranking[1][:, -1:])
         return special.logit(np.clip(proba, SUREST, 1 - SUREST))
 
 
@@ -159,10 +157,8 @@ def _of_the_row(candidates: Candidates, X: Any) -> Columns:
     """Describe each candidate's place among the others."""
     log_odds, proba = candidates.log_odds, candidates.proba
     total = proba.sum(axis=1, keepdims=True)
-    ordered = -np.sort(-log_odds, axis=1)
-    rival = np.where(
-        log_odds < ordered[:, :1], ordered[:, :1], ordered[:, 1:2].sum(1, keepdims=True)
-    )
+    best = -np.sort(-log_odds, axis=1)[:, :2]
+    rival = np.where(log_odds < best[:, :1], best[:, :1], best[:, -1:])
     n_values = np.diff(X.indptr) if sparse.issparse(X) else np.count_nonzero(X, axis=1)
     return {
         "row lead": log_odds - rival,

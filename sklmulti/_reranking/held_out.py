@@ -1,5 +1,6 @@
 """Make the pairs that the ranker learns from, on rows that the first stage lacked."""
 
+from copy import copy
 from functools import partial
 from typing import Any
 
@@ -18,7 +19,8 @@ from .output import as_scores
 from .ranker import Examples
 from .vectors import values_at
 
-# No further fold is fitted once so many rows have been held out.
+# No further fold is fitted once so many rows have been held out. A fold of twice
+# as many is thinned out.
 ENOUGH_ROWS = 25_000
 # To learn what a description alone is worth, the ranker needs so many right pairs of
 # labels that a fold has not seen. It may hide this share of the labels to get them.
@@ -30,17 +32,15 @@ def batch_rows(n_candidates: int) -> int:
     return rows_per_batch(8 * max(n_candidates, 16))
 
 
-class HeldOutScores:
-    """A reranker that looks up its out-of-fold scores, by the numbers of the rows."""
+def replaying(model: Any, labels: Indices, log_odds: Floats) -> Any:
+    """Return a reranker that looks up held-out scores, by the numbers of the rows."""
+    twin = copy(model)
+    twin._scores = partial(_look_up, model, labels, log_odds)
+    return twin
 
-    def __init__(self, model: Any, labels: Indices, log_odds: Floats) -> None:
-        self._model, self._labels, self._log_odds = model, labels, log_odds
 
-    def __getattr__(self, name: str) -> Any:
-        return getattr(object.__getattribute__(self, "_model"), name)
-
-    def _scores(self, rows: Indices) -> Scores:
-        return as_scores(self._model, self._labels[rows], self._log_odds[rows])
+def _look_up(model: Any, labels: Indices, log_odds: Floats, rows: Indices) -> Scores:
+    return as_scores(model, labels[rows], log_odds[rows])
 
 
 def held_out_examples(
@@ -57,6 +57,8 @@ def held_out_examples(
         if stage is None:
             continue
         test = without_repeats(test, unit)
+        if (step := len(test.weight) // ENOUGH_ROWS) > 1:
+            test = test.take(np.arange(0, len(test.weight), step))
         batches = row_batches(len(test.weight), batch_rows(plan.n_candidates))
         parts += map_blocks(
             _pairs,
@@ -92,10 +94,10 @@ def _fit_fold(
     plan: Plan, counts: Floats, unit: float, _: Any, train: TrainingData
 ) -> FirstStage | None:
     """Fit a first stage, unless the rows have only one class."""
-    if train.target.kind == "classes" and np.ptp(train.Y.indices) == 0:
-        return None
     if (plan.described & (counts == 0)).any():
         train = _hide_labels(train, plan, counts, unit)
+    if train.target.kind == "classes" and np.ptp(train.Y.indices) == 0:
+        return None
     return FirstStage.fit(plan, train, is_fold=True)
 
 

@@ -1,13 +1,13 @@
 """Read X through the transformer, and the descriptions of the labels like X."""
 
 from collections.abc import Mapping
+from copy import copy
 from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
 import narwhals.stable.v2 as nw
 import numpy as np
 from scipy import sparse
-from sklearn.base import BaseEstimator
 from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import FeatureUnion
 
@@ -19,9 +19,9 @@ from .._utils.validation import check_features
 from .vectors import lengths
 
 
-def as_numbers(X: Any) -> Any:
-    """Validate rows whose number of features no estimator records."""
-    return check_features(BaseEstimator(), X, reset=True)
+def as_numbers(model: Any, X: Any) -> Any:
+    """Validate rows, and leave no record of their features in the model."""
+    return check_features(copy(model), X, reset=True)
 
 
 def view_spans(transformer: Any, X: Any, n_columns: int) -> list[tuple[int, int]]:
@@ -37,11 +37,11 @@ def view_spans(transformer: Any, X: Any, n_columns: int) -> list[tuple[int, int]
     return list(pairwise(sorted(set(edges))))
 
 
-def description_rows(descriptions: Any, transformer: Any, raw_X: Any, X: Any) -> Any:
+def description_rows(model: Any, raw_X: Any, X: Any) -> Any:
     """Return the descriptions, in their order, as rows like those of the checked X."""
-    rows = descriptions
-    if isinstance(descriptions, Mapping):
-        rows = list(descriptions.values())
+    rows, transformer = model.label_descriptions, model.transformer_
+    if isinstance(rows, Mapping):
+        rows = list(rows.values())
     is_flat = not sparse.issparse(rows) and getattr(rows, "ndim", 1) == 1
     first = next(iter(rows), None) if is_flat else None
     if transformer is None and isinstance(first, str):
@@ -52,7 +52,8 @@ def description_rows(descriptions: Any, transformer: Any, raw_X: Any, X: Any) ->
     try:
         if isinstance(rows, list | tuple):
             rows = _stack(rows, raw_X)
-        rows = as_numbers(rows if transformer is None else transformer.transform(rows))
+        rows = rows if transformer is None else transformer.transform(rows)
+        rows = as_numbers(model, rows)
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise ValueError(
             f"Each of label_descriptions must be like a row of X: {error}"
@@ -63,7 +64,7 @@ def description_rows(descriptions: Any, transformer: Any, raw_X: Any, X: Any) ->
             "Each description must be like a row of X."
         )
     if sparse.issparse(X):
-        return as_numbers(sparse.csr_array(rows))
+        return as_numbers(model, sparse.csr_array(rows))
     return (rows.toarray() if sparse.issparse(rows) else rows).astype(X.dtype)
 
 
@@ -129,7 +130,6 @@ class Draft(NamedTuple):
     @classmethod
     def of(cls, model: Any, raw_X: Any, X: Any) -> "Draft":
         """Look at a reranker whose transformer has made X of the raw X."""
-        transformer, rows = model.transformer_, model.label_descriptions
-        if rows is not None:
-            rows = description_rows(rows, transformer, raw_X, X)
-        return cls(view_spans(transformer, raw_X, X.shape[1]), rows)
+        described = model.label_descriptions is not None
+        rows = description_rows(model, raw_X, X) if described else None
+        return cls(view_spans(model.transformer_, raw_X, X.shape[1]), rows)

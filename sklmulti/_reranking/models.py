@@ -11,6 +11,7 @@ from sklearn.utils.validation import has_fit_parameter
 
 from .._core.base import BaseClassifier
 from .._core.data import TrainingData
+from .._linear.feature_scale import feature_scale
 from .._linear.hinge import RobustHingeClassifier
 from .._linear.softmax import SoftmaxClassifier
 from .._scoring.adapter import adapt
@@ -21,29 +22,34 @@ from .._utils.validation import check_memory
 
 Named = list[tuple[str, Any]]
 
-# A model per label is left out when the values of X times the labels exceed these.
-MAX_HINGE_WORK, MAX_SOFTMAX_WORK = 1e12, 2e9
-MAX_SOFTMAX_WEIGHTS = 1e7
+# The work of a model per label is the non-zeros of X times the labels. Above these, the
+# hinge gets a stronger L1 penalty, which halves its time, and then it is left out.
+QUICK_HINGE_WORK, MAX_HINGE_WORK = 5e10, 1e12
+MAX_SOFTMAX_WORK, MAX_SOFTMAX_WEIGHTS = 2e9, 1e7
+# A tree differs from the hinge only if it has several leaves of several labels.
+MIN_TREE_LABELS, MIN_LEAVES = 32, 8
 
 
 def default_models(data: TrainingData, seed: int) -> Named:
     """Choose models that differ from each other, and that the data can afford."""
     X, n_labels = data.X, len(np.unique(data.Y.indices))
     nonzero = np.asarray((X != 0).sum(axis=0)).ravel()
-    work = float(nonzero.sum()) * n_labels
-    weights = np.count_nonzero(nonzero) * n_labels
-    tree = LabelTreeClassifier(random_state=seed)
-    tree.leaf_size = min(tree.leaf_size, max(n_labels // 8, 4))
+    work, has_tree = float(nonzero.sum()) * n_labels, n_labels >= MIN_TREE_LABELS
     models: Named = []
-    if work <= MAX_HINGE_WORK or n_labels < 200:
-        hinge = RobustHingeClassifier(l2="auto", pos_weight="propensity")
+    if work <= MAX_HINGE_WORK or not has_tree:
+        hinge = RobustHingeClassifier(l2="auto", pos_weight="propensity", tol=0.1)
+        if work > QUICK_HINGE_WORK:
+            scale = feature_scale(X, data.weight, centred=True)
+            hinge.set_params(alpha=scale, l2=scale**2)
         models.append(("hinge", hinge))
-    if n_labels > 30:
+    if has_tree:
+        tree = LabelTreeClassifier(random_state=seed)
+        tree.set_params(leaf_size=min(tree.leaf_size, n_labels // MIN_LEAVES))
         models.append(("tree", tree))
     if (
         data.target.kind == "classes"
         and work <= MAX_SOFTMAX_WORK
-        and weights <= MAX_SOFTMAX_WEIGHTS
+        and np.count_nonzero(nonzero) * n_labels <= MAX_SOFTMAX_WEIGHTS
     ):
         models.append(("softmax", SoftmaxClassifier()))
     return models
@@ -78,7 +84,7 @@ def fit_weighted(
 
 
 def fit_model(
-    model: Any, data: TrainingData, *, n_jobs: int | None, verbose: int, is_fold: bool
+    model: Any, data: TrainingData, n_jobs: int | None, verbose: int, is_fold: bool
 ) -> Any:
     """Fit a clone on the columns of the target, or on the numbers of its classes."""
     model = clone(model)

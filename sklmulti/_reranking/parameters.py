@@ -11,6 +11,7 @@ from .._utils.params import AUTO, NONE, RANDOM_STATE, Rule, integer, is_auto
 from .first_stage import Plan
 from .inputs import Draft, by_label
 from .models import default_models, final_step, takes_weights
+from .views import Span
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -138,7 +139,7 @@ def make_plan(model: Any, data: TrainingData, draft: Draft) -> Plan:
         )
     return Plan(
         models=models,
-        spans=draft.spans,
+        spans=[Span.of(data.X, data.weight, *edges) for edges in draft.spans],
         descriptions=descriptions,
         described=described,
         eligible=eligible,

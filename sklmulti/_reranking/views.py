@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from .._linear.feature_scale import MAX_HUGE_COLUMNS
-from .._utils.compressed import narrow_indices, with_values
+from .._utils.compressed import drop_empty_columns, narrow_indices, with_values
 from .._utils.types import Floats, Indices
 from .vectors import unit_rows
 
@@ -15,6 +15,25 @@ DENSE_SHARE = 0.5
 # Such rows get a constant coordinate, so that in few dimensions their cosine also tells
 # how far they are from the centre.
 LIFT = 2.0
+
+
+class Span(NamedTuple):
+    """The columns of a view. All folds must agree on whether they are dense."""
+
+    start: int
+    stop: int
+    is_dense: bool
+
+    @classmethod
+    def of(cls, X: Any, weight: Floats, start: int, stop: int) -> "Span":
+        """Look at some columns of X."""
+        part, used = _used_columns(X, start, stop)
+        n_values = np.average(np.diff(part.indptr), weights=weight)
+        return cls(start, stop, bool(n_values > DENSE_SHARE * len(used)))
+
+
+def _used_columns(X: Any, start: int, stop: int) -> tuple[sparse.csr_array, Indices]:
+    return drop_empty_columns(sparse.csr_array(X[:, start:stop], dtype=np.float64))
 
 
 class View(NamedTuple):
@@ -29,13 +48,11 @@ class View(NamedTuple):
     dtype: str
 
     @classmethod
-    def fit(cls, X: Any, weight: Floats, span: tuple[int, int]) -> "View":
+    def fit(cls, X: Any, weight: Floats, span: Span) -> "View":
         """Learn the view of the columns of X in a span."""
-        part = sparse.csr_array(X[:, slice(*span)], dtype=np.float64)
-        used = np.unique(part.indices) if part.nnz else np.zeros(1, np.intp)
-        part, share = part[:, used], weight / weight.sum()
-        columns = span[0] + used.astype(np.intp)
-        if share @ np.diff(part.indptr) > DENSE_SHARE * len(used):
+        part, used = _used_columns(X, span.start, span.stop)
+        columns, share = span.start + used, weight / weight.sum()
+        if span.is_dense:
             table = part.toarray()
             centre = share @ table
             spread = np.sqrt(share @ (table - centre) ** 2)

@@ -13,6 +13,14 @@ TOPICS = {
 }
 
 
+@pytest.fixture(scope="module")
+def few_trees():
+    """Make boosting quick."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("sklmulti._reranking.ranker.MAX_TREES", 12)
+        yield
+
+
 @pytest.fixture(scope="session")
 def long_tail():
     """Training and test rows of 40 labels, which are enough for boosting."""

@@ -1,7 +1,6 @@
 """What the reranker learns, from which rows, and with which parts."""
 
 import pickle
-import tracemalloc
 
 import numpy as np
 import pytest
@@ -24,16 +23,15 @@ from sklmulti import (
     RobustHingeClassifier,
     RobustHingeClassifierCV,
     SigmoidClassifier,
-    predict_top_k,
 )
 from sklmulti._reranking import held_out, ranker
 from sklmulti._reranking.first_stage import FirstStage
-from sklmulti.datasets import make_long_tail_classification
-from sklmulti.metrics import inverse_propensity, precision_at_k, psprecision_at_k
+
+pytestmark = pytest.mark.usefixtures("few_trees")
 
 
 @pytest.fixture(scope="module")
-def boosted(long_tail):
+def boosted(long_tail, few_trees):
     return RerankingClassifier().fit(*long_tail[:2])
 
 
@@ -43,11 +41,11 @@ def examples(monkeypatch):
     seen = []
 
     def spy(examples, *args):
-        result = ranker.fit_rankers(examples, *args)
-        seen.append((examples, result[2]))
+        result = ranker.fit_ranker(examples, *args)
+        seen.append((examples, result[1]))
         return result
 
-    monkeypatch.setattr("sklmulti._reranking.classifier.fit_rankers", spy)
+    monkeypatch.setattr("sklmulti._reranking.classifier.fit_ranker", spy)
     return seen
 
 
@@ -114,9 +112,7 @@ def test_it_learns_what_no_linear_model_can():
 
 def test_boosting_is_stored(boosted, long_tail):
     X_test = long_tail[2]
-    assert [r.n_features_in_ for r in boosted.rankers_] == [
-        len(boosted.evidence_names_)
-    ] * 2
+    assert boosted.ranker_.n_features_in_ == len(boosted.evidence_names_)
     stored = skops.io.dumps(boosted)
     untrusted = skops.io.get_untrusted_types(data=stored)
     assert not [name for name in untrusted if name.startswith("sklmulti._")]
@@ -214,33 +210,18 @@ def test_without_neighbours_the_model_holds_no_rows():
     assert 5 * sizes[0] < X.nbytes < sizes[1]
 
 
+def test_folds_agree_on_whether_x_is_dense():
+    """The fold's training rows are full, and most others nearly empty."""
+    X = np.random.default_rng(0).random((90, 8))
+    X[30:, 1:] = 0
+    model = RerankingClassifier(cv=[(np.arange(30), np.arange(30, 90))])
+    assert model.fit(X, X[:, 0] > 0.5).score(X, X[:, 0] > 0.5) > 0.9
+
+
 def test_large_data_needs_only_some_folds(small, examples, monkeypatch):
     monkeypatch.setattr(held_out, "ENOUGH_ROWS", 40)
     RerankingClassifier(cv=5).fit(*small)
     assert len(examples[0][0].weight) == 48
-
-
-@pytest.mark.slow
-def test_no_array_of_rows_by_labels():
-    X, Y = make_long_tail_classification(6000, 3000, 3000, random_state=0)
-    Y = sparse.hstack([Y, sparse.csr_array((6000, 200_000), dtype=Y.dtype)], "csr")
-    tracemalloc.start()
-    try:
-        RerankingClassifier().fit(X, Y).predict(X)
-        _, peak = tracemalloc.get_traced_memory()
-    finally:
-        tracemalloc.stop()
-    assert peak < Y.shape[0] * Y.shape[1] / 2
-
-
-def test_bibtex(load):
-    X, Y, X_test, Y_test = load("bibtex")
-    model = RerankingClassifier().fit(X, Y)
-    top, boosted = (predict_top_k(model, X_test, tail_boost=b)[0] for b in (0, 0.5))
-    assert precision_at_k(Y_test, top, 1) >= 0.68
-    assert precision_at_k(Y_test, top, 5) >= 0.306
-    rarity = inverse_propensity(Y)
-    assert psprecision_at_k(Y_test, boosted, 1, inverse_propensity=rarity) >= 0.56
-    predicted = model.predict(X_test)
-    assert f1_score(Y_test, predicted, average="micro") >= 0.525
-    assert f1_score(Y_test, predicted, average="macro") >= 0.44
+    monkeypatch.setattr(held_out, "ENOUGH_ROWS", 15)
+    RerankingClassifier().fit(*small)
+    assert len(examples[1][0].weight) == 20

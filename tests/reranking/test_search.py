@@ -7,9 +7,11 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
+from sklmulti._kernels.reranking.similarity import products_at, shared_sums
 from sklmulti._reranking import search
 from sklmulti._reranking.vectors import dots, keep_largest, unit_rows
-from sklmulti._reranking.views import View
+from sklmulti._reranking.views import Span, View
+from sklmulti._utils.compressed import compressed
 
 SIZES = st.integers(1, 12)
 
@@ -67,6 +69,18 @@ def test_kernels(seed, n_features, k):
         np.take_along_axis(rows @ table.T, picks, axis=1),
         atol=1e-12,
     )
+    X, T = (compressed(sparse.csr_array(A)) for A in (rows, table))
+    by_feature = compressed(sparse.csr_array(table.T))
+    products = products_at(X, by_feature, 7, picks)
+    assert_allclose(products, np.take_along_axis(rows @ table.T, picks, 1), atol=1e-12)
+    sums = shared_sums(
+        X, T, n_features, picks, np.outer(T.data, [1, 2, 3]), np.arange(3)
+    )
+    for power in range(3):
+        exact = (power + 1) * (rows**power * (rows != 0)) @ table.T
+        assert_allclose(
+            sums[..., power], np.take_along_axis(exact, picks, 1), atol=1e-12
+        )
     ranks = np.argsort(-np.abs(table)).argsort()
     kept = keep_largest(sparse.csr_array(table), k)
     assert_array_equal(kept.toarray(), table * (ranks < k))
@@ -75,6 +89,6 @@ def test_kernels(seed, n_features, k):
 def test_a_table_is_compared_in_standard_units():
     X = np.random.default_rng(0).normal(size=(30, 4))
     skewed = np.column_stack([X * [1, 1e6, 1e-3, 5] + 7, np.full(30, 0.1)])
-    view = View.fit(skewed, np.ones(30), (0, 5))
+    view = View.fit(skewed, np.ones(30), Span(0, 5, is_dense=True))
     rows = unit_rows(view.unit_rows(skewed)[:, 1:])
     assert_allclose(rows[:, :4], unit_rows((X - X.mean(axis=0)) / X.std(axis=0)))

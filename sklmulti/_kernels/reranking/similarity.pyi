@@ -7,4 +7,15 @@ def largest_products(
 def products_with(
     rows: Compressed, table: Compressed, n_features: int, picks: Indices
 ) -> Floats: ...
+def products_at(
+    rows: Compressed, by_feature: Compressed, n_columns: int, picks: Indices
+) -> Floats: ...
+def shared_sums(
+    rows: Compressed,
+    table: Compressed,
+    n_features: int,
+    picks: Indices,
+    terms: Floats,
+    powers: Indices,
+) -> Floats: ...
 def largest_entries(rows: Compressed, k: int) -> Mask: ...

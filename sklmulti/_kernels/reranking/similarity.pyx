@@ -66,6 +66,68 @@ def products_with(rows, table, Py_ssize_t n_features, const Py_ssize_t[:, ::1] p
     return out.base
 
 
+def products_at(rows, by_feature, Py_ssize_t n_columns, const Py_ssize_t[:, ::1] picks):
+    """Return `rows @ by_feature` in the columns that each row picks."""
+    cdef Csr X = csr_of(rows), W = csr_of(by_feature)
+    check_size("picks", picks.shape[0], X.n_rows)
+    cdef double[:, ::1] out = np.empty((X.n_rows, picks.shape[1]))
+    cdef double[::1] sums = np.zeros(n_columns)  # never read where it was not reset
+    cdef Py_ssize_t i, j, p, q
+    cdef double x
+    with nogil:
+        for i in range(X.n_rows):
+            for j in range(picks.shape[1]):
+                sums[picks[i, j]] = 0
+            for p in range(X.indptr[i], X.indptr[i + 1]):
+                x = X.data[p]
+                for q in range(W.indptr[X.indices[p]], W.indptr[X.indices[p] + 1]):
+                    sums[W.indices[q]] += x * W.data[q]
+            for j in range(picks.shape[1]):
+                out[i, j] = sums[picks[i, j]]
+    return out.base
+
+
+def shared_sums(
+    rows,
+    table,
+    Py_ssize_t n_features,
+    const Py_ssize_t[:, ::1] picks,
+    const double[:, ::1] terms,
+    const Py_ssize_t[::1] powers,
+):
+    """Sum `terms` over the features that a row shares with each pick from `table`.
+
+    `terms` has a row for each entry of `table`. Each of its columns is multiplied by
+    the row's value to a power of 0, 1 or 2.
+    """
+    cdef Csr X = csr_of(rows), T = csr_of(table)
+    check_size("picks", picks.shape[0], X.n_rows)
+    check_size("terms", terms.shape[0], T.indptr[T.n_rows])
+    check_size("powers", powers.shape[0], terms.shape[1])
+    if not set(powers) <= {0, 1, 2}:
+        raise ValueError(f"powers must be 0, 1 or 2; got {list(powers)}.")
+    cdef double[:, :, ::1] out = np.zeros((X.n_rows, picks.shape[1], terms.shape[1]))
+    cdef double[::1] row = np.zeros(n_features)
+    cdef double raised[3]
+    cdef Py_ssize_t i, j, p, m
+    cdef double x
+    raised[0] = 1
+    with nogil:
+        for i in range(X.n_rows):
+            for p in range(X.indptr[i], X.indptr[i + 1]):
+                row[X.indices[p]] = X.data[p]
+            for j in range(picks.shape[1]):
+                for p in range(T.indptr[picks[i, j]], T.indptr[picks[i, j] + 1]):
+                    x = row[T.indices[p]]
+                    if x != 0:
+                        raised[1], raised[2] = x, x * x
+                        for m in range(terms.shape[1]):
+                            out[i, j, m] += terms[p, m] * raised[powers[m]]
+            for p in range(X.indptr[i], X.indptr[i + 1]):
+                row[X.indices[p]] = 0
+    return out.base
+
+
 def largest_entries(rows, Py_ssize_t k):
     """Return a mask of each row's `k` stored values of largest magnitude."""
     cdef Csr X = csr_of(rows)

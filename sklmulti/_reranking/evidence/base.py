@@ -23,7 +23,6 @@ class Lesson:
     weight: Floats  # in units of one row
     descriptions: Any  # a row per label, in the same view; None if there are none
     n_neighbors: int
-    n_candidates: int
     seed: int
 
     @cached_property

@@ -5,14 +5,17 @@ from typing import Any
 
 from scipy import sparse
 
-from ..._utils.compressed import with_values
+from ..._kernels.reranking.similarity import products_at
+from ..._utils.compressed import compressed, with_values
 from ..._utils.rows import entry_rows
 from ..._utils.types import Floats
-from ..vectors import as_csr, keep_largest, values_at
+from ..vectors import as_csr, keep_largest
 from .base import Candidates, Columns, Lesson, Opinion, Source, log_share
 
 # A label keeps its most frequent partners, and counts as on this many more rows.
 MAX_PARTNERS, PRIOR_ROWS = 200, 2.0
+# So many of a row's candidates speak for the others.
+MAX_LIKELY = 32
 
 
 @dataclass(frozen=True)
@@ -23,7 +26,6 @@ class Cooccurrence(Source):
 
     given: sparse.csr_array  # P(column | row), without the diagonal
     counts: Floats
-    total: float
 
     @classmethod
     def fit(cls, lesson: Lesson) -> Source | None:
@@ -32,8 +34,7 @@ class Cooccurrence(Source):
         shares = both.data * (rows != both.indices) / (lesson.counts[rows] + PRIOR_ROWS)
         given = with_values(both, shares).sorted_indices()
         given.eliminate_zeros()
-        total = float(lesson.weight.sum())
-        return cls(keep_largest(given, MAX_PARTNERS), lesson.counts, total)
+        return cls(keep_largest(given, MAX_PARTNERS), lesson.counts)
 
     def consult(self, rows: Any, depth: int) -> Opinion:
         return Opinion(self._describe)
@@ -41,11 +42,12 @@ class Cooccurrence(Source):
     def _describe(self, candidates: Candidates) -> Columns:
         labels, proba = candidates.labels, candidates.proba
         counts = self.counts[labels] + PRIOR_ROWS
+        given, n_labels = compressed(self.given), len(self.counts)
 
         def spread(values: Floats) -> Floats:
             """Sum value times P(label | other) over the other candidates."""
-            likely = keep_largest(as_csr((labels, values), len(self.counts)), 32)
-            return values_at(likely @ self.given, labels)
+            likely = keep_largest(as_csr((labels, values), n_labels), MAX_LIKELY)
+            return products_at(compressed(likely), given, n_labels, labels)
 
         def mean(values: Floats) -> Floats:
             others = values.sum(axis=1, keepdims=True) - values

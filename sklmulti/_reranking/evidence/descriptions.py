@@ -16,6 +16,10 @@ from .base import Candidates, Columns, Lesson, Opinion, Source, log_share, with_
 # A label's record is taken from this many best matches of each training row.
 N_MATCHES = 20
 BATCH_ROWS = 4096
+# These let a label be proposed on a partial match, or though no match was ever right.
+MIN_STRENGTH, MIN_PRECISION = 0.05, 1e-3
+# The powers that make a near miss count for little.
+COSINE_POWER, SHARE_POWER = 8, 3
 
 
 @dataclass(frozen=True)
@@ -73,10 +77,8 @@ class Descriptions(Source):
             }
 
         labels, cosines = nearest(self.index, rows, depth)
-        promise = cosines * np.sqrt(
-            (_strength(rows, table, labels, cosines) + 0.05)
-            * (self.precision[labels] + 1e-3)
-        )
+        strength = _strength(rows, table, labels, cosines) + MIN_STRENGTH
+        promise = cosines * np.sqrt(strength * (self.precision[labels] + MIN_PRECISION))
         order = np.argsort(-promise, axis=1, kind="stable")
         labels, promise = (np.take_along_axis(A, order, 1) for A in (labels, promise))
         return Opinion(describe, (labels, promise))
@@ -89,5 +91,5 @@ def _strength(rows: Any, table: Any, labels: Indices, cosines: Floats) -> Floats
     """
     if not sparse.issparse(rows):
         best = np.maximum(cosines.max(axis=1, keepdims=True), 1e-9)
-        return (np.maximum(cosines, 0) / best) ** 8
-    return dots(ones_in(rows), with_values(table, table.data**2), labels) ** 3
+        return (np.maximum(cosines, 0) / best) ** COSINE_POWER
+    return dots(ones_in(rows), with_values(table, table.data**2), labels) ** SHARE_POWER

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ..._utils.compressed import with_values
+from ..._kernels.reranking.similarity import shared_sums
+from ..._utils.compressed import compressed, with_values
 from ..._utils.rows import entry_rows
 from ..._utils.types import Floats
-from ..vectors import dots, keep_largest, ones_in
+from ..vectors import keep_largest, ones_in
 from .base import Candidates, Columns, Lesson, Opinion, Source, log_share, with_gap
 
 # A label keeps its most significant features. Every count has this many more rows.
@@ -47,7 +48,7 @@ class Keywords(Source):
     def _describe(self, rows: Any, candidates: Candidates) -> Columns:
         labels, picks = np.unique(candidates.labels, return_inverse=True)
         picks, table = picks.reshape(candidates.labels.shape), self.both[labels]
-        owner, present = entry_rows(table), ones_in(rows)
+        owner = entry_rows(table)
         n_label = self.label_counts[labels][owner]
         n_feature = self.feature_counts[table.indices]
         chance = n_label * n_feature / self.total
@@ -57,27 +58,46 @@ class Keywords(Source):
         # Minus the log of the likelihood ratio of a row that lacks the keyword.
         need = np.maximum(np.log((1.001 - n_feature / self.total) / (1 - recall)), 0)
 
-        def held(values: Floats, by: Any = present) -> Floats:
-            """Sum over the keywords that the row has."""
-            return dots(by, with_values(table, values), picks)
+        quality = precision * recall
+        # What is summed over a label's keywords, times the row's value to a power.
+        terms = {
+            "surest": (precision**4, 0),
+            "precision": (precision**2, 0),
+            "weighted": (precision**2, 2),
+            "cosine": (deviance, 1),
+            "strength": (deviance**2, 0),
+            "quality": (quality, 0),
+            "top quality": (quality**2, 0),
+            "need": (need**2, 0),
+        }
+        values, powers = zip(*terms.values(), strict=True)
+        sums = shared_sums(
+            compressed(rows),
+            compressed(table),
+            rows.shape[1],
+            picks,
+            np.column_stack(values),
+            np.array(powers, np.intp),
+        )
+        held = dict(zip(terms, np.moveaxis(sums, 2, 0), strict=True))
 
-        def of_all(values: Floats) -> Floats:
-            return np.bincount(owner, values, len(labels))[picks] + 1e-9
+        def of_all(name: str) -> Floats:
+            return np.bincount(owner, terms[name][0], len(labels))[picks] + 1e-9
 
-        def lacked(values: Floats) -> Floats:
-            return np.sqrt(np.maximum(of_all(values**2) - held(values**2), 0) + 1e-4)
+        def lacked(name: str) -> Floats:
+            return np.sqrt(np.maximum(of_all(name) - held[name], 0) + 1e-4)
 
-        quality, strength = precision * recall, of_all(deviance**2)
+        strength = of_all("strength")
         return {
-            **with_gap("surest", log_share(held(precision**4) ** 0.25, 0.02)),
-            **with_gap("cosine", log_share(held(deviance, rows) / strength**0.5, 0.01)),
-            "precision": log_share(held(precision**2) ** 0.5, 0.02),
-            "weighted": log_share(held(precision**2, rows.power(2)) ** 0.5, 0.005),
-            "share": held(deviance**2) / strength,
-            "quality": np.log(of_all(quality**2) + 1e-4),
-            "quality share": held(quality) / of_all(quality),
-            "quality lacked": lacked(quality),
-            "need lacked": lacked(need),
+            **with_gap("surest", log_share(held["surest"] ** 0.25, 0.02)),
+            **with_gap("cosine", log_share(held["cosine"] / strength**0.5, 0.01)),
+            "precision": log_share(held["precision"] ** 0.5, 0.02),
+            "weighted": log_share(held["weighted"] ** 0.5, 0.005),
+            "share": held["strength"] / strength,
+            "quality": log_share(of_all("top quality"), 1e-4),
+            "quality share": held["quality"] / of_all("quality"),
+            "quality lacked": lacked("top quality"),
+            "need lacked": lacked("need"),
         }
 
 

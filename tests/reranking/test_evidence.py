@@ -1,0 +1,76 @@
+"""Each source of evidence, on rows small enough to work out on paper."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy import sparse, special
+from sklearn.linear_model import LogisticRegression
+
+from sklmulti._reranking.evidence import SOURCES
+from sklmulti._reranking.evidence.base import Candidates, Lesson
+from sklmulti._reranking.logistic import fit_logistic
+from sklmulti._reranking.vectors import unit_rows
+
+X = np.array([[1.0, 0, 0], [3, 4, 0], [0, 1, 0], [0, 0, 1]])
+Y = np.array([[1, 0, 0], [1, 1, 0], [0, 1, 0], [0, 0, 1]])
+DESCRIPTIONS = np.array([[1.0, 0, 0], [3, 4, 0], [0, 0, 0]])
+
+
+def describe(name, container=sparse.csr_array):
+    """Describe the first row's labels, of probability 0.8, 0.5 and 0.1."""
+    rows, table = (container(unit_rows(A)) for A in (X, DESCRIPTIONS))
+    lesson = Lesson(rows, sparse.csr_array(Y), np.array([1.0, 2, 1, 1]), table, 3, 0)
+    candidates = Candidates(np.array([[0, 1, 2]]), special.logit([[0.8, 0.5, 0.1]]))
+    columns = SOURCES[name].fit(lesson).consult(rows[:1], 3).describe(candidates)
+    return {name: values[0] for name, values in columns.items()}
+
+
+def test_frequency():
+    assert_allclose(describe("frequency")["rate"], np.log([4 / 6, 4 / 6, 2 / 6]))
+
+
+def test_cooccurrence():
+    # The first two labels share a weight of 2, out of 3 and the prior's 2.
+    expected = 0.4 * np.array([0.5 / 0.65, 0.8 / 0.95, 0])
+    assert_allclose(describe("cooccurrence")["with likely"], np.log(expected + 1e-3))
+
+
+@pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
+def test_neighbours_and_centroids(container):
+    # The row itself has a say of 1, and the second one of 2 * 0.6**2.
+    votes = np.array([1.72, 0.72, 0]) / 1.721
+    assert_allclose(describe("neighbours", container)["vote"], np.log(votes + 0.02))
+    cosines = [2.2 / np.hypot(2.2, 1.6), 1.2 / np.hypot(1.2, 2.6), 0]
+    assert_allclose(describe("centroids", container)["cosine"], cosines)
+
+
+def test_keywords():
+    # The first feature is on the first label's 3 rows, where chance gives 1.8.
+    columns = describe("keywords")
+    precision = np.array([3 - 1.8, 2 - 1.8, 0]) / (3 + 3)
+    assert_allclose(columns["precision"], np.log(precision + 0.02))
+    # The row lacks the last label's only keyword, of recall 1/4 and frequency 1/5.
+    assert columns["need lacked"][2] ** 2 == pytest.approx(
+        np.log(0.801 / 0.75) ** 2 + 1e-4
+    )
+
+
+def test_descriptions():
+    columns = describe("descriptions")
+    assert_allclose(columns["cosine"], [1, 0.6, 0])
+    assert_allclose(columns["strength"], [1, 0.36**3, 0])
+    assert_allclose(columns["described"], [1, 1, 0])
+
+
+def test_the_logistic_model_equals_scikit_learn():
+    rng = np.random.default_rng(0)
+    design, weight = rng.normal(size=(200, 3)), rng.random(200)
+    y = rng.random(200) < special.expit(design @ [2, -1, 0])
+    peer = LogisticRegression(C=1 / 3, fit_intercept=False, tol=1e-10)
+    coef = fit_logistic(design, np.zeros(200), y, weight, 3.0)
+    assert_allclose(coef, peer.fit(design, y, weight).coef_[0], atol=1e-6)
+    # Without a penalty, an offset along the columns only shifts the coefficients.
+    plain, shifted = (
+        fit_logistic(design, design[:, 0] * s, y, weight, 0) for s in (0, 5)
+    )
+    assert_allclose(plain - shifted, [5, 0, 0], atol=1e-6)
