@@ -23,7 +23,7 @@ cdef inline const double* doubles_of(str name, array, Py_ssize_t size) except? N
 
 
 cdef inline Csr csr_of(matrix, Py_ssize_t full_length=-1) except *:
-    """Point into a `Compressed`. If all rows have `full_length`, it needs no indices."""
+    """Point into a `Compressed`. Rows that all have `full_length` need no indices."""
     cdef const double[::1] data = matrix.data
     cdef const int[::1] indices = matrix.indices
     cdef const Py_ssize_t[::1] indptr = matrix.indptr

@@ -95,7 +95,8 @@ def count_batch(
     cdef int label, b
     cdef double total = np.sum(weight)
     cdef short[::1] bins = np.empty(n_entries, np.short)
-    cdef int[::1] rest_bin = bins_of(rest), true_bins = np.empty(len(truth.data), np.intc)
+    cdef int[::1] rest_bin = bins_of(rest)
+    cdef int[::1] true_bins = np.empty(len(truth.data), np.intc)
     cdef int[::1] last_bin = np.empty(n_labels, np.intc)
     cdef double[::1] unlisted = np.full(n_labels, total), sums = np.zeros(BINS)
     cdef Py_ssize_t[::1] ends = np.zeros(n_labels + 1, np.intp)

@@ -1,4 +1,4 @@
-# SIMD vectors of doubles and of floats, and functions that are compiled for several CPUs.
+# SIMD vectors of doubles and of floats, and functions compiled for several CPUs.
 
 cdef extern from "lanes.h" nogil:
     ctypedef double lanes

@@ -54,7 +54,9 @@ def solve_coupling(const double[:, ::1] pairs, int n_classes, double least):
                 total = 0
                 for j in range(i + 1, n_classes):
                     won = pairs[row, pair + j - i - 1]
-                    won = least if won < least else 1 - least if won > 1 - least else won
+                    won = (
+                        least if won < least else 1 - least if won > 1 - least else won
+                    )
                     system[i, j] = 1 - won * (1 - won)
                     diagonal[j] += (1 - won) * (1 - won)
                     total += won * won

@@ -28,7 +28,7 @@ cdef class Dual:
     cdef double alpha, largest, excess_square
     cdef double* working_gradient
     cdef int n_candidates
-    cdef int* candidate  # a feature that has a weight, or nearly violates the constraint
+    cdef int* candidate  # a feature with a weight, or near its constraint
     cdef double* priority  # infinite with a weight, positive for a violator
 
     cdef int update(self, const double* coef, double alpha, double tilt) except -1 nogil

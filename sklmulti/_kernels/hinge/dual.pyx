@@ -33,7 +33,9 @@ cdef class Dual:
         self.factor, self.factor_by_row = space.doubles(n), space.doubles(n)
         self.candidate, self.priority = space.ints(d), space.doubles(d)
 
-    cdef int update(self, const double* coef, double alpha, double tilt) except -1 nogil:
+    cdef int update(
+        self, const double* coef, double alpha, double tilt
+    ) except -1 nogil:
         """Take the loss's derivatives, with the class of the larger sum scaled down.
 
         With an intercept, the dual needs the sums over both classes to be equal, or to
@@ -173,8 +175,12 @@ cdef class Dual:
     cdef double bound(self, double l2) noexcept nogil:
         """Return the dual objective."""
         # Either shrink the point until no feature violates, or pay for those that do.
-        cdef double scale = self.alpha / self.largest if self.largest > self.alpha else 1
+        cdef double scale = (
+            self.alpha / self.largest if self.largest > self.alpha else 1
+        )
         cdef double value = scale * (self.linear - scale * self.quadratic)
         if l2 > 0:
-            value = max(value, self.linear - self.quadratic - self.excess_square / (2 * l2))
+            value = max(
+                value, self.linear - self.quadratic - self.excess_square / (2 * l2)
+            )
         return value

@@ -76,7 +76,9 @@ cdef class LabelSolver:
         cdef double stage = self.row_gradient if self.working.X.size == 0 == l2 else 0
         self.l2 = l2
         while stage > STAGE_RATIO * alpha and n_iter < max_iter // 2:
-            n_iter += self.iterate(stage, max(self.tol, STAGE_TOL), max_iter // 2 - n_iter)
+            n_iter += self.iterate(
+                stage, max(self.tol, STAGE_TOL), max_iter // 2 - n_iter
+            )
             stage /= STAGE_RATIO
         return max(n_iter + self.iterate(alpha, self.tol, max_iter - n_iter), 1)
 
@@ -201,7 +203,8 @@ cdef class LabelSolver:
     ) noexcept nogil:
         """Go as far along a step as pays, and return that length."""
         cdef int s
-        cdef double slope = (self.terms.sum_grad + self.tilt) * intercept_step, squares = 0
+        cdef double slope = (self.terms.sum_grad + self.tilt) * intercept_step
+        cdef double squares = 0
         for s in range(self.working.X.size):
             slope += step[s] * (loss_gradient[s] + self.l2 * self.coef[s])
             slope += self.alpha * absolute_change(self.coef[s], step[s])
@@ -240,7 +243,9 @@ cdef class LabelSolver:
 
     cdef double intercept_share(self) noexcept nogil:
         """Return the inverse of the curvature in the intercept; 0 if it is fixed."""
-        cdef double weight = self.working.curved_weight() + self.damping * self.unit_weight
+        cdef double weight = (
+            self.working.curved_weight() + self.damping * self.unit_weight
+        )
         return self.fit_intercept / (self.terms.lipschitz * weight)
 
     cdef double working_gap(self, const double* gradient) noexcept nogil:

@@ -27,7 +27,7 @@ cdef struct Terms:  # one for each row; the arrays are padded with terms of no w
 cdef class Loss:
     cdef Terms terms
     cdef double* shift  # of each slack, by a smoothing
-    # The dual objective is sum(u - dual_curvature * u**2 / weight), with u = |raw_grad|.
+    # The dual objective is sum(u - dual_curvature * u**2 / weight); u = |raw_grad|.
     cdef double dual_curvature
     cdef bint is_smoothed  # so that `terms` only approximates the loss
 

@@ -145,7 +145,9 @@ cdef class Loss:
             measure_excess(&self.terms, length, &excess)
             gain = -length * (slope + l2_curvature * length / 2) - excess.value
             derivative = slope + l2_curvature * length + excess.slope
-            if length == 1 and (gain >= -SUFFICIENT_DECREASE * slope or derivative <= 0):
+            if length == 1 and (
+                gain >= -SUFFICIENT_DECREASE * slope or derivative <= 0
+            ):
                 return 1
             if gain > 0 and fabs(derivative) <= -SLOPE_REDUCTION * slope:
                 return length
@@ -189,7 +191,8 @@ cdef class SmoothedHinge(Loss):
         """Also centre the smoothing on the dual point that proves it the best."""
         cdef Terms* terms = &self.terms
         cdef Py_ssize_t t
-        cdef double positive = class_weight(terms, -1), negative = class_weight(terms, 1)
+        cdef double positive = class_weight(terms, -1)
+        cdef double negative = class_weight(terms, 1)
         for t in range(terms.size):
             self.shift[t] = min(positive, negative) / terms.lipschitz
             self.shift[t] /= positive if terms.sign[t] < 0 else max(negative, 1e-300)

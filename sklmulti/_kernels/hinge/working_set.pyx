@@ -46,7 +46,9 @@ cdef class WorkingSet:
         cdef int d = len(design.offset), width = len(design.dense_columns)
         self.space, self.rows, self.terms = space, rows, &rows.loss.terms
         self.X.dense_rows = dense_lines("X", design.dense_rows, rows.n_rows, width)
-        self.X.dense_columns = dense_lines("X", design.dense_columns, width, rows.n_rows)
+        self.X.dense_columns = dense_lines(
+            "X", design.dense_columns, width, rows.n_rows
+        )
         space.arrays.append(design)
         self.X.by_row = space.lines("by_row", design.by_row, rows.n_rows)
         self.X.by_column = space.lines("by_column", design.by_column, d)
@@ -96,14 +98,17 @@ cdef class WorkingSet:
                 self.column[s].indices = terms
                 terms += self.column[s].size
         self.has_gram = 0 < size <= MAX_GRAM_SIZE and (
-            self.n_entries > (MIN_GRAM_DENSITY * size - self.X.n_dense) * self.terms.size
+            self.n_entries
+            > (MIN_GRAM_DENSITY * size - self.X.n_dense) * self.terms.size
         )
         return self.gram.clear() if self.has_gram else 0
 
     cdef int update(self, double* gradient) except -1 nogil:
         """Follow the rows that have crossed a kink, and take the loss's gradient."""
         cdef int s
-        spend(self.space, 4.0 * self.n_entries + (4.0 + self.X.n_dense) * self.terms.size)
+        spend(
+            self.space, 4.0 * self.n_entries + (4.0 + self.X.n_dense) * self.terms.size
+        )
         if not self.has_gram:
             return self.copy_columns(gradient)
         self.gram.update(self.diagonal)
@@ -189,8 +194,13 @@ cdef class WorkingSet:
         for q in range(count):
             self.listed[q] = self.terms.active[q] - 1
         for q in range(self.X.n_dense):
-            gather(self.X.dense_columns, self.X.dense_feature[q], self.listed, count, values)
-            self.copy[self.X.dense_slot[q]] = Line(values, self.every_index, count, True)
+            gather(
+                self.X.dense_columns, self.X.dense_feature[q], self.listed, count,
+                values
+            )
+            self.copy[self.X.dense_slot[q]] = Line(
+                values, self.every_index, count, True
+            )
             values += count
         return 0
 
@@ -262,4 +272,6 @@ cdef class WorkingSet:
         scale_by(self.by_position, self.hess, n_active)
         for s in range(k):
             product[s] = dot(self.copy[s], self.by_position)
-        return spend(self.space, 2.0 * self.n_entries + (1.0 + self.X.n_dense) * n_active)
+        return spend(
+            self.space, 2.0 * self.n_entries + (1.0 + self.X.n_dense) * n_active
+        )

@@ -16,10 +16,14 @@ from libc.math cimport log
 from libc.string cimport memset
 
 from ..arrays cimport Csr, check_size, csr_of, doubles_of
-from ..lanes cimport (
-    N_LANES, by_sign, decay, dispatched, has_avx512, lanes, splat, sum_lanes
-)
+from ..lanes cimport N_LANES, by_sign, has_avx512, lanes, splat, sum_lanes
 from .line_search cimport MAX_TRIALS, Bracket, report, start_search
+from .row_passes cimport (
+    Rows, add_moments, each, evaluate, multiply, new_lanes, new_rows
+)
+from .system cimport (
+    System, advance_system, measure_solution, move_coef, start_system
+)
 
 import numpy as np
 
@@ -27,224 +31,6 @@ WIDTH = N_LANES
 HAS_AVX512 = has_avx512()
 
 cdef double OPERATIONS_PER_CHECKPOINT = 1e7
-cdef double TINY = 1e-300  # keeps a lane with nothing left to solve from 0 / 0
-
-
-cdef lanes* new_lanes(list owner, Py_ssize_t size) except NULL:
-    """Return vectors of zeros, none of which straddles a cache line."""
-    cdef double[::1] memory = np.zeros((size + 1) * N_LANES)
-    owner.append(memory)
-    return <lanes*> (&memory[0] + (-<size_t> &memory[0] % sizeof(lanes)) // sizeof(double))
-
-
-cdef inline double* each(lanes* vector) noexcept nogil:
-    return <double*> vector
-
-
-# The passes over the rows.
-
-
-cdef struct Rows:  # the loss at `moved = scores + step * direction`
-    Py_ssize_t size
-    bint squared_hinge
-    lanes* cost  # each row's weight, negated where the label is absent
-    lanes* scores
-    lanes* direction
-    lanes* moved
-    lanes* residual
-    lanes* curvature
-    # Sums: of the loss, of the last two arrays, and of the derivatives by the step.
-    lanes loss, sum_residual, sum_curvature, slope, second
-
-
-cdef Rows new_rows(list owner, Py_ssize_t size, bint squared_hinge) except *:
-    cdef Rows rows
-    rows.squared_hinge = squared_hinge
-    rows.size, rows.cost, rows.scores = size, new_lanes(owner, size), new_lanes(owner, size)
-    rows.direction, rows.moved = new_lanes(owner, size), new_lanes(owner, size)
-    rows.residual, rows.curvature = new_lanes(owner, size), new_lanes(owner, size)
-    return rows
-
-
-cdef dispatched evaluate(Rows* rows, const lanes* step) noexcept nogil:
-    cdef lanes t = step[0], zero = splat(0)
-    cdef Rows at = rows[0]
-    cdef lanes loss = zero, sum_r = zero, sum_h = zero, slope = zero, second = zero
-    cdef lanes z, dz, c, weight, margin, e, inverse, likely, s, s2, log1p, r, h
-    cdef Py_ssize_t i
-    for i in range(at.size):
-        dz, c = at.direction[i], at.cost[i]
-        z = at.scores[i] + t * dz
-        weight, margin = by_sign(c, -c, c), by_sign(c, -z, z)
-        if at.squared_hinge:
-            s = by_sign(margin - 1.0, 1.0 - margin, zero)
-            r, h = -2.0 * c * s, by_sign(margin - 1.0, 2.0 * weight, zero)
-            loss = loss + weight * s * s
-        else:
-            e = decay(by_sign(z, -z, z))
-            inverse = splat(1) / ((1.0 + e) * (2.0 + e))  # one division serves both
-            likely = (2.0 + e) * inverse
-            r = -c * likely * by_sign(margin, splat(1), e)
-            h = weight * e * likely * likely
-            # The loss only scales the tolerance, so three digits of 2 atanh(s) will do.
-            s = e * (1.0 + e) * inverse
-            s2 = s * s
-            log1p = s * (2.0 + s2 * (2.0 / 3.0 + s2 * 0.4))
-            loss = loss + weight * (log1p - by_sign(margin, margin, zero))
-        at.moved[i], at.residual[i], at.curvature[i] = z, r, h
-        sum_r, sum_h = sum_r + r, sum_h + h
-        slope, second = slope + r * dz, second + h * dz * dz
-    rows.loss, rows.sum_residual, rows.sum_curvature = loss, sum_r, sum_h
-    rows.slope, rows.second = slope, second
-
-
-cdef inline const int* columns_of(const Csr* X, bint dense, Py_ssize_t i) noexcept nogil:
-    """Dense rows all share the indices of one."""
-    return X.indices + (0 if dense else X.indptr[i])
-
-
-cdef dispatched multiply(
-    Csr X, bint dense, const lanes* coef, const lanes* intercept,
-    const lanes* curvature, lanes* out,
-) noexcept nogil:
-    """Set `out` to z = X coef + intercept, or add X' (curvature z) to it."""
-    cdef Py_ssize_t i, k, size
-    cdef lanes z, other
-    cdef const double* x
-    cdef const int* columns
-    for i in range(X.n_rows):
-        if curvature != NULL and sum_lanes(<lanes*> curvature + i) == 0:
-            continue  # as most rows do under the squared hinge
-        x, columns = X.data + X.indptr[i], columns_of(&X, dense, i)
-        z, other, size = intercept[0], splat(0), X.indptr[i + 1] - X.indptr[i]
-        for k in range(0, size - 1, 2):  # two sums hide the latency of an addition
-            z, other = z + x[k] * coef[columns[k]], other + x[k + 1] * coef[columns[k + 1]]
-        if size & 1:
-            z = z + x[size - 1] * coef[columns[size - 1]]
-        z = z + other
-        if curvature == NULL:
-            out[i] = z
-            continue
-        z = z * curvature[i]
-        for k in range(size):
-            out[columns[k]] += x[k] * z
-
-
-cdef dispatched add_moments(Csr X, bint dense, const Rows* rows, lanes* out) noexcept nogil:
-    """Add X' residual, X' curvature and (X**2)' curvature, side by side."""
-    cdef Py_ssize_t i, k
-    cdef lanes r, h
-    cdef lanes* sums
-    cdef const double* x
-    cdef const int* columns
-    for i in range(X.n_rows):
-        x, columns = X.data + X.indptr[i], columns_of(&X, dense, i)
-        r, h = rows.residual[i], rows.curvature[i]
-        if rows.squared_hinge and sum_lanes(&h) == 0:
-            continue
-        for k in range(X.indptr[i + 1] - X.indptr[i]):
-            sums = out + 3 * <Py_ssize_t> columns[k]
-            sums[0] += x[k] * r
-            sums[1] += x[k] * h
-            sums[2] += (x[k] * x[k]) * h
-
-
-# The passes over the coefficients.
-
-
-cdef struct System:  # conjugate gradients on the Newton equation, without the intercept
-    Py_ssize_t size, capacity, n_kept
-    double damping, resolution
-    lanes alpha
-    lanes* coef
-    lanes* moments
-    lanes* mean  # of each feature, weighted by the curvature
-    lanes* preconditioner
-    lanes* gap_weight
-    lanes* remainder
-    lanes* direction
-    lanes* product  # of the loss's Hessian and the direction
-    lanes* solution
-    lanes* kept  # the first remainders, each followed by its squared norm
-    # The best intercept moves by `shift` along the direction. The remainder has the
-    # squared `norm` under the preconditioner, and would leave the duality `gap`.
-    lanes shift, norm, gap
-
-
-cdef dispatched start_system(
-    System* system, const lanes* sum_residual, const lanes* inverse_curvature
-) noexcept nogil:
-    cdef System s = system[0]
-    cdef lanes zero = splat(0), shift = zero, norm = zero, gap = zero
-    cdef lanes mean, variance, remainder
-    cdef Py_ssize_t j
-    for j in range(s.size):
-        mean = s.mean[j] = s.moments[3 * j + 1] * inverse_curvature[0]
-        variance = s.moments[3 * j + 2] - mean * s.moments[3 * j + 1]
-        variance = by_sign(variance, -variance, variance)
-        s.preconditioner[j] = splat(1) / (s.alpha + s.damping * variance)
-        s.gap_weight[j] = splat(0.5) / (s.alpha + s.resolution * variance)
-        remainder = mean * sum_residual[0] - s.moments[3 * j] - s.alpha * s.coef[j]
-        s.remainder[j], s.direction[j] = remainder, s.preconditioner[j] * remainder
-        shift, norm = shift - mean * s.direction[j], norm + remainder * s.direction[j]
-        gap, s.solution[j] = gap + s.gap_weight[j] * remainder * remainder, zero
-    system.shift, system.norm, system.gap, system.n_kept = shift, norm, gap, 0
-
-
-cdef dispatched advance_system(System* system, const lanes* active) noexcept nogil:
-    """Take a step where `active` is 1."""
-    cdef System s = system[0]
-    cdef lanes zero = splat(0), second = zero, shift = zero, norm = zero, gap = zero
-    cdef lanes length, memory, overlap
-    cdef lanes* earlier = s.kept + s.n_kept * (s.size + 1)
-    cdef Py_ssize_t j, k
-    if s.n_kept < s.capacity:
-        for j in range(s.size):
-            earlier[j] = s.remainder[j]
-        earlier[s.size] = s.norm
-        system.n_kept += 1
-
-    for j in range(s.size):
-        s.product[j] += s.alpha * s.direction[j]
-        second = second + s.direction[j] * s.product[j]
-    length = by_sign(second, zero, active[0] * s.norm / (second + TINY))
-    for j in range(s.size):
-        s.solution[j] += length * s.direction[j]
-        s.remainder[j] -= length * s.product[j]
-
-    for k in range(system.n_kept):
-        earlier, overlap = s.kept + k * (s.size + 1), zero
-        for j in range(s.size):
-            overlap = overlap + s.preconditioner[j] * earlier[j] * s.remainder[j]
-        overlap = overlap / (earlier[s.size] + TINY)
-        for j in range(s.size):
-            s.remainder[j] -= overlap * earlier[j]
-
-    for j in range(s.size):
-        norm = norm + s.preconditioner[j] * s.remainder[j] * s.remainder[j]
-        gap = gap + s.gap_weight[j] * s.remainder[j] * s.remainder[j]
-    memory = active[0] * norm / (s.norm + TINY)
-    for j in range(s.size):
-        s.direction[j] = s.preconditioner[j] * s.remainder[j] + memory * s.direction[j]
-        shift = shift - s.mean[j] * s.direction[j]
-    system.shift, system.norm, system.gap = shift, norm, gap
-
-
-cdef dispatched measure_solution(const System* s, lanes* out) noexcept nogil:
-    """Set `out` to the intercept's move, and the penalty's two derivatives."""
-    cdef lanes shift = splat(0), cross = shift, square = shift
-    cdef Py_ssize_t j
-    for j in range(s.size):
-        shift = shift - s.mean[j] * s.solution[j]
-        cross = cross + s.coef[j] * s.solution[j]
-        square = square + s.solution[j] * s.solution[j]
-    out[0], out[1], out[2] = shift, s.alpha * cross, s.alpha * square
-
-
-cdef dispatched move_coef(const System* s, const lanes* step) noexcept nogil:
-    cdef Py_ssize_t j
-    for j in range(s.size):
-        s.coef[j] += step[0] * s.solution[j]
 
 
 @cython.final
@@ -264,27 +50,38 @@ cdef class NewtonSolver:
     cdef int[N_LANES] n_iter
     cdef bint[N_LANES] active
 
-    def __init__(self, Py_ssize_t n_rows, Py_ssize_t n_features, settings, constants, checkpoint):
+    def __init__(
+        self, Py_ssize_t n_rows, Py_ssize_t n_features, settings, constants, checkpoint
+    ):
         self.arrays, self.checkpoint = [], checkpoint
         self.max_rows, self.max_features = n_rows, n_features
         self.fit_intercept, self.max_iter = settings.fit_intercept, settings.max_iter
         self.tol, self.gradient_tol = settings.tol, settings.gradient_tol
         self.tightest = constants.TIGHTEST
-        self.system.damping, self.system.resolution = constants.DAMPING, constants.RESOLUTION
+        self.system.damping, self.system.resolution = (
+            constants.DAMPING, constants.RESOLUTION
+        )
         self.forcing, self.negligible = constants.FORCING, constants.NEGLIGIBLE
         self.max_steps = constants.MAX_CONJUGATE_STEPS
         # The same for either width, so that it does not change the model.
-        self.max_kept, self.max_kept_values = constants.MAX_KEPT, constants.MAX_KEPT_VALUES // 8
+        self.max_kept, self.max_kept_values = (
+            constants.MAX_KEPT, constants.MAX_KEPT_VALUES // 8
+        )
         self.rows = new_rows(self.arrays, n_rows, settings.squared_hinge)
         cdef System* s = &self.system
         cdef lanes* memory = new_lanes(self.arrays, 11 * n_features)
-        s.coef, s.mean, s.preconditioner = memory, memory + n_features, memory + 2 * n_features
+        s.coef, s.mean, s.preconditioner = (
+            memory, memory + n_features, memory + 2 * n_features
+        )
         s.gap_weight, s.remainder = memory + 3 * n_features, memory + 4 * n_features
         s.direction, s.product = memory + 5 * n_features, memory + 6 * n_features
         s.solution, s.moments = memory + 7 * n_features, memory + 8 * n_features
         s.kept = new_lanes(self.arrays, self.max_kept_values + self.max_kept)
 
-    def fit_labels(self, rows, weight, positives, const double[::1] pos_weight, const double[::1] alpha):
+    def fit_labels(
+        self, rows, weight, positives, const double[::1] pos_weight,
+        const double[::1] alpha
+    ):
         """Fit labels that all have positive and negative rows.
 
         `rows` is X, whose indices are those of one row if it is dense. Returns a row
@@ -294,7 +91,9 @@ cdef class NewtonSolver:
         cdef Csr X = csr_of(rows, d), Y = csr_of(positives)
         cdef bint dense = X.indptr[X.n_rows] == n * d
         check_size("X", X.n_rows, n)
-        check_size("indices", min(len(rows.indices), d if dense else 0), d if dense else 0)
+        check_size(
+            "indices", min(len(rows.indices), d if dense else 0), d if dense else 0
+        )
         check_size("positives", Y.n_rows, n_labels)
         check_size("pos_weight", len(pos_weight), n_labels)
         cdef const double* w = doubles_of("weight", weight, n)
@@ -332,10 +131,13 @@ cdef class NewtonSolver:
         cdef Csr X = csr_of(rows), part
         cdef const double* w = doubles_of("weight", weight, X.n_rows)
         cdef Py_ssize_t n_pairs = len(pairs)
-        check_size("The classes together", class_starts[len(class_starts) - 1], X.n_rows)
+        check_size(
+            "The classes together", class_starts[len(class_starts) - 1], X.n_rows
+        )
         check_size("class_weight", len(class_weight), n_pairs)
         n_rows = np.diff(class_starts)[np.asarray(pairs)].sum(axis=1)
-        n_entries = np.diff(rows.indptr[np.asarray(class_starts)])[np.asarray(pairs)].sum(axis=1)
+        n_entries = np.diff(rows.indptr[np.asarray(class_starts)])
+        n_entries = n_entries[np.asarray(pairs)].sum(axis=1)
         n_columns = np.minimum(n_entries, n_features)
         if n_rows.max() > self.max_rows or n_columns.max() > self.max_features:
             raise ValueError("A pair is larger than the solver's memory.")
@@ -347,21 +149,25 @@ cdef class NewtonSolver:
         cdef int[::1] features = np.empty(len(coef), np.intc)
         cdef Py_ssize_t[::1] ends = np.zeros(n_pairs + 1, np.intp)
         cdef double[:, ::1] results = np.empty((3, n_pairs))
-        cdef Py_ssize_t pair, side, i, p, n, d, count
+        cdef Py_ssize_t pair, side, c, i, j, p, n, d, count
         part.data, part.indices, part.indptr = &data[0], &indices[0], &indptr[0]
         self.system.alpha = splat(1)
         with nogil:
             for pair in range(n_pairs):
                 n = d = count = 0
                 for side in range(2):
-                    for i in range(class_starts[pairs[pair, side]], class_starts[pairs[pair, side] + 1]):
+                    c = pairs[pair, side]
+                    for i in range(class_starts[c], class_starts[c + 1]):
                         for p in range(X.indptr[i], X.indptr[i + 1]):
-                            if position[X.indices[p]] < 0:
-                                position[X.indices[p]], features[ends[pair] + d] = d, X.indices[p]
+                            j = X.indices[p]
+                            if position[j] < 0:
+                                position[j], features[ends[pair] + d] = d, j
                                 d += 1
-                            data[count], indices[count] = X.data[p], position[X.indices[p]]
+                            data[count], indices[count] = X.data[p], position[j]
                             count += 1
-                        self.rows.cost[n] = splat((2 * side - 1) * w[i] * class_weight[pair, side])
+                        self.rows.cost[n] = splat(
+                            (2 * side - 1) * w[i] * class_weight[pair, side]
+                        )
                         n += 1
                         indptr[n] = count
                 part.n_rows, ends[pair + 1] = n, ends[pair] + d
@@ -370,7 +176,8 @@ cdef class NewtonSolver:
                 for p in range(ends[pair], ends[pair + 1]):
                     position[features[p]] = -1
         count = ends[n_pairs]
-        return (coef.base[:count].copy(), features.base[:count].copy(), ends.base), *results.base
+        arrays = coef.base[:count].copy(), features.base[:count].copy(), ends.base
+        return arrays, *results.base
 
     cdef void copy_out(
         self, int lane, double* coef, double[:, ::1] results, Py_ssize_t at
@@ -448,8 +255,10 @@ cdef class NewtonSolver:
         cost = self.gradient_tol * (positive + negative)
         max_gap[0] = cost * cost / (2.0 * self.system.alpha)
 
-    cdef int conjugate_gradients(self, Csr X, bint dense, lanes* allowed) except -1 nogil:
-        """Solve the Newton equation roughly, and no further than half the gap allowed."""
+    cdef int conjugate_gradients(
+        self, Csr X, bint dense, lanes* allowed
+    ) except -1 nogil:
+        """Solve the Newton equation roughly, and at most to half the gap allowed."""
         cdef System* system = &self.system
         cdef lanes active, goal = (self.forcing * self.forcing) * system.norm
         cdef int _, lane
@@ -458,7 +267,10 @@ cdef class NewtonSolver:
         for _ in range(self.max_steps):
             self.spend(X.indptr[X.n_rows] + X.n_rows + system.size)
             memset(system.product, 0, system.size * sizeof(lanes))
-            multiply(X, dense, system.direction, &system.shift, self.rows.curvature, system.product)
+            multiply(
+                X, dense, system.direction, &system.shift, self.rows.curvature,
+                system.product
+            )
             advance_system(system, &active)
             for lane in range(N_LANES):
                 each(&active)[lane] *= each(&system.norm)[lane] > each(&goal)[lane]
@@ -467,8 +279,10 @@ cdef class NewtonSolver:
                 break
         return 0
 
-    cdef void line_search(self, lanes* step, lanes* cross, lanes* square) noexcept nogil:
-        """Leave the rows evaluated at the best step, given the penalty's derivatives."""
+    cdef void line_search(
+        self, lanes* step, lanes* cross, lanes* square
+    ) noexcept nogil:
+        """Leave the rows at the best step, given the penalty's derivatives."""
         cdef Bracket[N_LANES] lines
         cdef lanes slope, second
         cdef int _, lane, n_searching
@@ -481,7 +295,9 @@ cdef class NewtonSolver:
             slope = self.rows.slope + cross[0] + step[0] * square[0]
             second, n_searching = self.rows.second + square[0], 0
             for lane in range(N_LANES):
-                n_searching += report(lines + lane, each(&slope)[lane], each(&second)[lane])
+                n_searching += report(
+                    lines + lane, each(&slope)[lane], each(&second)[lane]
+                )
             if n_searching == 0:
                 break
 
@@ -499,7 +315,7 @@ def advance_labels(
     const double[::1] weight, positives, const double[:, :] parameters,
     double max_limit, double limit_per_total, bint squared_hinge,
 ):
-    """Search along a direction of each label's scores, and differentiate the loss there.
+    """Search along a direction of each label's scores, and differentiate there.
 
     The lanes hold rows here. `parameters` has the rows pos_weight and the penalty's two
     derivatives; no step is taken where the second is negative. Returns each label's
@@ -536,15 +352,20 @@ def advance_labels(
                 totals[0, label], step = line.step, splat(line.step)
                 evaluate(&rows, &step)
                 if not report(
-                    &line, sum_lanes(&rows.slope) + parameters[1, label] + line.step * square,
+                    &line,
+                    sum_lanes(&rows.slope) + parameters[1, label] + line.step * square,
                     sum_lanes(&rows.second) + square,
                 ):
                     break
-            totals[1, label], totals[2, label] = sum_lanes(&rows.loss), sum_lanes(&rows.sum_residual)
+            totals[1, label], totals[2, label] = (
+                sum_lanes(&rows.loss), sum_lanes(&rows.sum_residual)
+            )
             totals[3, label] = sum_lanes(&rows.sum_curvature)
             limit = min(max_limit, totals[3, label] * limit_per_total)
             for i in range(n):
-                scores[label, i], residual[label, i] = each(rows.moved)[i], each(rows.residual)[i]
+                scores[label, i], residual[label, i] = (
+                    each(rows.moved)[i], each(rows.residual)[i]
+                )
             for i in range(n):
                 kept_rows[count], kept[count] = i, each(rows.curvature)[i]
                 count += kept[count] > limit * weight[i]

@@ -23,7 +23,8 @@ cdef inline Bracket start_search(bint searching) noexcept nogil:
 cdef inline bint report(Bracket* line, double slope, double curvature) noexcept nogil:
     """Take the derivatives at `line.step`, and say whether it has a new one to try."""
     cdef double step = line.step, trial
-    if not line.searching or fabs(slope) <= ACCURACY_PERCENT * step * fabs(curvature) / 100:
+    cdef double enough = ACCURACY_PERCENT * step * fabs(curvature) / 100
+    if not line.searching or fabs(slope) <= enough:
         line.searching = False
         return False
     line.low, line.high = (step, line.high) if slope < 0 else (line.low, step)

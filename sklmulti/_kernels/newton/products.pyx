@@ -57,7 +57,7 @@ def add_curvature(
     """Multiply by the part of a Hessian that some (row, label) entries make up.
 
     A row x is that of `dense`, then that of `sparse`, then a 1. An entry with the share
-    p and the weight w adds w p (z - m) x to its label's row of `out`, where z is x times
+    p and the weight w adds w p (z - m) x to its label's row of `out`. z is x times
     its label's row of `vectors`. m is the sum of p z over the entry's group, or 0 if
     `entries.group_ends` is empty.
     """
@@ -84,7 +84,9 @@ def add_curvature(
         for group in range(n_groups if n_groups else n_entries):
             stop, mean = group_ends[group] if n_groups else group + 1, 0
             for e in range(start, stop):
-                x, v = <floating*> &dense[rows[e], 0], <floating*> &vectors[labels[e], 0]
+                x, v = (
+                    <floating*> &dense[rows[e], 0], <floating*> &vectors[labels[e], 0]
+                )
                 if floating is float:
                     z[e] = sdot(&size, x, &one, v, &one) + v[last]
                 else:

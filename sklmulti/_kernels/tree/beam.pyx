@@ -152,7 +152,9 @@ cdef class BeamSearch:
         return proba[: self.count], labels[: self.count], indptr.base
 
     @cython.boundscheck(False)
-    cdef void descend(self, int root, Py_ssize_t i, Py_ssize_t row_start) noexcept nogil:
+    cdef void descend(
+        self, int root, Py_ssize_t i, Py_ssize_t row_start
+    ) noexcept nogil:
         cdef int level, now, c, n_children, depth = self.index.depth
         cdef Py_ssize_t b, node, size = 1
         cdef const int* target

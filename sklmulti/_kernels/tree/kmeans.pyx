@@ -105,7 +105,9 @@ cdef class Halver:
         cdef const Py_ssize_t* ends
         if q + ROWS_AHEAD < self.n_rows:
             ends = self.X.indptr + self.rows[q + ROWS_AHEAD]
-            prefetch_row(self.X.data + ends[0], self.X.indices + ends[0], ends[1] - ends[0])
+            prefetch_row(
+                self.X.data + ends[0], self.X.indices + ends[0], ends[1] - ends[0]
+            )
         return self.rows[q]
 
     cdef inline void add_label(self, int label, int side) noexcept nogil:
