@@ -74,8 +74,10 @@ def wait_until(condition):
 def cluster():
     # Dask then prunes copies of data far more often than it does by default.
     pruning = {"distributed.scheduler.active-memory-manager.interval": "20ms"}
+    # A local cluster drops a worker for good if it is down this long after a death.
+    patience = {"distributed.deploy.lost-worker-timeout": "1h"}
     with (
-        dask.config.set(pruning),
+        dask.config.set(pruning | patience),
         distributed.Client(
             n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
         ) as client,
@@ -152,13 +154,17 @@ def test_shared_data_crosses_to_each_worker_once(received):
     assert received() / large.nbytes == pytest.approx([1, 1], abs=0.05)
 
 
-@pytest.mark.parametrize("name", [name for name in NAMES if "Softmax" not in name])
+# The softmax is fitted locally, and the reranker is made of several fits.
+@pytest.mark.parametrize(
+    "name", [n for n in NAMES if not n.startswith(("Softmax", "Rerank"))]
+)
 def test_x_crosses_to_each_worker_once(name, received):
     split = [np.arange(600)] * 2
     model, y = make_case(name, cv=[split], alphas=[30.0])
     if "Powerset" in name:  # only its folds are fitted side by side
         model.set_params(threshold="auto", cv=[split, split])
-    rows, y = sparse.vstack([X] * 10), y[np.tile(np.arange(600), 10)]
+    rows = sparse.vstack([X * (1 + i / 100) for i in range(10)])  # equal rows merge
+    y = y[np.tile(np.arange(600), 10)]
     model.fit(rows, y)
     # A solver may keep X by rows and by columns, and Y goes with it.
     assert 1 <= received().max() / len(pickle.dumps(rows)) < 3
