@@ -1,6 +1,7 @@
 """Build the manual: `sphinx-build -W doc doc/_build/html`, or `-b doctest`."""
 
 import doctest
+import pkgutil
 import re
 
 from docutils import nodes
@@ -17,12 +18,19 @@ extensions = [
     "sphinx.ext.autodoc",
     "sphinx.ext.autosummary",
     "sphinx.ext.doctest",
+    "sphinx.ext.extlinks",
     "numpydoc",
     "sphinx_gallery.gen_gallery",
 ]
 templates_path = ["_templates"]
 exclude_patterns = ["_build", "_templates"]
 default_role = "literal"
+
+SKLEARN_DOCS = "https://scikit-learn.org/stable"
+extlinks = {
+    "sklearn": (f"{SKLEARN_DOCS}/%s", None),
+    "arxiv": ("https://arxiv.org/abs/%s", "arXiv:%s"),
+}
 
 autodoc_typehints = "none"
 numpydoc_show_class_members = False
@@ -34,11 +42,13 @@ sphinx_gallery_conf = {
     "ignore_pattern": r"compare\.py",
     "within_subsection_order": ExplicitOrder(
         [
+            "plot_csv_to_tagger.py",
             "plot_text_pipeline.py",
             "plot_grid_search.py",
             "plot_suite.py",
             "plot_digits.py",
             "plot_head_and_tail.py",
+            "plot_reliability.py",
             "plot_robustness.py",
             "*",
             "dask_cluster.py",
@@ -73,5 +83,16 @@ def write_mathml(translator, node):
     raise nodes.SkipNode
 
 
+def link_to_sklearn(app, env, node, text):
+    """Link scikit-learn's classes and functions; intersphinx would need the network."""
+    name = node["reftarget"]
+    if node["reftype"] not in ("class", "func") or not name.startswith("sklearn."):
+        return None
+    pkgutil.resolve_name(name)  # a wrong name fails the build
+    address = f"{SKLEARN_DOCS}/modules/generated/{name}.html"
+    return nodes.reference("", "", text, internal=False, refuri=address)
+
+
 def setup(app):
+    app.connect("missing-reference", link_to_sklearn)
     app.add_html_math_renderer("mathml", (write_mathml, None), (write_mathml, None))

@@ -3,12 +3,14 @@
 The shapes of the links are no parameters, so this sets private attributes.
 """
 
+from collections import defaultdict
+
 import numpy as np
 from forms import dense, fewer_labels, five_per_class, held_out
 from harness import f1_scores, percents, table
 from protocol import load
 from scipy.special import expit
-from sklearn.base import clone
+from sklearn.metrics import precision_recall_curve
 
 from sklmulti import (
     LabelTreeClassifier,
@@ -18,6 +20,7 @@ from sklmulti import (
     predict_top_k,
 )
 from sklmulti.metrics import ndcg_at_k
+from sklmulti.model_selection import cross_val_proba
 
 NAMES = ["bibtex", "cooking", "delicious", "enron", "medical", "emotions", "yeast"]
 MOST_LABELS = 160
@@ -31,27 +34,39 @@ def describe(params):
     return ", ".join(f"{key}={value}" for key, value in params.items()) or "default"
 
 
-def mean_f1(model, name):
-    X, Y, X_held, Y_held = validation(name)
-    return np.mean(f1_scores(Y_held, clone(model).fit(X, Y).predict(X_held)))
+def best_cut(true, proba):
+    """Return the threshold of the highest F1, without any smoothing."""
+    if not true.any():
+        return 0.5
+    precision, recall, cuts = precision_recall_curve(true.ravel(), proba.ravel())
+    f1 = precision * recall / np.maximum(precision + recall, 1e-12)
+    return np.nextafter(cuts[f1.argmax()], 0)
+
+
+def contenders(X, Y):
+    """Yield the name of each way to decide, and its model."""
+    hinge = RobustHingeClassifier(threshold=None)
+    true, proba = dense(Y), cross_val_proba(hinge, X, Y)
+    own = list(map(best_cut, true.T, proba.T))
+    yield "hinge, default", RobustHingeClassifier()
+    yield "hinge, a cut at 0.5", hinge
+    yield "hinge, one best cut", RobustHingeClassifier(threshold=best_cut(true, proba))
+    yield "hinge, each label's best cut", RobustHingeClassifier(threshold=own)
+    for cv in (2, 5):
+        yield f"hinge, cv={cv}", RobustHingeClassifier(cv=cv)
+    yield "sigmoid, default", SigmoidClassifier()
+    for weight in (None, "unbiased", "balanced"):
+        yield f"sigmoid, pos_weight={weight}", SigmoidClassifier(pos_weight=weight)
 
 
 def decisions():
-    alternatives = {
-        RobustHingeClassifier: [{}, {"threshold": None}, {"cv": 2}, {"cv": 5}],
-        SigmoidClassifier: [
-            {},
-            *({"pos_weight": weight} for weight in (None, "unbiased", "balanced")),
-        ],
-    }
-    rows = []
-    for what, (estimator, settings) in zip(
-        ["hinge", "sigmoid"], alternatives.items(), strict=True
-    ):
-        for params in settings:
-            scores = [mean_f1(estimator(**params), name) for name in NAMES]
-            cells = map(percents, [*scores, np.mean(scores)])
-            rows.append([f"{what}, {describe(params)}", *cells])
+    scores = defaultdict(list)
+    for name in NAMES:
+        X, Y, X_held, Y_held = validation(name)
+        for what, model in contenders(X, Y):
+            predicted = model.fit(X, Y).predict(X_held)
+            scores[what].append(np.mean(f1_scores(Y_held, predicted)))
+    rows = [[what, *map(percents, [*f1, np.mean(f1)])] for what, f1 in scores.items()]
     table("Mean of micro- and macro-F1", ["Model", *NAMES, "mean"], rows)
 
 

@@ -1,5 +1,6 @@
 """Fit on sentence embeddings, alone and beside tf-idf."""
 
+from accuracy import WEIGHTED_HINGE
 from harness import figure, table, timed_fit, times
 from objectives import softmax_objective
 from peers import BASES, RACE, excess, fit_peer, one_vs_rest, race, same_problem
@@ -28,6 +29,7 @@ def against_logistic():
     for what, model, at_least in [
         ("default sigmoid", SigmoidClassifier(), 2),
         ("default hinge", RobustHingeClassifier(), 4),
+        ("weighted hinge", WEIGHTED_HINGE, 1),
     ]:
         seconds, _ = timed_fit(model, *load(TAGS)[:2])
         cells = race(seconds, one_vs_rest("logistic", TAGS)[0], at_least)

@@ -18,7 +18,7 @@ TIMED = [
     *["extreme", "text", "embeddings", "entry_points", "scaling"],
     *["folds", "reading", "huge"],
 ]
-UNTIMED = ["accuracy", "penalties", "probabilities", "defaults", "doubts"]
+UNTIMED = ["accuracy", "penalties", "probabilities", "defaults", "goals", "doubts"]
 GROUPS = {"timed": TIMED, "untimed": UNTIMED}
 
 HERE = Path(__file__).parent
