@@ -2,8 +2,9 @@
 
 import inspect
 import re
-import textwrap
 from typing import TypeVar
+
+from .._utils.shared_text import filled_from
 
 Documented = TypeVar("Documented", bound=type)
 
@@ -20,10 +21,10 @@ pos_weight : None, float, array-like of shape (n_labels,) or str, default=DEFAUL
 """,
     "decision": """
 threshold : None, float, array-like, dict, str or goal, default=DEFAULT
-    The probability above which a label is predicted: one for all labels, one for each,
-    or a dict by name, in which missing labels get 0.5. Or a :term:`goal` that they are
-    tuned for on out-of-fold scores: "auto" (micro- and macro-F1 together), "f1_micro",
-    "f1_macro", "f1_samples", or one from :mod:`sklmulti.model_selection`. None is
+    The probability above which a label is predicted. Give one for all labels, one for
+    each, or a dict by name, in which missing labels get 0.5. Or give a :term:`goal`, to
+    tune them on out-of-fold scores: "auto" (micro- and macro-F1 together), "f1_micro",
+    "f1_macro", "f1_samples", or one from :mod:`sklmulti.model_selection`. None means
     OWN_RULE. For a 1-D target, None and "auto" predict the best class. It can be
     changed without a new fit; see :ref:`thresholds`.
 calibrate : bool or "auto", default="auto"
@@ -88,11 +89,6 @@ def with_shared_text(cls: Documented) -> Documented:
         value = repr(parameters[match[2]].default).replace("'", '"')
         return match[1] + value
 
-    def text(match: re.Match[str]) -> str:
-        shared = _SHARED[match[2]].strip().replace("OWN_RULE", own_rule)
-        return textwrap.indent(
-            re.sub(r"((\w+) : .*)DEFAULT", default, shared), match[1]
-        )
-
-    cls.__doc__ = re.sub(r"(?m)^( *)\$(\w+)$", text, cls.__doc__ or "")
+    text = (filled_from(_SHARED)(cls).__doc__ or "").replace("OWN_RULE", own_rule)
+    cls.__doc__ = re.sub(r"((\w+) : .*)DEFAULT", default, text)
     return cls

@@ -12,6 +12,7 @@ from .._utils.targets import encode_target
 from .._utils.types import Floats
 from .._utils.validation import check_sample_weight
 from ._counts import known_weight, ratio
+from ._docstrings import with_metric_text
 from ._hits import Hits, dcg_discounts, find_hits
 
 
@@ -60,6 +61,7 @@ def inverse_propensity(
     return propensity_factors(target.indicator.T @ weight, total, a, b)
 
 
+@with_metric_text
 def psprecision_at_k(
     Y_true: Any,
     top_indices: ArrayLike,
@@ -76,20 +78,9 @@ def psprecision_at_k(
 
     Parameters
     ----------
-    Y_true : array-like, sparse matrix, or sequence of sets or lists
-        An indicator matrix, each row's tags, or one class per row.
-    top_indices : array-like of shape (n_samples, n_ranked)
-        Each row's labels, best first, from :func:`sklmulti.predict_top_k`.
-    k : int, default=None
-        How many of them count; by default all.
-    inverse_propensity : array-like of shape (n_labels,)
-        From :func:`inverse_propensity` on the training labels. Tags or classes also
-        need `labels`; one that is not among those counts as the rarest that is.
-    labels : array-like of shape (n_labels,), default=None
-        The tag or class that each index stands for: the model's `labels_`. Without it,
-        a ranking for tags or classes must come from `names=True`.
-    sample_weight : array-like of shape (n_samples,), default=None
-        Weights of the rows.
+    $ranking
+    $inverse_propensity
+    $labels_and_weights
 
     Returns
     -------
@@ -108,6 +99,7 @@ def psprecision_at_k(
     return _share_of_best(hits, inverse_propensity, discounts, hits.weight)
 
 
+@with_metric_text
 def psndcg_at_k(
     Y_true: Any,
     top_indices: ArrayLike,
@@ -124,20 +116,9 @@ def psndcg_at_k(
 
     Parameters
     ----------
-    Y_true : array-like, sparse matrix, or sequence of sets or lists
-        An indicator matrix, each row's tags, or one class per row.
-    top_indices : array-like of shape (n_samples, n_ranked)
-        Each row's labels, best first, from :func:`sklmulti.predict_top_k`.
-    k : int, default=None
-        How many of them count; by default all.
-    inverse_propensity : array-like of shape (n_labels,)
-        From :func:`inverse_propensity` on the training labels. Tags or classes also
-        need `labels`; one that is not among those counts as the rarest that is.
-    labels : array-like of shape (n_labels,), default=None
-        The tag or class that each index stands for: the model's `labels_`. Without it,
-        a ranking for tags or classes must come from `names=True`.
-    sample_weight : array-like of shape (n_samples,), default=None
-        Weights of the rows.
+    $ranking
+    $inverse_propensity
+    $labels_and_weights
 
     Returns
     -------

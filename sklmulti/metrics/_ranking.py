@@ -6,9 +6,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ._counts import ratio
+from ._docstrings import with_metric_text
 from ._hits import dcg_discounts, find_hits
 
 
+@with_metric_text
 def precision_at_k(
     Y_true: Any,
     top_indices: ArrayLike,
@@ -23,17 +25,8 @@ def precision_at_k(
 
     Parameters
     ----------
-    Y_true : array-like, sparse matrix, or sequence of sets or lists
-        An indicator matrix, each row's tags, or one class per row.
-    top_indices : array-like of shape (n_samples, n_ranked)
-        Each row's labels, best first, from :func:`sklmulti.predict_top_k`.
-    k : int, default=None
-        How many of them count; by default all.
-    labels : array-like of shape (n_labels,), default=None
-        The tag or class that each index stands for: the model's `labels_`. Without it,
-        a ranking for tags or classes must come from `names=True`.
-    sample_weight : array-like of shape (n_samples,), default=None
-        Weights of the rows.
+    $ranking
+    $labels_and_weights
 
     Returns
     -------
@@ -51,6 +44,7 @@ def precision_at_k(
     return float(np.average(hits.found.mean(axis=1), weights=hits.weight))
 
 
+@with_metric_text
 def recall_at_k(
     Y_true: Any,
     top_indices: ArrayLike,
@@ -65,17 +59,8 @@ def recall_at_k(
 
     Parameters
     ----------
-    Y_true : array-like, sparse matrix, or sequence of sets or lists
-        An indicator matrix, each row's tags, or one class per row.
-    top_indices : array-like of shape (n_samples, n_ranked)
-        Each row's labels, best first, from :func:`sklmulti.predict_top_k`.
-    k : int, default=None
-        How many of them count; by default all.
-    labels : array-like of shape (n_labels,), default=None
-        The tag or class that each index stands for: the model's `labels_`. Without it,
-        a ranking for tags or classes must come from `names=True`.
-    sample_weight : array-like of shape (n_samples,), default=None
-        Weights of the rows.
+    $ranking
+    $labels_and_weights
 
     Returns
     -------
@@ -94,6 +79,7 @@ def recall_at_k(
     return float(np.average(recall, weights=hits.weight))
 
 
+@with_metric_text
 def ndcg_at_k(
     Y_true: Any,
     top_indices: ArrayLike,
@@ -109,17 +95,8 @@ def ndcg_at_k(
 
     Parameters
     ----------
-    Y_true : array-like, sparse matrix, or sequence of sets or lists
-        An indicator matrix, each row's tags, or one class per row.
-    top_indices : array-like of shape (n_samples, n_ranked)
-        Each row's labels, best first, from :func:`sklmulti.predict_top_k`.
-    k : int, default=None
-        How many of them count; by default all.
-    labels : array-like of shape (n_labels,), default=None
-        The tag or class that each index stands for: the model's `labels_`. Without it,
-        a ranking for tags or classes must come from `names=True`.
-    sample_weight : array-like of shape (n_samples,), default=None
-        Weights of the rows.
+    $ranking
+    $labels_and_weights
 
     Returns
     -------
@@ -138,6 +115,7 @@ def ndcg_at_k(
     return float(np.average(ratio(hits.found @ discounts, ideal), weights=hits.weight))
 
 
+@with_metric_text
 def coverage_at_k(
     Y_true: Any,
     top_indices: ArrayLike,
@@ -148,21 +126,12 @@ def coverage_at_k(
 ) -> float:
     """Return the share of the labels in `Y_true` that some row's top `k` gets right.
 
-    Of the weights, it only matters which are 0.
+    Rows of weight 0 are left out; other weights have no effect.
 
     Parameters
     ----------
-    Y_true : array-like, sparse matrix, or sequence of sets or lists
-        An indicator matrix, each row's tags, or one class per row.
-    top_indices : array-like of shape (n_samples, n_ranked)
-        Each row's labels, best first, from :func:`sklmulti.predict_top_k`.
-    k : int, default=None
-        How many of them count; by default all.
-    labels : array-like of shape (n_labels,), default=None
-        The tag or class that each index stands for: the model's `labels_`. Without it,
-        a ranking for tags or classes must come from `names=True`.
-    sample_weight : array-like of shape (n_samples,), default=None
-        Weights of the rows.
+    $ranking
+    $labels_and_weights
 
     Returns
     -------

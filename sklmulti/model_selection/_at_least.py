@@ -35,7 +35,7 @@ class PrecisionAtLeast(_AtLeast):
     """The goal of the most recall at a given precision.
 
     What cannot reach that precision on the validation rows is never predicted. On new
-    rows the precision varies around the value, the more the fewer labels are predicted.
+    rows the precision varies around the value, above all if few labels are predicted.
 
     Read more in the :ref:`user guide <thresholds>`.
 

@@ -51,10 +51,10 @@ class MultilabelStratifiedGroupKFold(MultilabelStratifiedKFold):
     Parameters
     ----------
     n_splits : int, default=5
-        The number of folds, from 2 to the number of groups. None exceeds an equal share
-        of the rows by more than the size of the largest group.
+        The number of folds, from 2 to the number of groups. No fold exceeds an equal
+        share of the rows by more than the size of the largest group.
     shuffle : bool, default=False
-        Whether to place equally urgent groups in a random order, not in sorted order.
+        Whether ties between groups are broken at random, and not in sorted order.
     random_state : int, RandomState instance or None, default=None
         Seeds `shuffle`.
 

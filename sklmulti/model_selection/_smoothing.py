@@ -17,7 +17,7 @@ from .._utils.validation import canonical_csr
 from ..metrics._counts import Counts, ratio
 from ._counts import LOWEST_CUT, BinnedCounts
 
-# doc/evidence.rst has the trials behind these.
+# doc/evidence.rst compares the result with simpler rules.
 PRIOR_POSITIVES = 50.0  # a label with so many trusts itself and its peers equally
 BLUR = 0.3 / BIN_WIDTH  # in bins
 BLUR_PER_SPREAD = 0.25  # for a model whose probabilities lie close together

@@ -88,7 +88,7 @@ class MultilabelStratifiedKFold(_StratifiedSplitter):
     n_splits : int, default=5
         The number of folds, at least 2. Their sizes differ by at most one row.
     shuffle : bool, default=False
-        Place equally urgent rows in a random order, not in the order given.
+        Whether ties between rows are broken at random, and not in the order given.
     random_state : int, RandomState instance or None, default=None
         Seeds `shuffle`.
 
