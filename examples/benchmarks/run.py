@@ -19,7 +19,7 @@ TIMED = [
     *["folds", "reading", "huge"],
 ]
 UNTIMED = ["accuracy", "penalties", "probabilities", "defaults", "goals", "doubts"]
-GROUPS = {"timed": TIMED, "untimed": UNTIMED}
+GROUPS = {"timed": TIMED, "untimed": UNTIMED, "long": ["reranking"]}
 
 HERE = Path(__file__).parent
 TABLE = re.compile(r"^\.\. table:: (.*)\n\n(?:   .*\n)+", re.MULTILINE)
@@ -62,7 +62,7 @@ def main():
     )
     arguments = parser.parse_args()
     names = [name for given in arguments.names for name in GROUPS.get(given, [given])]
-    if unknown := set(names) - {*TIMED, *UNTIMED}:
+    if unknown := set(names).difference(*GROUPS.values()):
         parser.error(f"no benchmark is named {', '.join(sorted(unknown))}")
 
     packages = [f"{p} {version(p)}" for p in ("scikit-learn", "numpy", "scipy")]

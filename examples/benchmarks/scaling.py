@@ -90,7 +90,8 @@ def hashed_columns():
 
 
 def heavy_weights():
-    generated = make_long_tail_classification(4000, 2000, 100, random_state=0)
+    X, Y = make_long_tail_classification(4000, 2000, 100, random_state=0)
+    cases = [(X, Y[:, 10::20]), fewer_labels(load("bibtex"), 5)[:2]]
     rows = []
     for model in [
         RobustHingeClassifier(threshold=None),
@@ -103,12 +104,12 @@ def heavy_weights():
                 figure(timed_fit(model, X, Y, sample_weight=np.full(Y.shape[0], w))[0])
                 for w in (1.0, 1e4)
             )
-            for X, Y in [generated, fewer_labels(load("bibtex"), 20)[:2]]
+            for X, Y in cases
         ]
         rows.append([type(model).__name__, model.alpha, *cells])
     table(
-        "Seconds to fit, untuned, with every sample_weight at 1 / at 10,000",
-        ["Estimator", "alpha", "4,000 generated rows", "20 labels of bibtex"],
+        "Seconds to fit five labels, with every sample_weight at 1 / at 10,000",
+        ["Estimator", "alpha", "4,000 generated rows", "bibtex"],
         rows,
     )
 
