@@ -105,3 +105,10 @@ def test_a_scorer_that_declines_weights_gets_none():
             scorer = make_scorer(accuracy).set_score_request(sample_weight=wanted)
             RobustHingeClassifierCV([1.0], scoring=scorer).fit(X, y, y + 1.0)
     assert seen == [False] * 3 + [True] * 3
+
+
+def test_constant_columns_do_not_tie_the_grid_to_a_unit():
+    X, y = load_iris(return_X_y=True)
+    X = np.column_stack([X, np.ones((150, 5))])
+    plain, scaled = (RobustHingeClassifierCV(3).fit(X * s, y) for s in (1, 1e-3))
+    np.testing.assert_allclose(scaled.alphas_, 1e-3 * plain.alphas_)

@@ -67,6 +67,8 @@ def make_design(X: Any, weight: Floats, fit_intercept: bool) -> Design:
 
     empty = squares < 1e-200  # the solver divides by these
     squares[empty] = occupied[empty] = 1.0
+    entry_square = squares / occupied
+    typical = 1.0 if empty.all() else np.median(entry_square[~empty])
     return Design(
         dense,
         np.ascontiguousarray(dense.T),
@@ -79,8 +81,8 @@ def make_design(X: Any, weight: Floats, fit_intercept: bool) -> Design:
         sums,
         np.maximum.accumulate(np.abs(sums[::-1]))[::-1].copy(),
         np.sqrt(squares),
-        squares / occupied,
-        unit * float(np.sqrt(np.median(squares / occupied))),
+        entry_square,
+        unit * float(np.sqrt(typical)),
         columns,
         n_features,
     )
