@@ -26,9 +26,15 @@ def centre(
     offset = np.zeros(X.shape[1])
     if not (fit_intercept and full.any()):
         return X, offset
+    # A constant column must become exactly 0, or its rounding would be a feature.
     if sparse.issparse(X):
-        offset[full] = (weight @ X)[full] / weight.sum()
+        first = X[[0]].toarray()[0] * full
+        shifted = with_values(X, X.data - first[X.indices])
+        offset[full] = (first + weight @ shifted / weight.sum())[full]
         return with_values(X, X.data - offset[X.indices]), offset
     offset[full] = np.einsum("i,ij->j", weight, X)[full] / weight.sum()
+    near = np.flatnonzero(np.abs(offset - X[0]) <= 1e-9 * np.abs(offset))
+    constant = near[(X[:, near] == X[0, near]).all(axis=0)]
+    offset[constant] = X[0, constant]
     rounded = offset.astype(dtype)
     return X - rounded, rounded.astype(np.float64)
