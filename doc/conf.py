@@ -50,6 +50,7 @@ sphinx_gallery_conf = {
             "plot_head_and_tail.py",
             "plot_reliability.py",
             "plot_robustness.py",
+            "plot_reranking.py",
             "*",
             "dask_cluster.py",
         ]
