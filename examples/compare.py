@@ -113,7 +113,7 @@ def candidates(Y, multiclass):
         "OneVsRest(LogisticRegression)": OneVsRestClassifier(LogisticRegression(C=10)),
         "RobustHinge": sklmulti.RobustHingeClassifier(),
         "RobustHinge, for rare labels": sklmulti.RobustHingeClassifier(
-            l2=1, pos_weight="propensity", threshold="auto"
+            l2="auto", pos_weight="propensity"
         ),
         "LabelTree": sklmulti.LabelTreeClassifier(),
         "Sigmoid": sklmulti.SigmoidClassifier(),
@@ -124,6 +124,7 @@ def candidates(Y, multiclass):
         models["OneVsOne"] = sklmulti.OneVsOneClassifier()
     if not multiclass and len(set(map(tuple, Y.tolil().rows))) <= MOST_LABEL_SETS:
         models["LabelPowerset"] = sklmulti.LabelPowersetClassifier()
+    models["Reranking"] = sklmulti.RerankingClassifier()
     return models
 
 

@@ -100,6 +100,7 @@ class RerankingClassifier(NamedEstimatorsMixin, BaseClassifier):
     """
 
     _rules = BaseClassifier._rules | RULES
+    transformer_: Any
     _ranker: dict[str, Any] | None
     _lineage: Any  # each label's ancestors and itself, or None
 
@@ -149,7 +150,7 @@ class RerankingClassifier(NamedEstimatorsMixin, BaseClassifier):
             self.transformer_ = clone(self.transformer)
             numbers = inputs.as_numbers(self, self.transformer_.fit_transform(X))
             for name in "n_features_in_", "feature_names_in_":
-                vars(self).pop(name, None)
+                self.__dict__.pop(name, None)
                 if hasattr(self.transformer_, name):
                     setattr(self, name, getattr(self.transformer_, name))
         self._draft = inputs.Draft.of(self, X, numbers)
@@ -173,7 +174,7 @@ class RerankingClassifier(NamedEstimatorsMixin, BaseClassifier):
 
     def _cross_validate(self, data: TrainingData) -> Iterable[Fold]:
         self._plan = plan = make_plan(
-            self, data.with_weight(), vars(self).pop("_draft")
+            self, data.with_weight(), self.__dict__.pop("_draft")
         )
         self._absent = ~(plan.eligible | self._always)
         self.n_candidates_ = plan.n_candidates
@@ -188,7 +189,7 @@ class RerankingClassifier(NamedEstimatorsMixin, BaseClassifier):
         return [Fold(replaying(self, examples.pairs.labels, log_odds), rows)]
 
     def _fit_model(self, data: TrainingData) -> None:
-        stage = FirstStage.fit(vars(self).pop("_plan"), data, is_fold=False)
+        stage = FirstStage.fit(self.__dict__.pop("_plan"), data, is_fold=False)
         self._stage, self.named_estimators_ = vars(stage), dict(stage.models)
 
     def _batch_rows(self) -> int:

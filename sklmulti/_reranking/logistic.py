@@ -14,7 +14,8 @@ def fit_logistic(
     """Minimise the log loss of `offset + design @ coef`, plus ridge * |coef|^2 / 2."""
 
     def objective(coef: Floats) -> float:
-        return log_loss(offset + design @ coef, y, weight) + ridge * coef @ coef / 2
+        penalty = ridge * float(coef @ coef) / 2
+        return log_loss(offset + design @ coef, y, weight) + penalty
 
     coef = np.zeros(design.shape[1])
     value = objective(coef)

@@ -58,7 +58,8 @@ def nearest(index: Index, rows: Any, k: int) -> Ranking:
             _descend(tree, table, rows, np.arange(len(rows)), *out)
         found, products = np.hstack(tuple(found)), np.hstack(tuple(products))
     order = np.argsort(found, axis=1, kind="stable")  # ties go to the first row
-    found, products = (np.take_along_axis(A, order, 1) for A in (found, products))
+    found = np.take_along_axis(found, order, axis=1)
+    products = np.take_along_axis(products, order, axis=1)
     products[:, 1:][found[:, 1:] == found[:, :-1]] = 0  # found by several trees
     best, products = top_of_dense(np.maximum(products, 0), k)
     return np.where(products > 0, np.take_along_axis(found, best, 1), -1), products

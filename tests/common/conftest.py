@@ -22,6 +22,25 @@ def pytest_generate_tests(metafunc):
         metafunc.parametrize("instance, check", list(mark.args[1]), **mark.kwargs)
 
 
+def pytest_itemcollected(item):
+    """The reranker fits a dozen models, so its tests of many fits are slow."""
+    many_fits = (
+        "forms_of_x",
+        "weights_equal_rep",
+        "permuting",
+        "search",
+        "grid",
+        "cross_val",
+        "the_scale_of_x",
+        "plus_the_fill",
+        "never_vary",
+    )
+    if "Reranking" in item.name and any(
+        part in item.originalname for part in many_fits
+    ):
+        item.add_marker(pytest.mark.slow)
+
+
 def name_of(estimator):
     return repr(estimator).replace("Classifier", "").replace(" ", "")
 

@@ -31,7 +31,7 @@ def test_xmc_files(compare, small, tmp_path):
     dump_xmc(X[90:], Y[90:], tmp_path / "test")
     summary, precision = compare(tmp_path / "train", tmp_path / "test")
     assert summary.startswith("90 training and 30 test rows, 20 features, 7 labels")
-    assert len(precision) == 9
+    assert len(precision) == 10
     assert min(precision.values()) > 100 * Y[90:].mean()
 
 

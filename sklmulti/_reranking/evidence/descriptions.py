@@ -80,8 +80,8 @@ class Descriptions(Source):
         strength = _strength(rows, table, labels, cosines) + MIN_STRENGTH
         promise = cosines * np.sqrt(strength * (self.precision[labels] + MIN_PRECISION))
         order = np.argsort(-promise, axis=1, kind="stable")
-        labels, promise = (np.take_along_axis(A, order, 1) for A in (labels, promise))
-        return Opinion(describe, (labels, promise))
+        labels = np.take_along_axis(labels, order, axis=1)
+        return Opinion(describe, (labels, np.take_along_axis(promise, order, axis=1)))
 
 
 def _strength(rows: Any, table: Any, labels: Indices, cosines: Floats) -> Floats:

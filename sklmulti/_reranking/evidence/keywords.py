@@ -81,7 +81,7 @@ class Keywords(Source):
         )
         held = dict(zip(terms, np.moveaxis(sums, 2, 0), strict=True))
 
-        def of_all(name: str) -> Floats:
+        def of_all(name: str) -> Any:
             return np.bincount(owner, terms[name][0], len(labels))[picks] + 1e-9
 
         def lacked(name: str) -> Floats:
