@@ -78,12 +78,11 @@ def accuracy():
         models = SPARSE_MODELS + DENSE_MODELS * ("citeulike" not in name)
         best = np.max([scores(model, load(name)) for model in models], axis=0)
         ours = scores(RerankingClassifier(), load(name))
-        rows.append([name])
-        for part in slice(2), slice(2, 3), slice(3, 5):
-            rows[-1] += [percents(*ours[part]), percents(*best[part])]
+        cells = ours[:2], ours[2:3], ours[3:], best[[0, 3, 4]]
+        rows.append([name, *(percents(*cell) for cell in cells)])
     table(
-        "The reranker, and the best of the single models in each measure",
-        ["Data", "P@1/5", "best", "PSP@1", "best", "micro/macro-F1", "best"],
+        "The reranker with its defaults, on the test rows",
+        ["Data", "P@1/5", "PSP@1", "micro/macro-F1", "Best single P@1/micro/macro"],
         rows,
     )
 
@@ -110,7 +109,7 @@ def evidence():
         with mock.patch.dict(SOURCES):
             del SOURCES[source]
             rows.append([source, *map(cell, cases)])
-    rows.append(["descriptions", *"---", cell("cooking", label_descriptions=None)])
+    rows.append(["descriptions", *"−−−", cell("cooking", label_descriptions=None)])
     hinge = [("hinge", SPARSE_MODELS[1])]
     rows.append(["the tree", *(cell(name, estimators=hinge) for name in cases)])
     with mock.patch.dict(SOURCES, clear=True):
