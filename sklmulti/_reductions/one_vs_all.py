@@ -68,7 +68,7 @@ class OneVsAllClassifier(BinaryReduction):
 
     See Also
     --------
-    SigmoidClassifier : Logistic regression per label, with a faster solver.
+    SigmoidClassifier : Logistic regression per label, with defaults for rare labels.
     OneVsOneClassifier : One model per pair of classes.
 
     Examples

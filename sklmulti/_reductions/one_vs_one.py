@@ -32,8 +32,8 @@ class OneVsOneClassifier(BinaryReduction):
 
         sum over i < j of (r_ji p_i - r_ij p_j)**2
 
-    Where they rank the classes otherwise than the votes, they are put in the votes'
-    order. So `predict` is the arg max of `decision_function` and `predict_proba`.
+    If they and the votes rank the classes differently, they are put in the order of the
+    votes. So `predict` is the arg max of `decision_function` and `predict_proba`.
 
     Read more in the :ref:`User Guide <reductions>`.
 
