@@ -17,7 +17,12 @@ from sklearn.svm import LinearSVC
 import sklmulti
 from sklmulti._core.storage import FORMAT_VERSION
 from sklmulti.metrics import f1_scorer, top_k_scorer
-from sklmulti.model_selection import MultilabelStratifiedKFold
+from sklmulti.model_selection import (
+    FScore,
+    MultilabelStratifiedKFold,
+    PrecisionAtLeast,
+    RecallAtLeast,
+)
 
 FOLDER = Path(__file__).parents[1] / "stored"
 
@@ -78,17 +83,43 @@ def binary_and_sparse():
     ]
 
 
-# By the end of the file's name.
-SUITES = {"": tags_and_classes, "_binary_and_sparse": binary_and_sparse}
+def goals_and_reranking():
+    X = make_rows()
+    tags = [{"abcde"[j] for j in np.flatnonzero(row[:5] > 0.5)} for row in X]
+    classes = X[:, :3].argmax(axis=1)
+    partly = np.where(X[:, 3:] > 0.8, np.nan, X[:, :3] > 0.5)
+    described = dict(zip("abcdef", np.eye(6), strict=True))
+    untuned = sklmulti.RobustHingeClassifier(threshold=None)
+    return X, [
+        (sklmulti.RobustHingeClassifier(threshold=PrecisionAtLeast(0.8)), tags),
+        (sklmulti.SigmoidClassifier(threshold=FScore(2), max_labels=2), tags),
+        (sklmulti.SoftmaxClassifier(threshold={"a": 0.3}, calibrate=True), tags),
+        (sklmulti.LabelTreeClassifier(threshold=RecallAtLeast(0.8)), tags),
+        (sklmulti.SigmoidClassifier(unknown="ignore"), partly),
+        (sklmulti.OneVsAllClassifier(LinearSVC(penalty="l1", C=0.2)), tags),
+        (sklmulti.OneVsAllClassifier(untuned), tags),
+        (sklmulti.RerankingClassifier(), classes),
+        (sklmulti.RerankingClassifier(parents={"a": "b"}), tags),
+        (sklmulti.RerankingClassifier(label_descriptions=described), tags),
+    ]
+
+
+# By the end of the file's name, with the first format that has each.
+SUITES = {
+    "": (tags_and_classes, 1),
+    "_binary_and_sparse": (binary_and_sparse, 1),
+    "_goals_and_reranking": (goals_and_reranking, 2),
+}
 
 
 def as_list(predicted):
-    return predicted.toarray().tolist() if sparse.issparse(predicted) else [*predicted]
+    predicted = predicted.toarray() if sparse.issparse(predicted) else predicted
+    return predicted.tolist() if isinstance(predicted, np.ndarray) else [*predicted]
 
 
 def fit_all(suffix):
     """Return rows, and fitted models with their targets and outputs."""
-    X, tasks = SUITES[suffix]()
+    X, tasks = SUITES[suffix][0]()
     return X, [
         (model.fit(X, y), y, as_list(model.predict(X)), model.predict_proba(X))
         for model, y in tasks
@@ -96,8 +127,14 @@ def fit_all(suffix):
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
-@pytest.mark.parametrize("suffix", SUITES)
-@pytest.mark.parametrize("version", [1])
+@pytest.mark.parametrize(
+    ("version", "suffix"),
+    [
+        (version, suffix)
+        for suffix, (_, first) in SUITES.items()
+        for version in range(first, FORMAT_VERSION + 1)
+    ],
+)
 def test_stored_models_open_whole(version, suffix):
     X, records = pickle.loads((FOLDER / f"format_{version}{suffix}.pkl").read_bytes())
     for stored, fresh in zip(records, fit_all(suffix)[1], strict=True):
@@ -105,6 +142,16 @@ def test_stored_models_open_whole(version, suffix):
         assert as_list(model.predict(X)) == labels
         assert_allclose(model.predict_proba(X), proba, rtol=1e-9)
         assert set(vars(model)) == set(vars(fresh[0]))
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+def test_a_model_of_format_1_goes_on_learning():
+    X, records = pickle.loads((FOLDER / "format_1_binary_and_sparse.pkl").read_bytes())
+    model, y, *_ = records[8]
+    twice = sklmulti.OneVsAllClassifier(MultinomialNB()).fit(X, y, np.full(40, 2))
+    model.partial_fit(X, y)
+    assert_allclose(model.predict_proba(X), twice.predict_proba(X))
+    assert_allclose(model.inverse_propensity_, twice.inverse_propensity_)
 
 
 def test_a_later_format_is_refused(monkeypatch):
