@@ -70,6 +70,7 @@ def test_threads_predict_safely(estimator, task):
         assert_array_equal(result, estimator.predict_proba(batch))
 
 
+@pytest.mark.slow
 def test_n_jobs_changes_no_bit(estimator, small_batches, parallel_jobs):
     X, Y = make_long_tail_classification(200, 40, 24, random_state=0)
     y = Y.toarray().argmax(axis=1) % 5

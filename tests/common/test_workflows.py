@@ -58,6 +58,7 @@ def test_search_on_cooking_with_every_kind_of_target(data_home):
         assert names[0, 0] == "bread"
 
 
+@pytest.mark.slow
 def test_one_threshold_grid_serves_all(tagger, small):
     X, Y = small
     texts = [" ".join(f"w{j}" for j in np.flatnonzero(row)) for row in X.toarray()]
@@ -68,6 +69,7 @@ def test_one_threshold_grid_serves_all(tagger, small):
     assert predict_top_k(search, texts[:2], k=3)[0].shape == (2, 3)
 
 
+@pytest.mark.slow
 def test_cross_validation_equals_a_loop(estimator, task):
     X, y = task
     cv = KFold(2)
@@ -95,6 +97,7 @@ def test_weights_arrive_through_metadata_routing(estimator, task):
     assert_allclose(search.predict_proba(X), expected)
 
 
+@pytest.mark.slow
 def test_parallel_search_around_a_parallel_estimator(estimator, task):
     def scores(n_jobs):
         model = clone(estimator).set_params(n_jobs=n_jobs)
