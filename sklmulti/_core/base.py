@@ -1,6 +1,7 @@
 """The base class of all estimators: the steps of `fit`."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from copy import copy
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +12,7 @@ from sklearn.utils import Tags
 from .._utils.label_weights import propensity_factors, weight_unit
 from .._utils.params import N_JOBS, VERBOSE, Rule, is_auto, one_of
 from .._utils.targets import Target, encode_target
+from .._utils.types import Floats
 from ..metrics._counts import known_weight
 from ..model_selection._goals import Goal, as_goal
 from .data import TrainingData
@@ -90,10 +92,7 @@ class BaseClassifier(Predictor):
         self : object
             The fitted estimator.
         """
-        before = vars(self).copy()
-        try:
-            for name, rule in self._rules.items():
-                rule.check(name, getattr(self, name))
+        with self._fitting():
             X = self._check_X(X, reset=True)
             target = self._encode_target(y)
             data = TrainingData.checked(X, target, sample_weight, groups)
@@ -104,10 +103,19 @@ class BaseClassifier(Predictor):
             found = validate(data, folds, self._calibrates) if tunes else None
             self._fit_model(train)
             self._adopt_validation(found or Validation(None, None))
+        return self
+
+    @contextmanager
+    def _fitting(self) -> Iterator[dict[str, Any]]:
+        """Check the parameters, and yield the attributes that a failure restores."""
+        before = vars(self).copy()
+        try:
+            for name, rule in self._rules.items():
+                rule.check(name, getattr(self, name))
+            yield before
         except BaseException:
             self.__dict__ = before
             raise
-        return self
 
     def tune(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> "Self":
         """Refit the calibration and the thresholds on validation rows.
@@ -185,12 +193,16 @@ class BaseClassifier(Predictor):
         self._absent = n_positive == 0
         self._always = (n_positive == n_known) & ~self._absent
         self.label_counts_ = Y.T @ data.weight
-        unit, counts = weight_unit(data.weight), np.append(self.label_counts_, 0.0)
         totals = np.append(data.known_weight, data.weight.sum())
+        self._set_propensities(totals, weight_unit(data.weight))
+        self._calibration = None
+
+    def _set_propensities(self, totals: Floats, unit: float) -> None:
+        """`totals` has the weight of each label's known rows, and then of all rows."""
+        counts = np.append(self.label_counts_, 0.0)
         factors = propensity_factors(counts / unit, totals / unit)
         self.inverse_propensity_ = factors[:-1]
         self._unseen_inverse_propensity = float(factors[-1])
-        self._calibration = None
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -34,10 +34,10 @@ class Objectives:
         n_rows, n_labels = self.Y.shape
         self.pos_weight = positive_weights(pos_weight, self.Y, self.weight, unknown)
         self.positives = (data.Y.T @ data.weight)[-n_labels:]
-        self.marks, self.total = self.Y, np.full(n_labels, data.weight.sum())
-        if unknown is not None:
-            self.marks = self.Y - unknown
-            self.total = np.maximum(self.total - data.weight @ unknown, self.positives)
+        self.marks = self.Y if unknown is None else self.Y - unknown
+        self.total = data.known_weight[-n_labels:]
+        if unknown is not None:  # rounding must not leave it below the positives
+            self.total = np.maximum(self.total, self.positives)
         n_positive, n_marked = (
             np.bincount(A.indices, minlength=n_labels) for A in (self.Y, self.marks)
         )

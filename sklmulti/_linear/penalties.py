@@ -64,7 +64,7 @@ class AutoPenalties:
         unit, total = row_unit(X, weight), float(weight.sum())
         if unknown is None:
             return cls(feature_scale(X, weight, centred), unit, total)
-        known = np.maximum(total - weight @ unknown, weight.min())
+        known = np.maximum(data.known_weight, weight.min())
         return cls(scales_of_known_rows(X, weight, centred, unknown), unit, known)
 
     def hinge_l1(self, positives: Floats, beside_l2: bool, squared: bool) -> Floats:

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from .._core.data import TrainingData
 from .._core.decision import label_limits
 from .._core.tuning import Validation
-from .._utils.label_weights import propensity_factors, weight_unit
+from .._utils.label_weights import weight_unit
 from .._utils.targets import Target, aligned_target, encode_target
 
 
@@ -20,10 +20,8 @@ def partial_fit(
     sample_weight: ArrayLike | None,
 ) -> None:
     """Update a binary reduction with one batch."""
-    before, first = vars(model).copy(), not hasattr(model, "estimators_")
-    try:
-        for name, rule in model._rules.items():
-            rule.check(name, getattr(model, name))
+    first = not hasattr(model, "estimators_")
+    with model._fitting() as before:
         X = model._check_X(X, reset=first)
         target = _read_target(model, y, classes, first)
         data = TrainingData.checked(X, target, sample_weight).with_weight()
@@ -39,9 +37,6 @@ def partial_fit(
             _add_counts(model, before, weight_unit(data.weight))
         model._fit_more(data)
         model._adopt_validation(Validation(None, None))
-    except BaseException:
-        model.__dict__ = before
-        raise
 
 
 def _read_target(model: Any, y: Any, classes: Any, first: bool) -> Target:
@@ -89,7 +84,4 @@ def _add_counts(model: Any, before: dict[str, Any], unit: float) -> None:
     model._always = never_negative[0] & never_negative[1] & ~model._absent
     model.label_counts_ = model.label_counts_ + before["label_counts_"]
     model._known = model._known + before["_known"]
-    counts = np.append(model.label_counts_, 0.0)
-    factors = propensity_factors(counts / unit, model._known / unit)
-    model.inverse_propensity_ = factors[:-1]
-    model._unseen_inverse_propensity = float(factors[-1])
+    model._set_propensities(model._known, unit)
