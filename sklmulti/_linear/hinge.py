@@ -8,7 +8,7 @@ from scipy import sparse
 from .._core.data import TrainingData
 from .._core.docstrings import with_shared_text
 from .._scoring.links import CERTAIN
-from .._solvers.hinge.solver import Weights
+from .._solvers.hinge.design import Weights
 from .._utils.params import AUTO, BOOLEAN, is_auto, real, sequence_of
 from .._utils.public import exported_from
 from .._utils.types import Floats

@@ -9,11 +9,11 @@ from scipy import sparse
 from .._core.data import TrainingData
 from .._scoring.links import CERTAIN, hinge_link, hinge_tails
 from .._scoring.scores import DenseScores, Scores, SparseScores
+from .._solvers.hinge.design import Weights
 from .._solvers.hinge.solver import (
     HingeObjectives,
     HingeSettings,
     HingeSolution,
-    Weights,
 )
 from .._utils.label_weights import POS_WEIGHT
 from .._utils.params import AUTO, one_of, real

@@ -8,18 +8,17 @@ from scipy import sparse
 
 from .._parallel.blocks import map_blocks, split_by_cost
 from .._parallel.threads import single_threaded_blas
-from .._solvers.hinge import coordinate, solver
-from .._solvers.hinge.design import Design, make_design
+from .._solvers.hinge import coordinate, head_start, solver
+from .._solvers.hinge.design import Design, Weights, make_design
 from .._solvers.hinge.solver import (
     HingeObjectives,
     HingeSettings,
     HingeSolution,
-    Weights,
 )
 from .._solvers.newton.binary import LabelProblems, NewtonSolution
 from .._solvers.newton.settings import NewtonSettings
 from .._utils.compressed import narrow_indices
-from .._utils.rows import row_batches
+from .._utils.rows import replacing, row_batches
 from .._utils.types import Floats, Indices
 from .objectives import Objectives
 
@@ -46,7 +45,7 @@ def fit_newton(
         problems = LabelProblems(
             X, goal.marks, goal.weight, goal.pos_weight, alpha, settings
         )
-    blocks = _by_frequency(goal, problems.block_size(len(goal.varying)))
+    blocks = _by_frequency(goal, goal.varying, problems.block_size(len(goal.varying)))
     result = NewtonSolution(
         coef,
         np.zeros(len(alpha)),
@@ -76,10 +75,27 @@ def fit_proximal(
     # A block has a fixed price, so a small fit gets few of them.
     work = (len(design.by_row.data) + design.dense_rows.size) * len(cost)
     blocks = split_by_cost(cost, int(np.clip(np.sqrt(work / 1e6), 2, 256)))
-    shared = design, positives, settings, objectives, start
+    limit = head_start.entries_worth_it(design, settings, len(goal.varying))
+    shared = design, positives, settings._replace(max_entries=limit), objectives, start
     parts = list(map_blocks(_proximal_block, shared, blocks, **workers._asdict()))
     order = np.argsort(np.concatenate(blocks))
-    return [join_solutions(at_alpha, order) for at_alpha in zip(*parts, strict=True)]
+    path = [join_solutions(at_alpha, order) for at_alpha in zip(*parts, strict=True)]
+
+    rows = None
+    for a, found in enumerate(path):
+        left = np.flatnonzero(np.isinf(found.dual_gap))
+        if len(left) == 0:
+            continue
+        if rows is None and len(left) >= head_start.MIN_LABELS:
+            rows = head_start.scale_rows(design)
+        at_alpha = objectives._replace(alphas=objectives.alphas[:, [a]])
+        begun = Weights(*path[max(a - 1, 0)][:2])
+        blocks = _in_groups(goal, left)
+        job = design, rows, positives, settings, at_alpha, begun, found.n_iter
+        finished = map_blocks(_finishing_block, job, blocks, **workers._asdict())
+        order = replacing(len(cost), np.concatenate(blocks))
+        path[a] = join_solutions([found, *finished], order)
+    return path
 
 
 def fit_coordinate(
@@ -91,16 +107,21 @@ def fit_coordinate(
     workers: Workers,
 ) -> HingeSolution:
     """Return the hinges of the labels that vary, where `coordinate.suits` them."""
-    n_groups = np.clip(len(goal.varying) // (8 * coordinate.WIDTH), 1, 8)
-    blocks = _by_frequency(goal, int(n_groups * coordinate.WIDTH))
+    blocks = _in_groups(goal, goal.varying)
     shared = X, goal.weight, settings, goal.Y.T.tocsr(), objectives, intercept_scaling
     parts = map_blocks(_coordinate_block, shared, blocks, **workers._asdict())
     return join_solutions(list(parts), np.argsort(np.concatenate(blocks)))
 
 
-def _by_frequency(goal: Objectives, size: int) -> list[Indices]:
+def _in_groups(goal: Objectives, labels: Indices) -> list[Indices]:
+    """Split labels into blocks of whole groups, which share a pass over X."""
+    n_groups = np.clip(len(labels) // (8 * coordinate.WIDTH), 1, 8)
+    return _by_frequency(goal, labels, int(n_groups * coordinate.WIDTH))
+
+
+def _by_frequency(goal: Objectives, labels: Indices, size: int) -> list[Indices]:
     """Labels of like frequency take like numbers of steps, so few wait in a block."""
-    labels = goal.varying[np.argsort(-goal.positives[goal.varying], kind="stable")]
+    labels = labels[np.argsort(-goal.positives[labels], kind="stable")]
     return [labels[part] for part in row_batches(len(labels), size)]
 
 
@@ -110,10 +131,19 @@ def _proximal_block(
 ) -> list[HingeSolution]:
     design, positives, settings, objectives, start = shared
     if start is not None:
-        start = Weights(start.coef[labels], start.intercept[labels])
+        start = start.take(labels)
     return solver.solve(
         design, settings, positives[labels], objectives.take(labels), start
     )
+
+
+def _finishing_block(shared: tuple[Any, ...], labels: Indices) -> HingeSolution:
+    design, rows, positives, settings, objectives, start, n_iter = shared
+    problem = settings, positives[labels], objectives.take(labels)
+    start = start.take(labels)
+    if len(labels) >= head_start.MIN_LABELS:
+        start = head_start.advance(design, rows, *problem, start)
+    return solver.solve(design, *problem, start, n_iter[labels])[0]
 
 
 def _coordinate_block(shared: tuple[Any, ...], labels: Indices) -> HingeSolution:

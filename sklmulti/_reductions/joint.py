@@ -24,6 +24,7 @@ from .._solvers.hinge.solver import HingeObjectives, HingeSettings, HingeSolutio
 from .._solvers.newton.binary import PairProblems
 from .._solvers.newton.settings import NewtonSettings
 from .._utils.compressed import drop_empty_columns, narrow_indices
+from .._utils.rows import replacing
 from .._utils.targets import Target, indicator
 from .._utils.types import Floats, Indices, Mask
 from .._utils.validation import check_memory
@@ -105,9 +106,7 @@ def _fit_l1(
     )
     if found is None:
         return rest
-    order = np.arange(len(found.intercept))
-    order[left] = len(order) + np.arange(len(left))
-    return join_solutions([found, rest], order)
+    return join_solutions([found, rest], replacing(len(found.intercept), left))
 
 
 def of_labels(data: TrainingData, labels: Indices) -> TrainingData:

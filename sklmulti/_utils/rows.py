@@ -44,3 +44,10 @@ def row_batches(n_rows: int, size: int) -> list[slice]:
 def entry_rows(A: sparse.csr_array) -> Indices:
     """Return the row of each stored entry of a CSR matrix."""
     return np.repeat(np.arange(A.shape[0]), np.diff(A.indptr))
+
+
+def replacing(n_rows: int, rows: Indices) -> Indices:
+    """Return which rows of a stack of old and new ones put the new ones at `rows`."""
+    order = np.arange(n_rows)
+    order[rows] = n_rows + np.arange(len(rows))
+    return order

@@ -11,16 +11,11 @@ from libc.stdint cimport uint32_t, uint64_t
 from libc.string cimport memset
 
 from ..arrays cimport check_size
-from ..lanes cimport (
-    N_SINGLES, any_single, dispatched, singles, splat_single, larger, smaller
-)
+from ..lanes cimport any_single, dispatched, larger, singles, smaller, splat_single
 from ..prefetch cimport ROWS_AHEAD, prefetch
+from .group cimport LABELS, VECTORS, aligned, of
 
 import numpy as np
-
-cdef enum:
-    VECTORS = 2  # so that the weights of one feature fill a cache line
-    LABELS = VECTORS * N_SINGLES
 
 WIDTH = LABELS
 
@@ -44,10 +39,6 @@ cdef struct Group:  # each array has an entry per label
     float imbalance[LABELS]
     float objective[LABELS]
     float gap[LABELS]
-
-
-cdef inline singles* of(float* array) noexcept nogil:
-    return <singles*> array
 
 
 cdef dispatched run_epoch(
@@ -257,10 +248,3 @@ cdef class CoordinateAscent:
                     labels[count] = label
                     count += fabsf(value) > group.threshold[label]
         return values.base[:count], labels.base[:count], indptr.base
-
-
-cdef aligned(Py_ssize_t size):
-    """Return zeros that start on a cache line."""
-    cdef float[::1] memory = np.zeros(size + 16, np.float32)
-    cdef Py_ssize_t start = (-<size_t> &memory[0] % 64) // sizeof(float)
-    return memory.base[start : start + size]

@@ -3,8 +3,8 @@
 """Accelerated proximal gradient on the quadratic model of the objective."""
 
 cimport cython
-from libc.math cimport ceil, log, sqrt
 
+from .fista_rules cimport FIRST_AGE, older, power_above
 from .lines cimport Line, clip, dot
 from .workspace cimport Workspace
 
@@ -15,8 +15,6 @@ cdef double MODEL_ACCURACY = 0.25
 # Each solve starts from this share of the last one's Lipschitz constant. That rises
 # to the next power of the growth when a step finds it exceeded by the tolerance.
 cdef double LIPSCHITZ_DECAY = 0.7, LIPSCHITZ_GROWTH = 1.2, LIPSCHITZ_TOLERANCE = 1.1
-# FISTA's t at the first step. Solves are too short for its usual slow start from 1.
-cdef double FIRST_AGE = 3
 
 
 @cython.final
@@ -75,8 +73,8 @@ cdef class Fista:
     cdef int solve(self, const double* coef, double alpha) except -1 nogil:
         """Set `step`, once the gradient mapping has fallen by `MODEL_ACCURACY`."""
         cdef Py_ssize_t s, _, k = self.working.X.size
-        cdef double change, norm, curvature, overshoot, mapping, momentum, power
-        cdef double age = FIRST_AGE, older, goal = -1
+        cdef double change, norm, curvature, overshoot, mapping, momentum
+        cdef double age = FIRST_AGE, goal = -1
         self.start()
         self.lipschitz = max(LIPSCHITZ_DECAY * self.lipschitz, 1)
         for _ in range(MAX_GRADIENT_STEPS if k else 0):
@@ -103,13 +101,12 @@ cdef class Fista:
                 curvature > LIPSCHITZ_TOLERANCE * self.lipschitz * norm
                 and self.lipschitz < k
             ):
-                power = ceil(log(curvature / norm) / log(LIPSCHITZ_GROWTH))
-                self.lipschitz = min(LIPSCHITZ_GROWTH ** power, k)
+                self.lipschitz = power_above(LIPSCHITZ_GROWTH, curvature / norm)
+                self.lipschitz = min(self.lipschitz, k)
                 continue
 
             age = 1 if overshoot > 0 else age
-            older, age = age, (1 + sqrt(1 + 4 * age * age)) / 2
-            momentum = (older - 1) / age
+            momentum, age = (age - 1) / older(age), older(age)
             extrapolate(self.ahead, self.trial, self.step, momentum, k)
             extrapolate(
                 self.ahead_product, self.trial_product, self.step_product, momentum, k

@@ -17,6 +17,9 @@ cdef class LabelSolver:
     cdef Fista fista
     cdef Dual dual
     cdef const double* entry_square
+    cdef const double* occupied
+    cdef double max_entries
+    cdef int last_exit  # the iteration from which `max_entries` no longer holds
     cdef bint fit_intercept
     cdef double alpha, l2, tol, row_gradient
     cdef double* coef  # of the working features
@@ -39,6 +42,7 @@ cdef class LabelSolver:
     cdef bint smoothing_holds_back(self) noexcept nogil
     cdef double penalty(self) noexcept nogil
     cdef int choose_features(self) except -1 nogil
+    cdef double entries_in_play(self) noexcept nogil
     cdef int descend(self, double goal, bint easy) except -1 nogil
     cdef double take_step(
         self, const double* step, double intercept_step, const double* loss_gradient

@@ -8,6 +8,7 @@ from libc.string cimport memset
 
 from ..lanes cimport N_LANES
 from ..quickselect cimport nth_largest
+from .fista_rules cimport estimate_gap
 from .lines cimport clip
 from .loss cimport SmoothedHinge, SquaredHinge
 from .workspace cimport Workspace
@@ -45,6 +46,8 @@ cdef class LabelSolver:
         self.fista = Fista(space, self.working, d)
         self.dual = Dual(space, self.working, design)
         self.entry_square = space.vector("entry_square", design.entry_square, d)
+        self.occupied = space.vector("occupied", design.occupied, d)
+        self.max_entries = settings.max_entries
         self.unit_weight, self.row_gradient = design.unit, design.row_gradient
         self.fit_intercept, self.tol = design.fit_intercept, settings.tol
         self.coef, self.scratch = space.doubles(d), space.doubles(d)
@@ -71,10 +74,15 @@ cdef class LabelSolver:
         return 0
 
     cdef int solve(self, double alpha, double l2, int max_iter) except -1 nogil:
-        """Iterate until the gap is within `tol`; return the number of iterations."""
+        """Iterate until the gap is within `tol`; return the number of iterations.
+
+        A label that outgrows `max_entries` in the first half of them stops there, with
+        an infinite gap. Not so under a weak penalty, which needs the exact Hessian.
+        """
         cdef int n_iter = 0
         cdef double stage = self.row_gradient if self.working.X.size == 0 == l2 else 0
-        self.l2 = l2
+        cdef bint weak = l2 == 0 and self.row_gradient > STAGE_RATIO * alpha
+        self.l2, self.last_exit = l2, 0 if weak else max_iter // 2
         while stage > STAGE_RATIO * alpha and n_iter < max_iter // 2:
             n_iter += self.iterate(
                 stage, max(self.tol, STAGE_TOL), max_iter // 2 - n_iter
@@ -93,6 +101,9 @@ cdef class LabelSolver:
         self.alpha = alpha
         self.certify()
         while self.gap > tol and n_iter < max_iter and stalls < MAX_STALLS:
+            if n_iter < self.last_exit and self.entries_in_play() > self.max_entries:
+                self.gap = INFINITY
+                break
             complete = self.choose_features()
             goal = (COMPLETE_SET_GOAL if complete else partial_goal) * self.gap
             goal = max(goal, last_goal * tol)
@@ -162,6 +173,15 @@ cdef class LabelSolver:
         self.coef, self.scratch = self.scratch, self.coef
         self.working.select(candidate, size)
         return cut <= 0
+
+    cdef double entries_in_play(self) noexcept nogil:
+        """Weigh the support and the violators, which say little before any weight."""
+        cdef int q
+        cdef double total = 0
+        for q in range(self.dual.n_candidates if self.working.X.size else 0):
+            if self.dual.priority[q] > 0:
+                total += self.occupied[self.dual.candidate[q]]
+        return total
 
     cdef int descend(self, double goal, bint easy) except -1 nogil:
         """Minimise over the working features, until their own gap is about `goal`."""
@@ -256,13 +276,10 @@ cdef class LabelSolver:
             largest = max(largest, fabs(gradient[s]))
             squares += max(fabs(gradient[s]) - self.alpha, 0) ** 2
             product += gradient[s] * self.coef[s]
-        cdef double shrink = 1 - self.alpha / largest if largest > self.alpha else 0
-        cdef double gap = (1 - shrink) * product + shrink * (
-            self.terms.value - (1 - shrink) * self.terms.conjugate
+        return self.penalty() + estimate_gap(
+            self.alpha, self.l2, self.terms.value, self.terms.conjugate, product,
+            largest, squares,
         )
-        if self.l2 > 0:
-            gap = min(gap, product + squares / (2 * self.l2))
-        return self.penalty() + gap
 
 
 cdef inline double absolute_change(double value, double step) noexcept nogil:

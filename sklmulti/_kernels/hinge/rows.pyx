@@ -3,6 +3,7 @@
 """Which rows of one label need a term of their own in its loss."""
 
 cimport cython
+from libc.string cimport memcpy
 
 from .loss cimport Terms
 from .workspace cimport Workspace
@@ -15,19 +16,21 @@ cdef class ActiveRows:
     """The positives, the negatives that a working feature has touched, and the rest.
 
     Untouched negatives all have the same margin, so they share term 0. A rare label
-    then costs far less than a pass over X. Beside dense columns there are none, and
-    the terms are `in_order`, as those columns' entries are.
+    then costs far less than a pass over X. Where few rows would be untouched, all have
+    terms, `in_order`, and the columns of X serve as they are.
     """
 
     def __init__(self, Workspace space, Loss loss, sample_weight, bint in_order):
-        self.loss, self.n_rows, self.in_order = loss, len(sample_weight), in_order
+        self.loss, self.n_rows = loss, len(sample_weight)
+        self.always_in_order, self.scratch = in_order, space.doubles(self.n_rows)
         self.sample_weight = space.vector("weight", sample_weight, self.n_rows)
         self.total_weight = np.sum(sample_weight)
-        self.row, self.term = space.ints(self.n_rows + 1), space.ints(self.n_rows)
+        self.row, self.term = space.ints(self.n_rows + 2), space.ints(self.n_rows)
 
     cdef void start(self, Line positives, double pos_weight) noexcept nogil:
         """Begin a label, with every score at 0. An unknown row gets no weight."""
         cdef Terms* terms = &self.loss.terms
+        self.in_order = self.always_in_order
         cdef int p, t, count = self.n_rows if self.in_order else positives.size
         for t in range(1, terms.size):
             self.term[self.row[t]] = 0
@@ -53,6 +56,24 @@ cdef class ActiveRows:
             term[i], row[size], terms[p] = t, i, t - 1
             size += new
         self.split_off(size)
+
+    cdef void put_in_order(self) noexcept nogil:
+        """Give every row a term, and sort the terms. `Loss.move` must follow."""
+        cdef Terms* terms = &self.loss.terms
+        cdef Py_ssize_t i, k, size = terms.size
+        cdef double* arrays[4]
+        for i in range(self.n_rows):
+            self.row[size] = i
+            size += self.term[i] == 0
+        self.split_off(size)
+        arrays[:] = [terms.weight, terms.sign, terms.slack, self.loss.shift]
+        for k in range(3 + self.loss.is_smoothed):
+            for i in range(1, size):
+                self.scratch[self.row[i]] = arrays[k][i]
+            memcpy(arrays[k] + 1, self.scratch, self.n_rows * sizeof(double))
+        for i in range(self.n_rows):
+            self.row[i + 1], self.term[i] = i, i + 1
+        self.in_order = True
 
     cdef void split_off(self, int size) noexcept nogil:
         self.loss.split_first(size, self.sample_weight, self.row)

@@ -13,6 +13,7 @@ def solve_paths(
     objectives: Any,
     start_coef: Compressed,
     start_intercept: NDArray[np.float64],
+    max_iter: NDArray[np.int32],
     checkpoint: Callable[[], None],
 ) -> tuple[NDArray[Any], ...]: ...
 def largest_gradient(

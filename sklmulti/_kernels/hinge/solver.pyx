@@ -21,6 +21,7 @@ def solve_paths(
     objectives,
     start_coef,
     const double[::1] start_intercept,
+    const int[::1] max_iter,
     checkpoint,
 ):
     """Solve each label at each of its `objectives.alphas` in turn, each from the last.
@@ -41,7 +42,8 @@ def solve_paths(
     check_size("start_intercept", len(start_intercept), labels.count)
     check_size("alphas", len(alphas), labels.count)
     check_size("l2", len(l2), labels.count)
-    cdef int max_iter = settings.max_iter, s
+    check_size("max_iter", len(max_iter), labels.count)
+    cdef int s
     cdef Py_ssize_t n_alphas = alphas.shape[1], n_fits = labels.count * n_alphas
     cdef Py_ssize_t label, a, at, count = 0
     cdef Line rows
@@ -67,7 +69,10 @@ def solve_paths(
                 )
                 for a in range(n_alphas):
                     at = label * n_alphas + a
-                    n_iter[at] = solver.solve(alphas[label, a], l2[label], max_iter)
+                    if a == 0 or solver.gap < INFINITY:
+                        n_iter[at] = solver.solve(
+                            alphas[label, a], l2[label], max_iter[label]
+                        )
                     intercept[at], gap[at] = solver.intercept, solver.gap
                     reserve(&values, (count + solver.working.X.size) * sizeof(double))
                     reserve(&features, (count + solver.working.X.size) * sizeof(int))

@@ -19,6 +19,8 @@ cdef double MIN_GRAM_DENSITY = 0.2
 cdef double ROW_PENALTY = 1.3
 # With this share of the touched rows active, it does not pay to leave out the others.
 cdef double MOSTLY_ACTIVE = 0.5
+# Working columns with so many entries for each row of X leave too few rows untouched.
+cdef double ENTRIES_PER_ROW = 3
 
 
 cdef struct Entry:
@@ -90,6 +92,10 @@ cdef class WorkingSet:
                 self.X.dense_slot[self.X.n_dense] = s
                 self.X.dense_feature[self.X.n_dense] = features[s]
                 self.X.n_dense += 1
+        if not self.rows.in_order and (
+            self.n_entries > ENTRIES_PER_ROW * self.rows.n_rows
+        ):
+            self.rows.put_in_order()
         if not self.rows.in_order:
             reserve(&self.column_terms, self.n_entries * sizeof(int))
             terms = <int*> self.column_terms.data

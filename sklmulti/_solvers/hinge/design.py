@@ -18,6 +18,16 @@ from ..mixed import DENSE_SHARE, MIN_DENSE_VALUES
 from ..repeats import row_unit
 
 
+class Weights(NamedTuple):
+    """Linear models, one per label."""
+
+    coef: sparse.csr_array
+    intercept: Floats
+
+    def take(self, labels: Indices | slice) -> "Weights":
+        return Weights(self.coef[labels], self.intercept[labels])
+
+
 class Design(NamedTuple):
     """X by rows and by columns, and the weighted sums of its columns."""
 
@@ -32,6 +42,7 @@ class Design(NamedTuple):
     column_sum: Floats
     largest_sum: Floats  # of the absolute column sums, from each column on
     column_norm: Floats
+    occupied: Floats  # the weight of the rows that have an entry
     entry_square: Floats  # mean square of the entries that were not zero
     row_gradient: float  # of one row in a typical feature
     columns: Indices  # of X, in the order that they have here
@@ -41,6 +52,20 @@ class Design(NamedTuple):
     def is_large(self) -> bool:
         """Whether Hessians of the dense columns may be taken from a sample of rows."""
         return self.dense_rows.size >= MIN_DENSE_VALUES
+
+    def import_weights(self, weights: Weights) -> Weights:
+        """Express models of X in the columns here."""
+        coef = weights.coef[:, self.columns].sorted_indices()
+        return Weights(coef, weights.intercept + coef @ self.offset)
+
+    def export_weights(self, arrays: Any, intercept: Floats) -> Weights:
+        """Express models in the columns of X, given the CSR arrays of their weights."""
+        values, features, indptr = arrays
+        own = sparse.csr_array(tuple(arrays), (len(intercept), len(self.offset)))
+        coef = sparse.csr_array(
+            (values, self.columns[features], indptr), (len(intercept), self.n_features)
+        )
+        return Weights(coef, intercept - own @ self.offset)
 
 
 def make_design(X: Any, weight: Floats, fit_intercept: bool) -> Design:
@@ -81,6 +106,7 @@ def make_design(X: Any, weight: Floats, fit_intercept: bool) -> Design:
         sums,
         np.maximum.accumulate(np.abs(sums[::-1]))[::-1].copy(),
         np.sqrt(squares),
+        occupied,
         entry_square,
         unit * float(np.sqrt(typical)),
         columns,

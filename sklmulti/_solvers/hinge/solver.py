@@ -23,7 +23,7 @@ from ..._kernels.hinge.solver import largest_gradient, solve_paths
 from ..._utils.compressed import compressed
 from ..._utils.types import Floats, Indices
 from ..interrupt import checkpoint
-from .design import Design
+from .design import Design, Weights
 
 
 class HingeSettings(NamedTuple):
@@ -35,6 +35,9 @@ class HingeSettings(NamedTuple):
     # The intercept's L1 penalty, over the first alpha. It needs a design with no
     # offset, and leaves the gap open for a label whose intercept would reach 0.
     intercept_penalty: float = 0.0
+    # A label whose working set would hold more of the design's `occupied` than this is
+    # left for `head_start`: it stops with an infinite gap, at this and later alphas.
+    max_entries: float = np.inf
 
 
 class HingeObjectives(NamedTuple):
@@ -46,13 +49,6 @@ class HingeObjectives(NamedTuple):
 
     def take(self, labels: Indices | slice) -> "HingeObjectives":
         return HingeObjectives(*(part[labels] for part in self))
-
-
-class Weights(NamedTuple):
-    """Linear models, one per label."""
-
-    coef: sparse.csr_array
-    intercept: Floats
 
 
 class HingeSolution(NamedTuple):
@@ -70,40 +66,37 @@ def solve(
     positives: sparse.csr_array,
     objectives: HingeObjectives,
     start: Weights | None = None,
+    spent: NDArray[np.int32] | int = 0,
 ) -> list[HingeSolution]:
     """Fit the labels whose rows `positives` lists; return a solution per alpha.
 
     An entry below 0 marks a row where the label is unknown. A label on no known row or
     on all gets no weights and an infinite intercept. An intercept in `start` that is
-    not finite is left to the solver. The indices of the weights are not sorted.
+    not finite is left to the solver. The iterations count on from those `spent` on the
+    start. The indices of the weights are not sorted.
     """
     n_labels, n_features = positives.shape[0], len(design.offset)
     if start is None:
         nothing = sparse.csr_array((n_labels, n_features))
         start = Weights(nothing, np.full(n_labels, np.nan))
     else:
-        start = Weights(start.coef[:, design.columns].sorted_indices(), start.intercept)
+        start = design.import_weights(start)
     *arrays, intercept, n_iter, gap = solve_paths(
         design,
         settings,
         compressed(positives),
         objectives,
         compressed(start.coef),
-        start.intercept + start.coef @ design.offset,
+        start.intercept,
+        np.full(n_labels, settings.max_iter - spent, np.int32),
         checkpoint,
     )
-    values, features, indptr = arrays
-    intercept -= sparse.csr_array(tuple(arrays), (len(gap), n_features)) @ design.offset
-    coef = sparse.csr_array(
-        (values, design.columns[features], indptr), (len(gap), design.n_features)
-    )
-    fits = coef, intercept, n_iter, gap
+    coef, intercept = design.export_weights(arrays, intercept)
+    found = HingeSolution(coef, intercept, spent + n_iter, gap)
     n_alphas = objectives.alphas.shape[1]
     if n_alphas == 1:
-        return [HingeSolution(*fits)]
-    return [
-        HingeSolution(*(part[a::n_alphas] for part in fits)) for a in range(n_alphas)
-    ]
+        return [found]
+    return [found._make(part[a::n_alphas] for part in found) for a in range(n_alphas)]
 
 
 def zeroing_alpha(
