@@ -9,7 +9,7 @@ from .._core.data import TrainingData
 from .._core.docstrings import with_shared_text
 from .._scoring.links import CERTAIN
 from .._solvers.hinge.design import Weights
-from .._utils.params import AUTO, BOOLEAN, is_auto, real, sequence_of
+from .._utils.params import AUTO, BOOLEAN, real, sequence_of
 from .._utils.public import exported_from
 from .._utils.types import Floats
 from .._utils.validation import canonical_csr
@@ -141,7 +141,7 @@ class RobustHingeClassifier(BaseRobustHinge):
         self._adopt(*self._solve(data.X, goal, self.alpha_[:, None], start))
 
     def _auto_alpha(self, auto: AutoPenalties, positives: Floats) -> Floats:
-        return auto.hinge_l1(positives, is_auto(self.l2), self.loss == "squared_hinge")
+        return auto.hinge_l1(positives, self.l2, self.loss == "squared_hinge")
 
     def _record_labels(self, data: TrainingData) -> None:
         if self.warm_start and hasattr(self, "coef_"):

@@ -16,6 +16,8 @@ HINGE_GROWTH = 0.25
 HINGE_L1_ALONE, HINGE_L1_BESIDE_L2, HINGE_L2 = 0.5, 0.17, 1.2
 # L1 alone fits a label's few rows too closely, so it counts this many more.
 HINGE_EXTRA_POSITIVES = 15
+# A numeric L2 penalty takes over up to this share of its work, at the size of one row.
+HINGE_L1_RELIEF = 0.3
 # The plain hinge's gradient is smaller, and rare labels would get no weights.
 PLAIN_HINGE_SHARE = 0.3
 
@@ -67,11 +69,12 @@ class AutoPenalties:
         known = np.maximum(data.known_weight, weight.min())
         return cls(scales_of_known_rows(X, weight, centred, unknown), unit, known)
 
-    def hinge_l1(self, positives: Floats, beside_l2: bool, squared: bool) -> Floats:
+    def hinge_l1(self, positives: Floats, l2: float | str, squared: bool) -> Floats:
         """Return `alpha` for labels whose positive rows have these weights."""
         factor, count = HINGE_L1_BESIDE_L2, self._count(positives)
-        if not beside_l2:
+        if not isinstance(l2, str):
             factor, count = HINGE_L1_ALONE, count + HINGE_EXTRA_POSITIVES
+            factor *= 1 - HINGE_L1_RELIEF * np.minimum(l2 / self._l2_unit, 1)
         factor *= 1 if squared else PLAIN_HINGE_SHARE
         return factor * self.unit * self.scale * count**HINGE_GROWTH
 

@@ -6,6 +6,7 @@ cimport cython
 from libc.math cimport INFINITY, fabs
 from libc.string cimport memset
 
+from ..lanes cimport dispatched
 from ..prefetch cimport ROWS_AHEAD, prefetch, prefetch_row
 from .dense cimport add_lines, dot_lines
 from .lines cimport LINE_COST, Line, add_to, dot, line_at
@@ -14,6 +15,33 @@ from .workspace cimport spend
 
 # A feature whose gradient is this share of alpha may soon violate the constraint.
 cdef double NEAR = 0.9
+# A feature that is reached through a row costs as much as so many in a scan of all.
+cdef double SCAN_ADVANTAGE = 3
+
+cdef enum:
+    SCAN_WIDTH = 32
+
+
+cdef dispatched skip_small(
+    double* scattered, const double* column_sum, double common, double cut,
+    Py_ssize_t* at, Py_ssize_t stop,
+) noexcept nogil:
+    """Move `at` past runs of features whose gradient is within `cut`; clear those."""
+    cdef Py_ssize_t j, start = at[0], found
+    while start + SCAN_WIDTH <= stop:
+        found = 0
+        if common:
+            for j in range(start, start + SCAN_WIDTH):
+                found += fabs(scattered[j] + common * column_sum[j]) > cut
+        else:
+            for j in range(start, start + SCAN_WIDTH):
+                found += fabs(scattered[j]) > cut
+        if found:
+            break
+        for j in range(start, start + SCAN_WIDTH):
+            scattered[j] = 0
+        start += SCAN_WIDTH
+    at[0] = start
 
 
 @cython.final
@@ -63,6 +91,7 @@ cdef class Dual:
             self.add_by_columns(count)
         else:
             self.add_by_rows(count)
+        by_rows *= SCAN_ADVANTAGE
         self.collect(coef, count if by_rows < self.by_column.count else -1)
         return spend(self.space, self.working.X.size + self.rows.loss.terms.size)
 
@@ -133,7 +162,7 @@ cdef class Dual:
         Only features of the `n_rows` rows in `support`, or with a large column sum, can
         matter. -1 says that it is cheaper to look at all features.
         """
-        cdef Py_ssize_t s, j, q, p, d = self.by_column.count
+        cdef Py_ssize_t s, j, q, p, start = 0, stop, d = self.by_column.count
         cdef Py_ssize_t first = self.working.X.dense_columns.count
         cdef double gradient, part, common = self.common, cut = NEAR * self.alpha
         cdef double* scattered = self.scattered
@@ -148,11 +177,14 @@ cdef class Dual:
                 self.note(j, gradient, coef[s] != 0)
         while first < d and n_rows >= 0 and common * self.largest_sum[first] > cut:
             first += 1
-        for j in range(first if n_rows >= 0 else d):
-            gradient = scattered[j] + common * column_sum[j] if common else scattered[j]
-            scattered[j] = 0
-            if fabs(gradient) > cut and self.working.X.slot[j] < 0:
-                self.note(j, gradient, False)
+        stop = first if n_rows >= 0 else d
+        while start < stop:
+            skip_small(scattered, column_sum, common, cut, &start, stop)
+            for j in range(start, min(start + SCAN_WIDTH, stop)):
+                gradient, scattered[j] = scattered[j] + common * column_sum[j], 0
+                if fabs(gradient) > cut and self.working.X.slot[j] < 0:
+                    self.note(j, gradient, False)
+            start += SCAN_WIDTH
         for q in range(n_rows):
             row = line_at(&self.by_row, self.support[q])
             for p in range(row.size):

@@ -41,6 +41,7 @@ cdef class LabelSolver:
     cdef int certify(self) except -1 nogil
     cdef bint smoothing_holds_back(self) noexcept nogil
     cdef double penalty(self) noexcept nogil
+    cdef void waive(self, double allowance) noexcept nogil
     cdef int choose_features(self) except -1 nogil
     cdef double entries_in_play(self) noexcept nogil
     cdef int descend(self, double goal, bint easy) except -1 nogil

@@ -17,6 +17,7 @@ cdef enum:
     MAX_MODELS = 30  # quadratic models per working set
     MAX_STALLS = 8  # working sets in a row that improve neither objective nor gap
     EASY_ITERATIONS = 10  # a label that takes more is not trusted to converge quickly
+    MAX_PRICES = 8  # doublings in the search for the violators to waive
 
 # A working set is solved to a share of the present gap: roughly if it lacks violators.
 cdef double COMPLETE_SET_GOAL = 0.005, PARTIAL_SET_GOAL = 0.3
@@ -28,6 +29,8 @@ cdef double EXACT_LOSS_GOAL = 0.8, SMOOTHED_LOSS_GOAL = 0.3
 # violators beyond a number that only large problems reach.
 cdef double MIN_GROWTH = 5, SUPPORT_GROWTH = 0.6
 cdef double MANY_VIOLATORS = 2000, VIOLATORS_PER_FEATURE = 6
+# With an L2 penalty, violators may stay out that cause this share of the allowed gap.
+cdef double WAIVED_SHARE = 0.7
 # An L1 penalty far below the gradient of one row is reached from there in stages.
 cdef double STAGE_RATIO = 10, STAGE_TOL = 0.01
 cdef double FIRST_DAMPING = 0.05, DAMPING_DECAY = 0.3, DAMPING_GROWTH = 4
@@ -104,6 +107,8 @@ cdef class LabelSolver:
             if n_iter < self.last_exit and self.entries_in_play() > self.max_entries:
                 self.gap = INFINITY
                 break
+            if self.l2 > 0:
+                self.waive(WAIVED_SHARE * tol * self.primal)
             complete = self.choose_features()
             goal = (COMPLETE_SET_GOAL if complete else partial_goal) * self.gap
             goal = max(goal, last_goal * tol)
@@ -147,6 +152,35 @@ cdef class LabelSolver:
             size = fabs(self.coef[s])
             total += size * (self.alpha + self.l2 * size / 2)
         return total
+
+    cdef void waive(self, double allowance) noexcept nogil:
+        """Drop candidates that add up to less than this gap, and have most entries.
+
+        A rare label's last violators are common words, which would touch every row.
+        """
+        cdef int q, j, _, count = 0, n_candidates = self.dual.n_candidates
+        cdef int* candidate = self.dual.candidate
+        cdef double* priority = self.dual.priority
+        cdef double* worth = self.scratch  # the gap that it causes, for each entry
+        cdef double excess, total, price, entries = 0
+        for q in range(n_candidates):
+            j = candidate[q]
+            excess = max(priority[q], 0) * self.dual.column_norm[j]
+            worth[q] = excess * excess / (2 * self.l2 * self.occupied[j])
+            entries += self.occupied[j] if priority[q] < INFINITY else 0
+        price = allowance / entries
+        for _ in range(MAX_PRICES):
+            total = 0
+            for q in range(n_candidates):
+                if worth[q] < 2 * price:
+                    total += worth[q] * self.occupied[candidate[q]]
+            if not total < allowance:
+                break
+            price *= 2
+        for q in range(n_candidates):
+            candidate[count], priority[count] = candidate[q], priority[q]
+            count += not worth[q] < price
+        self.dual.n_candidates = count
 
     cdef int choose_features(self) except -1 nogil:
         """Work on the support and the worst violators. Say if that is all of them."""

@@ -25,7 +25,9 @@ from .solver import HingeObjectives, HingeSettings
 # It pays for a label whose support and violators hold this share of the cost of a pass,
 # in which a row and a feature cost as much as so many entries.
 MIN_SHARE, ROW_COST, FEATURE_COST = 0.25, 6, 10
-# But not for fewer labels, nor in a smaller X.
+# Only the commonest features stay in the cache. An entry of another costs so much more.
+CACHED_FEATURES, MISS_COST = 2**14, 12
+# It never pays for fewer labels, or in a smaller X.
 MIN_LABELS, MIN_ENTRIES = 6, 50_000
 # Its gap is an estimate, so it aims at a share of `tol`, as far as float32 allows.
 TOL_SHARE, MIN_TOL = 0.8, 1e-4
@@ -59,6 +61,7 @@ def entries_worth_it(design: Design, settings: HingeSettings, n_labels: int) -> 
     ):
         return np.inf
     entries += ROW_COST * design.weight.sum()
+    entries += MISS_COST * design.occupied[CACHED_FEATURES:].sum()
     return MIN_SHARE * (entries + FEATURE_COST * design.unit * len(design.offset))
 
 

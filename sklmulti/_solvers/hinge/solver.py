@@ -96,7 +96,10 @@ def solve(
     n_alphas = objectives.alphas.shape[1]
     if n_alphas == 1:
         return [found]
-    return [found._make(part[a::n_alphas] for part in found) for a in range(n_alphas)]
+    return [
+        HingeSolution._make(part[a::n_alphas] for part in found)
+        for a in range(n_alphas)
+    ]
 
 
 def zeroing_alpha(
