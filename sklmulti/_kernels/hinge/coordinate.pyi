@@ -17,11 +17,7 @@ class CoordinateAscent:
         n_features: int,
         weight: NDArray[Any],
         square: NDArray[Any],
-    ) -> None: ...
-    def fit(
-        self,
-        positives: Compressed,
-        parameters: Floats,
-        settings: tuple[float, bool, float, float, int],
+        options: dict[str, Any],
         checkpoint: Callable[[], None],
-    ) -> tuple[Any, ...]: ...
+    ) -> None: ...
+    def fit(self, positives: Compressed, parameters: Floats) -> tuple[Any, ...]: ...

@@ -10,7 +10,7 @@ from libc.math cimport copysignf, fabsf
 from libc.stdint cimport uint32_t, uint64_t
 from libc.string cimport memset
 
-from ..arrays cimport check_size
+from ..arrays cimport Csr, check_size, csr_of
 from ..lanes cimport any_single, dispatched, larger, singles, smaller, splat_single
 from ..prefetch cimport ROWS_AHEAD, prefetch
 from .group cimport LABELS, VECTORS, aligned, of
@@ -18,6 +18,8 @@ from .group cimport LABELS, VECTORS, aligned, of
 import numpy as np
 
 WIDTH = LABELS
+
+cdef double ENTRIES_PER_CHECKPOINT = 5e6
 
 
 cdef struct Rows:
@@ -39,6 +41,20 @@ cdef struct Group:  # each array has an entry per label
     float imbalance[LABELS]
     float objective[LABELS]
     float gap[LABELS]
+    int size  # the labels in use
+
+
+cdef struct Weight:
+    float value
+    int feature
+
+
+cdef struct Options:
+    float bias_square
+    bint free_intercept
+    float relaxation
+    float tol
+    int max_iter
 
 
 cdef dispatched run_epoch(
@@ -114,16 +130,24 @@ cdef dispatched run_epoch(
         of(group.intercept)[v] = intercept[v]
 
 
-cdef dispatched count_weights(
-    const float* sums, const float* threshold, Py_ssize_t n_features, int* indptr
+cdef dispatched list_weights(
+    const float* sums, Py_ssize_t n_features, Group* group, Weight* listed, int* counts
 ) noexcept nogil:
+    """Write the non-zero weights of label k from `listed[k * n_features]` on."""
     cdef Py_ssize_t j
-    cdef int label, count
+    cdef int label, n_over
+    cdef float value
+    memset(counts, 0, LABELS * sizeof(int))
     for j in range(n_features):
-        count = 0
+        n_over = 0
         for label in range(LABELS):
-            count += fabsf(sums[j * LABELS + label]) > threshold[label]
-        indptr[j + 1] = indptr[j] + count
+            n_over += fabsf(sums[j * LABELS + label]) > group.threshold[label]
+        for label in range(group.size if n_over else 0):
+            value = sums[j * LABELS + label]
+            listed[label * n_features + counts[label]] = Weight(
+                value - copysignf(group.threshold[label], value), <int> j
+            )
+            counts[label] += fabsf(value) > group.threshold[label]
 
 
 cdef void shuffle(int* order, int count, uint64_t* state) noexcept nogil:
@@ -135,14 +159,25 @@ cdef void shuffle(int* order, int count, uint64_t* state) noexcept nogil:
         order[j] = i
 
 
+cdef _longer(array, Py_ssize_t more):
+    return np.concatenate([array, np.empty(more, array.base.dtype)])
+
+
+@cython.final
 cdef class CoordinateAscent:
     """The rows, and the memory for one group of labels after another."""
 
-    cdef object arrays
+    cdef object arrays, checkpoint
     cdef Rows rows
+    cdef Options options
     cdef float[::1] duals, sums
     cdef uint32_t[::1] positive
+    cdef int[:, ::1] listed  # each is a `Weight`
     cdef Py_ssize_t n_features
+    cdef double entries  # read since the last checkpoint
+    # The weights of the labels so far.
+    cdef float[::1] values
+    cdef int[::1] features
 
     @cython.boundscheck(False)  # an empty array has an address too
     def __init__(
@@ -153,6 +188,8 @@ cdef class CoordinateAscent:
         Py_ssize_t n_features,
         const float[::1] weight,
         const float[::1] square,
+        Options options,
+        checkpoint,
     ):
         cdef int n = len(weight)
         check_size("indptr", len(indptr), n + 1)
@@ -161,90 +198,111 @@ cdef class CoordinateAscent:
         check_size("indices", len(indices), indptr[n])
         cdef int[::1] order = np.zeros(n, np.intc)
         self.arrays = data, indices, indptr, weight, square, order
-        self.n_features = n_features
+        self.n_features, self.options, self.checkpoint = n_features, options, checkpoint
         self.rows = Rows(
             &data[0], &indices[0], &indptr[0], &weight[0], &square[0], &order[0], n,
         )
         self.duals, self.sums = aligned(n * LABELS), aligned(n_features * LABELS)
         self.positive = np.zeros(n, np.uint32)
+        self.listed = np.empty((n_features * LABELS, 2), np.intc)
 
-    def fit(self, positives, parameters, settings, checkpoint):
-        """Fit at most `WIDTH` labels, whose rows are the CSR arrays `positives`.
+    def fit(self, positives, const double[:, :] parameters):
+        """Fit the labels whose rows are the CSR arrays `positives`.
 
         `parameters` has the rows pos_weight, alpha, l2 and the first intercept. Returns
-        the CSC arrays of the weights, and the intercepts, epochs and estimated gaps.
+        the CSR arrays of the weights, and the intercepts, epochs and estimated gaps.
         """
-        cdef const int[::1] members = positives.indices
-        cdef const Py_ssize_t[::1] starts = positives.indptr
-        cdef const double[:, :] given = parameters
-        cdef int label, epoch, n_labels = given.shape[1], n_active = n_labels
-        check_size("parameters", given.shape[0], 4)
-        check_size("positives", len(starts), min(n_labels, LABELS) + 1)
-        check_size("positives", len(members), starts[n_labels])
-        cdef float bias_square, relaxation, tol
-        cdef bint free_intercept
-        cdef int max_iter
-        bias_square, free_intercept, relaxation, tol, max_iter = settings
-        cdef int[::1] n_iter = np.zeros(n_labels, np.intc)
-        cdef double[::1] gap = np.ones(n_labels)
-        cdef uint64_t state = 0
-        cdef Py_ssize_t p
+        cdef Csr Y = csr_of(positives)
+        check_size("parameters", parameters.shape[0], 4)
+        check_size("positives", Y.n_rows, parameters.shape[1])
+        cdef double[::1] intercept = np.empty(Y.n_rows), gap = np.ones(Y.n_rows)
+        cdef int[::1] n_iter = np.zeros(Y.n_rows, np.intc)
+        cdef Py_ssize_t[::1] ends = np.zeros(Y.n_rows + 1, np.intp)
+        cdef Py_ssize_t number, first, count
+        cdef int label
         cdef Group group
+        self.values, self.features = np.empty(0, np.float32), np.empty(0, np.intc)
         with nogil:
-            memset(&group, 0, sizeof(Group))
-            self.positive[:] = 0
-            memset(&self.duals[0], 0, self.duals.shape[0] * sizeof(float))
-            memset(&self.sums[0], 0, self.sums.shape[0] * sizeof(float))
-            for label in range(LABELS):
-                group.pos_weight[label] = 1
-            for label in range(n_labels):
-                group.pos_weight[label] = given[0, label]
-                group.threshold[label] = given[1, label] / given[2, label]
-                group.rate[label] = 1 / given[2, label]
-                group.intercept[label] = given[3, label]
-                for p in range(starts[label], starts[label + 1]):
-                    self.positive[members[p]] |= 1u << label
-        for epoch in range(max_iter):
-            checkpoint()
-            with nogil:
-                for label in range(n_labels if epoch and free_intercept else 0):
-                    group.intercept[label] += (
-                        bias_square * group.rate[label] * group.imbalance[label]
-                    )
-                shuffle(self.rows.order, self.rows.count, &state)
-                run_epoch(
-                    self.rows, &group, &self.positive[0], of(&self.duals[0]),
-                    of(&self.sums[0]), bias_square, relaxation,
+            for number in range((Y.n_rows + LABELS - 1) // LABELS):
+                first = number * LABELS
+                self.start(&group, &Y, parameters, first)
+                self.ascend(&group, &n_iter[first], &gap[first])
+                self.add_weights(&group, &ends[first])
+                for label in range(group.size):
+                    intercept[first + label] = group.intercept[label]
+        count = ends[Y.n_rows]
+        arrays = self.values.base[:count], self.features.base[:count], ends.base
+        return arrays, intercept.base, n_iter.base, gap.base
+
+    cdef void start(
+        self, Group* group, Csr* Y, const double[:, :] parameters, Py_ssize_t first
+    ) noexcept nogil:
+        """Set up the group that begins with the label `first`."""
+        cdef int label
+        cdef Py_ssize_t at, p
+        memset(group, 0, sizeof(Group))
+        memset(&self.positive[0], 0, self.rows.count * sizeof(uint32_t))
+        memset(&self.duals[0], 0, self.duals.shape[0] * sizeof(float))
+        memset(&self.sums[0], 0, self.sums.shape[0] * sizeof(float))
+        group.size = min(Y.n_rows - first, <Py_ssize_t> LABELS)
+        for label in range(LABELS):
+            group.pos_weight[label] = 1
+        for label in range(group.size):
+            at = first + label
+            group.pos_weight[label] = parameters[0, at]
+            group.threshold[label] = parameters[1, at] / parameters[2, at]
+            group.rate[label] = 1 / parameters[2, at]
+            group.intercept[label] = parameters[3, at]
+            for p in range(Y.indptr[at], Y.indptr[at + 1]):
+                self.positive[Y.indices[p]] |= 1u << label
+
+    cdef int ascend(self, Group* group, int* n_iter, double* gap) except -1 nogil:
+        """Run epochs until each label of the group has stopped."""
+        cdef Options options = self.options
+        cdef int epoch, label, n_active = group.size
+        cdef uint64_t state = 0
+        for epoch in range(options.max_iter):
+            self.entries += self.rows.indptr[self.rows.count] + self.rows.count
+            if self.entries > ENTRIES_PER_CHECKPOINT:
+                self.entries = 0
+                with gil:
+                    self.checkpoint()
+            for label in range(group.size if epoch and options.free_intercept else 0):
+                group.intercept[label] += (
+                    options.bias_square * group.rate[label] * group.imbalance[label]
                 )
-                for label in range(n_labels):
-                    if group.rate[label] != 0:
-                        n_iter[label] += 1
-                        gap[label] = group.gap[label] / max(
-                            group.objective[label], group.gap[label], 1e-30
-                        )
-                        if gap[label] <= tol:
-                            group.rate[label], n_active = 0, n_active - 1
+            shuffle(self.rows.order, self.rows.count, &state)
+            run_epoch(
+                self.rows, group, &self.positive[0], of(&self.duals[0]),
+                of(&self.sums[0]), options.bias_square, options.relaxation,
+            )
+            for label in range(group.size):
+                if group.rate[label] != 0:
+                    n_iter[label] += 1
+                    gap[label] = group.gap[label] / max(
+                        group.objective[label], group.gap[label], 1e-30
+                    )
+                    if gap[label] <= options.tol:
+                        group.rate[label], n_active = 0, n_active - 1
             if n_active == 0:
                 break
-        intercept = np.array([group.intercept[label] for label in range(n_labels)])
-        return self.weights(&group, n_labels), intercept, n_iter.base, gap.base
+        return 0
 
-    cdef weights(self, Group* group, int n_labels):
-        """Return the CSC arrays of the labels' non-zero weights."""
-        cdef Py_ssize_t j, count = 0
-        cdef int label
-        cdef float value
-        cdef float* sums = &self.sums[0]
-        cdef int[::1] indptr = np.zeros(self.n_features + 1, np.intc)
-        with nogil:
-            count_weights(sums, group.threshold, self.n_features, &indptr[0])
-        cdef float[::1] values = np.empty(indptr[self.n_features] + 1, np.float32)
-        cdef int[::1] labels = np.empty(len(values), np.intc)
-        with nogil:
-            for j in range(self.n_features):
-                for label in range(n_labels if indptr[j + 1] > count else 0):
-                    value = sums[j * LABELS + label]
-                    values[count] = value - copysignf(group.threshold[label], value)
-                    labels[count] = label
-                    count += fabsf(value) > group.threshold[label]
-        return values.base[:count], labels.base[:count], indptr.base
+    cdef int add_weights(self, Group* group, Py_ssize_t* ends) except -1 nogil:
+        """Append the group's weights, and note where each label's end."""
+        cdef Weight* listed = <Weight*> &self.listed[0, 0]
+        cdef int counts[LABELS]
+        cdef int label, k
+        list_weights(&self.sums[0], self.n_features, group, listed, counts)
+        for label in range(group.size):
+            ends[label + 1] = ends[label] + counts[label]
+        if ends[group.size] > self.values.shape[0]:
+            with gil:
+                self.values = _longer(self.values, ends[group.size])
+                self.features = _longer(self.features, ends[group.size])
+        for label in range(group.size):
+            for k in range(counts[label]):
+                self.values[ends[label] + k] = listed[k].value
+                self.features[ends[label] + k] = listed[k].feature
+            listed += self.n_features
+        return 0

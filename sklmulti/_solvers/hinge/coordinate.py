@@ -12,10 +12,10 @@ as they are visited, so it is an estimate, which usually lags behind the model.
 import numpy as np
 from scipy import sparse
 
-from ..._kernels.hinge.coordinate import WIDTH, CoordinateAscent
+from ..._kernels.hinge.coordinate import WIDTH as WIDTH
+from ..._kernels.hinge.coordinate import CoordinateAscent
 from ..._utils.compressed import compressed, with_values
 from ..._utils.label_weights import weight_unit
-from ..._utils.rows import row_batches
 from ..._utils.types import Floats
 from ..interrupt import checkpoint
 from .solver import HingeObjectives, HingeSettings, HingeSolution
@@ -63,9 +63,15 @@ def solve(
     else:
         bias_square = (intercept_scaling / scale) ** 2
     free = intercept_scaling is None
-    ascent = CoordinateAscent(
-        values, *compressed(X)[1:], X.shape[1], weight.astype(np.float32), square
-    )
+    options = {
+        "bias_square": bias_square,
+        "free_intercept": free,
+        "relaxation": L1_RELAXATION if objectives.alphas.any() else 1.0,
+        "tol": settings.tol,
+        "max_iter": settings.max_iter,
+    }
+    rows = values, *compressed(X)[1:], X.shape[1], weight.astype(np.float32), square
+    ascent = CoordinateAscent(*rows, options, checkpoint)
 
     positive = positives @ weight
     positive, negative = objectives.pos_weight * positive, weight.sum() - positive
@@ -77,17 +83,7 @@ def solve(
             free * (positive - negative) / (positive + negative),
         ]
     )
-    relaxation = L1_RELAXATION if objectives.alphas.any() else 1.0
-    options = bias_square, free, relaxation, settings.tol, settings.max_iter
-    parts = []
-    for group in row_batches(positives.shape[0], WIDTH):
-        rows = compressed(positives[group])
-        arrays, *rest = ascent.fit(rows, parameters[:, group], options, checkpoint)
-        coef = sparse.csc_array(arrays, shape=(len(rest[0]), X.shape[1]))
-        parts.append((coef, *rest))
-    coefs, *vectors = zip(*parts, strict=True)
-    coef = (
-        sparse.vstack([part.tocsr() for part in coefs], "csr").astype(np.float64)
-        / scale
-    )
-    return HingeSolution(coef, *map(np.concatenate, vectors))
+    (values, *places), *vectors = ascent.fit(compressed(positives), parameters)
+    arrays = np.divide(values, scale, dtype=np.float64), *places
+    coef = sparse.csr_array(arrays, shape=(positives.shape[0], X.shape[1]))
+    return HingeSolution(coef, *vectors)
