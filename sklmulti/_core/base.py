@@ -3,12 +3,14 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from copy import copy
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import Tags
 
+from .._parallel.blocks import meanwhile
 from .._utils.label_weights import propensity_factors, weight_unit
 from .._utils.params import N_JOBS, VERBOSE, Rule, is_auto, one_of
 from .._utils.targets import Target, encode_target
@@ -17,7 +19,7 @@ from ..metrics._counts import known_weight
 from ..model_selection._goals import Goal, as_goal
 from .data import TrainingData
 from .decision import DECISION_RULES, decision_rule, label_limits
-from .out_of_fold import Fold, fit_folds
+from .out_of_fold import Fold, fit_folds, fold_jobs
 from .predictor import Predictor
 from .storage import FORMAT_VERSION, migrate
 from .tuning import Validation, validate
@@ -42,6 +44,8 @@ class BaseClassifier(Predictor):
     }
     # A model of one fold leaves warnings to the fit on all rows, so there is one.
     _is_fold = False
+    # Whether its fits may run at once: they release the GIL, and are not random.
+    _fits_on_threads = False
     # As with splitters, routed groups arrive unasked: without them the folds leak.
     __metadata_request__fit = {"groups": True}
 
@@ -100,9 +104,15 @@ class BaseClassifier(Predictor):
             self._record_labels(train)
             label_limits(self)
             tunes, folds = self._tunes, self._cross_validate(data)
-            found = validate(data, folds, self._calibrates) if tunes else None
-            self._fit_model(train)
-            self._adopt_validation(found or Validation(None, None))
+            found = Validation(None, None)
+            if tunes:
+                work = partial(validate, data, folds, self._calibrates)
+                with meanwhile(work, fold_jobs(self, data)) as wait:
+                    self._fit_model(train)
+                    found = wait()
+            else:
+                self._fit_model(train)
+            self._adopt_validation(found)
         return self
 
     @contextmanager

@@ -7,10 +7,14 @@ from typing import Any, NamedTuple
 
 from sklearn.base import clone
 
-from .._parallel.blocks import map_blocks
+from .._parallel.blocks import count_threads, map_blocks, map_on_threads, uses_threads
+from .._parallel.threads import single_threaded_blas
 from .._utils.types import Indices
 from ..model_selection._folds import naming_fold, split_rows
 from .data import TrainingData
+
+# The most values in X, and features times labels, of fits that run at the same time.
+SMALL_X, SMALL_MODEL = 2**23, 2**22
 
 
 class Fold(NamedTuple):
@@ -34,8 +38,9 @@ def fit_folds(
 ) -> Iterator[Fold]:
     """Yield `fit(copy of the estimator, training rows)` for each split of its `cv`.
 
-    Nothing is done until a fold is asked for. They are fitted one after another, or
-    `side_by_side` in processes, for an estimator whose own fit has no parallel work.
+    Nothing is done until a fold is asked for. They are fitted `side_by_side` in
+    processes, for an estimator whose own fit has no parallel work. Otherwise
+    `fold_jobs` says how many are fitted at once.
     """
     splits = make_splits(estimator.cv, data)
     trains = [(index, train) for index, (train, _) in enumerate(splits)]
@@ -52,10 +57,24 @@ def fit_folds(
             sizes=[1] * len(trains),
             unit="fold",
         )
+    elif (n_jobs := fold_jobs(estimator, data)) != 1:
+        models = iter(map_on_threads(partial(work, shared), trains, n_jobs))
     else:
         models = (work(shared, train) for train in trains)
     for model, (_, test) in zip(models, splits, strict=True):
         yield Fold(model, data.take(test))
+
+
+def fold_jobs(estimator: Any, data: TrainingData) -> int:
+    """Return how many whole fits, such as those of the folds, may run at once.
+
+    A small fit has too much serial work to keep several threads busy alone. Large ones
+    take turns, so that one at a time is in memory, and so do those with progress bars.
+    """
+    if not estimator._fits_on_threads or estimator.verbose or not uses_threads():
+        return 1
+    small = data.X.size <= SMALL_X and data.X.shape[1] * data.Y.shape[1] <= SMALL_MODEL
+    return count_threads(estimator.n_jobs) if small else 1
 
 
 def _fit_fold(
@@ -66,7 +85,7 @@ def _fit_fold(
 ) -> Any:
     index, rows = fold
     model, train = _fold_copy(shared[0]), shared[1].take(rows)
-    with naming_fold(index, n_folds):
+    with naming_fold(index, n_folds), single_threaded_blas():
         model._record_labels(train)
         return fit(model, train)
 

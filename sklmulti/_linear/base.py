@@ -26,6 +26,7 @@ class LinearClassifier(BaseClassifier):
     """
 
     _rules = BaseClassifier._rules | SOLVER_RULES
+    _fits_on_threads = True
 
     fit_intercept: bool
     tol: float

@@ -11,9 +11,10 @@ from sklearn.metrics import get_scorer, get_scorer_names
 
 from .._core.data import TrainingData
 from .._core.docstrings import with_shared_text
-from .._core.out_of_fold import Fold, fit_folds
+from .._core.out_of_fold import Fold, fit_folds, fold_jobs
 from .._core.prediction import NativeAdapter
 from .._core.tuning import Validation, validate
+from .._parallel.blocks import map_on_threads
 from .._parallel.threads import single_threaded_blas
 from .._solvers.hinge.design import make_design
 from .._solvers.hinge.solver import zeroing_alpha
@@ -148,9 +149,10 @@ class RobustHingeClassifierCV(BaseRobustHinge):
             [Fold(path[i], test) for path, test in paths]
             for i in range(len(self.alphas_))
         ]
-        self.cv_scores_ = np.array(
-            [self._score_folds(data, f) for f in by_alpha], float
-        )
+        # A user's scorer need not be safe in threads.
+        n_jobs = fold_jobs(self, data) if self.scoring is None else 1
+        scores = map_on_threads(partial(self._score_folds, data), by_alpha, n_jobs)
+        self.cv_scores_ = np.array(scores, float)
         self.cv_nonzeros_ = np.array([[m.coef_.nnz for m, _ in f] for f in by_alpha])
         tied = _best_scores(self.cv_scores_.mean(axis=1), self.cv_nonzeros_.min(axis=1))
         # A ranking can be perfect while the margins are still too small to decide by.
@@ -193,7 +195,7 @@ class RobustHingeClassifierCV(BaseRobustHinge):
 def _mean_average_precision(model: BaseRobustHinge, test: TrainingData) -> float:
     """Average over the labels that have a positive row, from binned probabilities."""
     weight = test.weight / weight_unit(test.weight)
-    counter = Counter(test.Y, weight)
+    counter = Counter(test.Y, weight, row_gains=False)
     adapter = NativeAdapter(model, test.X)
     for batch in adapter.map_scores(counter.count, test.Y, weight, test.unknown):
         counter.add(batch)

@@ -1,12 +1,16 @@
 """Run the solvers of one model per label on blocks of labels, in parallel."""
 
+import threading
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from scipy import sparse
 
 from .._parallel.blocks import map_blocks, split_by_cost
+from .._parallel.parcel import parcel_of
 from .._parallel.threads import single_threaded_blas
 from .._solvers.hinge import coordinate, head_start, solver
 from .._solvers.hinge.design import Design, Weights, make_design
@@ -23,6 +27,9 @@ from .._utils.types import Floats, Indices
 from .objectives import Objectives
 
 Solved = TypeVar("Solved", bound=Any)
+
+# One thread makes a copy of X that all then use.
+_LAYING_OUT = threading.Lock()
 
 
 class Workers(NamedTuple):
@@ -70,32 +77,71 @@ def fit_proximal(
     """Return the hinges of all labels, at each column of their `alphas`."""
     with single_threaded_blas():
         design = make_design(X, goal.weight, goal.fit_intercept)
-    positives = goal.marks.T.tocsr()
-    cost = np.sqrt(np.diff(positives.indptr) + 1)
+    shared = _Hinges(design, goal.marks.T.tocsr(), settings)
+    cost = np.sqrt(np.diff(shared.positives.indptr) + 1)
     # A block has a fixed price, so a small fit gets few of them.
     work = (len(design.by_row.data) + design.dense_rows.size) * len(cost)
     blocks = split_by_cost(cost, int(np.clip(np.sqrt(work / 1e6), 2, 256)))
     limit = head_start.entries_worth_it(design, settings, len(goal.varying))
-    shared = design, positives, settings._replace(max_entries=limit), objectives, start
-    parts = list(map_blocks(_proximal_block, shared, blocks, **workers._asdict()))
-    order = np.argsort(np.concatenate(blocks))
-    path = [join_solutions(at_alpha, order) for at_alpha in zip(*parts, strict=True)]
 
-    rows = None
-    for a, found in enumerate(path):
-        left = np.flatnonzero(np.isinf(found.dual_gap))
-        if len(left) == 0:
-            continue
-        if rows is None and len(left) >= head_start.MIN_LABELS:
-            rows = head_start.scale_rows(design)
-        at_alpha = objectives._replace(alphas=objectives.alphas[:, [a]])
-        begun = Weights(*path[max(a - 1, 0)][:2])
-        blocks = _in_groups(goal, left)
-        job = design, rows, positives, settings, at_alpha, begun, found.n_iter
-        finished = map_blocks(_finishing_block, job, blocks, **workers._asdict())
-        order = replacing(len(cost), np.concatenate(blocks))
-        path[a] = join_solutions([found, *finished], order)
+    with parcel_of(shared) as parcel:
+
+        def run(function: Any, blocks: list[Indices], *by_label: Any) -> list[Any]:
+            tasks = [
+                (b, *(p if p is None else p.take(b) for p in by_label)) for b in blocks
+            ]
+            options = {**workers._asdict(), "sizes": list(map(len, blocks))}
+            return list(map_blocks(function, parcel, tasks, **options))
+
+        parts = run(
+            partial(_Hinges.begin, max_entries=limit), blocks, objectives, start
+        )
+        order = np.argsort(np.concatenate(blocks))
+        path = [
+            join_solutions(at_alpha, order) for at_alpha in zip(*parts, strict=True)
+        ]
+        for a, found in enumerate(path):
+            if len(left := np.flatnonzero(np.isinf(found.dual_gap))):
+                at_alpha = objectives._replace(alphas=objectives.alphas[:, [a]])
+                begun, blocks = (
+                    Weights(*path[max(a - 1, 0)][:2]),
+                    _in_groups(goal, left),
+                )
+                parts = run(_Hinges.finish, blocks, at_alpha, begun, found.n_iter)
+                order = replacing(len(cost), np.concatenate(blocks))
+                path[a] = join_solutions([found, *parts], order)
     return path
+
+
+@dataclass(frozen=True)
+class _Hinges:
+    """What the blocks of `fit_proximal` share, and the two steps that they take."""
+
+    design: Design
+    positives: sparse.csr_array
+    settings: HingeSettings
+
+    def begin(self, task: tuple[Any, ...], max_entries: float) -> list[HingeSolution]:
+        """Solve paths by working sets, as far as those pay."""
+        labels, objectives, start = task
+        settings = self.settings._replace(max_entries=max_entries)
+        return solver.solve(
+            self.design, settings, self.positives[labels], objectives, start
+        )
+
+    def finish(self, task: tuple[Any, ...]) -> HingeSolution:
+        """Solve labels that were left at one alpha."""
+        labels, objectives, start, n_iter = task
+        problem = self.settings, self.positives[labels], objectives
+        if len(labels) >= head_start.MIN_LABELS:
+            with _LAYING_OUT:
+                rows = self._rows
+            start = head_start.advance(self.design, rows, *problem, start)
+        return solver.solve(self.design, *problem, start, n_iter)[0]
+
+    @cached_property
+    def _rows(self) -> head_start.ScaledRows:
+        return head_start.scale_rows(self.design)
 
 
 def fit_coordinate(
@@ -123,27 +169,6 @@ def _by_frequency(goal: Objectives, labels: Indices, size: int) -> list[Indices]
     """Labels of like frequency take like numbers of steps, so few wait in a block."""
     labels = labels[np.argsort(-goal.positives[labels], kind="stable")]
     return [labels[part] for part in row_batches(len(labels), size)]
-
-
-def _proximal_block(
-    shared: tuple[Design, Any, HingeSettings, HingeObjectives, Weights | None],
-    labels: Indices,
-) -> list[HingeSolution]:
-    design, positives, settings, objectives, start = shared
-    if start is not None:
-        start = start.take(labels)
-    return solver.solve(
-        design, settings, positives[labels], objectives.take(labels), start
-    )
-
-
-def _finishing_block(shared: tuple[Any, ...], labels: Indices) -> HingeSolution:
-    design, rows, positives, settings, objectives, start, n_iter = shared
-    problem = settings, positives[labels], objectives.take(labels)
-    start = start.take(labels)
-    if len(labels) >= head_start.MIN_LABELS:
-        start = head_start.advance(design, rows, *problem, start)
-    return solver.solve(design, *problem, start, n_iter[labels])[0]
 
 
 def _coordinate_block(shared: tuple[Any, ...], labels: Indices) -> HingeSolution:

@@ -1,9 +1,8 @@
-"""Run blocks of work in parallel. The one place that calls joblib."""
+"""Run blocks of work in parallel, on a team of threads or on joblib's backend."""
 
 import os
 import uuid
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import partial
@@ -11,7 +10,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 from joblib import Parallel, delayed, parallel_config
-from joblib.parallel import get_active_backend
+from joblib.parallel import ThreadingBackend, get_active_backend
 from numpy.typing import NDArray
 from sklearn import config_context, get_config
 from tqdm.auto import tqdm
@@ -19,7 +18,8 @@ from tqdm.auto import tqdm
 from .._solvers import interrupt
 from .._utils.types import Indices
 from . import dask
-from .parcel import Parcel
+from .parcel import Parcel, parcel_of
+from .team import current_team, hire, team_of
 from .threads import single_threaded_blas
 
 Shared = TypeVar("Shared")
@@ -46,7 +46,7 @@ def split_by_cost(cost: NDArray[Any], n_blocks: int = 64) -> list[Indices]:
 
 def map_blocks(
     function: Callable[[Shared, Block], Result],
-    shared: Shared,
+    shared: Shared | Parcel,
     blocks: Sequence[Block],
     *,
     n_jobs: int | None,
@@ -57,19 +57,20 @@ def map_blocks(
 ) -> Iterator[Result]:
     """Yield `function(shared, block)` for each block, in order.
 
-    `shared` holds all that is large, is only read, and reaches each worker once.
-    It must pickle, as must `function` and the blocks. `prefer` is "threads" for
-    work that releases the GIL and "processes" otherwise; `joblib.parallel_config`
-    overrides it. A lone block runs in the calling thread. Under `verbose`, a block
-    advances a progress bar by its entry in `sizes`, by default its length.
+    `shared` holds all that is large, is only read, and reaches each worker once;
+    a `parcel_of` it does so for several calls. It must pickle, as must `function` and
+    the blocks. `prefer` is "threads" for work that releases the GIL and "processes"
+    otherwise; `joblib.parallel_config` overrides it. A lone block runs in the calling
+    thread. Under `verbose`, a block advances a progress bar by its entry in `sizes`, by
+    default its length.
     """
     name = uuid.uuid4().hex
     job = _enclosing_job.get() or name
     run = partial(_run, job, get_config(), function)
     try:
         # Worker threads may not change a limit that the caller's thread has set.
-        with single_threaded_blas():
-            results = _dispatch(run, Parcel(name, shared), blocks, n_jobs, prefer)
+        with single_threaded_blas(), parcel_of(shared) as parcel:
+            results = _dispatch(run, parcel, blocks, n_jobs, prefer)
             if verbose:
                 sizes = list(map(len, blocks)) if sizes is None else sizes  # type: ignore[arg-type]
                 results = _with_bar(results, sizes, unit)
@@ -81,31 +82,63 @@ def map_blocks(
 
 @contextmanager
 def thread_map(n_jobs: int | None) -> Iterator[Callable[..., Iterator[Any]]]:
-    """Yield a `map` on local threads, for a solver's many short passes.
-
-    joblib takes milliseconds to start a call, which is as long as such a pass.
-    """
+    """Yield a `map` on local threads, for a solver's passes over its own arrays."""
     name, config = uuid.uuid4().hex, get_config()
     job, nothing = _enclosing_job.get() or name, Parcel(name, None)
-    n_threads = min(_count_workers(n_jobs)[1], os.cpu_count() or 1)
-    with single_threaded_blas(), ThreadPoolExecutor(n_threads) as pool:
+    if (n_threads := count_threads(n_jobs)) == 1:
+        with single_threaded_blas():
+            yield map
+        return
+    with single_threaded_blas(), hire(n_threads) as team:
 
         def threaded(function: Callable[[Any], Any], items: Any) -> Iterator[Any]:
             def run(item: Any) -> Any:
                 return _run(job, config, lambda _, item: function(item), item, nothing)
 
-            return pool.map(run, items)
+            return team.map(run, items)
 
         try:
-            yield threaded if n_threads > 1 else map
+            yield threaded
         except BaseException:
             interrupt.cancel(name)
             raise
 
 
+def map_on_threads(
+    function: Callable[[Block], Result], items: Sequence[Block], n_jobs: int | None
+) -> list[Result]:
+    """Return `function(item)` for each item, from local threads."""
+    with thread_map(n_jobs) as threads:
+        return list(threads(function, items))
+
+
+@contextmanager
+def meanwhile(
+    call: Callable[[], Result], n_jobs: int | None
+) -> Iterator[Callable[[], Result]]:
+    """Make a call on the threads that the body's blocks get too; yield a wait for it.
+
+    Without threads, it is made before the body.
+    """
+    with thread_map(n_jobs) as threads:
+        results = threads(lambda _: call(), [None])
+        if threads is map:
+            results = iter(list(results))
+        yield partial(next, results)
+
+
+def count_threads(n_jobs: int | None) -> int:
+    """Return how many local threads `n_jobs` means."""
+    if n_jobs == 1:  # which Dask would take for its whole cluster
+        return 1
+    return min(_count_workers(n_jobs)[1], os.cpu_count() or 1)
+
+
 def _count_workers(n_jobs: int | None) -> tuple[int, int]:
     """Return `n_jobs` as joblib's configuration has it, and the workers it means."""
-    if n_jobs is None:
+    if n_jobs is None and (team := current_team()) is not None:
+        n_jobs = team.size  # the configuration does not reach other threads
+    elif n_jobs is None:
         # Left to joblib, a preference for threads would drop the configured n_jobs.
         backend, default_n_jobs = get_active_backend(prefer=None, require=None)
         n_jobs = default_n_jobs or backend.default_n_jobs
@@ -118,6 +151,12 @@ def _preference(default: str) -> str:
         if config["require"] == "sharedmem":
             return "threads"
         return config["prefer"] if isinstance(config["prefer"], str) else default
+
+
+def uses_threads() -> bool:
+    """Whether the user's configuration leaves work that prefers threads on them."""
+    backend, _ = get_active_backend(prefer=_preference("threads"))
+    return type(backend) is ThreadingBackend
 
 
 def _with_bar(
@@ -136,7 +175,7 @@ def _dispatch(
     n_jobs: int | None,
     prefer: str,
 ) -> Iterator[Result]:
-    """Yield `run(block, parcel)` for each block, from joblib's backend."""
+    """Yield `run(block, parcel)` for each block, where the configuration says."""
     (backend, _), (n_jobs, n_workers) = get_active_backend(), _count_workers(n_jobs)
     if len(blocks) < 2 or n_workers == 1:
         yield from (run(block, parcel) for block in blocks)
@@ -144,6 +183,11 @@ def _dispatch(
 
     if type(backend).__name__ == "DaskDistributedBackend":
         yield from dask.map_on_cluster(backend, run, parcel, blocks, n_workers)
+        return
+
+    if prefer == "threads" and uses_threads():
+        with team_of(n_workers) as team:
+            yield from team.map(lambda block: run(block, parcel), blocks)
         return
 
     return_as = "generator" if backend.supports_return_generator else "list"

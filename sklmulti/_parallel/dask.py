@@ -34,6 +34,10 @@ def map_on_cluster(
     running: dict[Any, int] = {}
     results: dict[int, Any] = {}
 
+    if parcel.future is None:
+        parcel.future = parcel.clean_up.enter_context(_share(client, parcel))
+    shared = parcel.future
+
     def send(count: int) -> None:
         for i, block in islice(unsent, count):
             task = partial(_run_block, run, block)
@@ -42,7 +46,7 @@ def map_on_cluster(
             finishing.add(future)
 
     # Inside a worker, the backend's context frees the thread that waits here.
-    with _share(client, parcel) as shared, backend.retrieval_context():
+    with backend.retrieval_context():
         try:
             send(BLOCKS_PER_WORKER * n_workers)
             for i in range(len(blocks)):

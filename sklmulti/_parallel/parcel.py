@@ -3,6 +3,9 @@
 import os
 import pickle
 import threading
+import uuid
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -34,6 +37,9 @@ class Parcel:
         self._job, self._contents, self._pieces = job, contents, pieces
         self._travelled = self._sealed = pieces is not None
         self._lock = threading.Lock()
+        # Its copy on a Dask cluster, and what takes that away when the job is over.
+        self.future: Any = None
+        self.clean_up = ExitStack()
 
     def open(self) -> Any:
         """Return the contents."""
@@ -60,6 +66,17 @@ class Parcel:
             if self._pieces is None:
                 self._pieces = _pack(self._contents)
         return _receive, (self._job, self._pieces)
+
+
+@contextmanager
+def parcel_of(contents: Any) -> Iterator[Parcel]:
+    """Yield a parcel that a cluster keeps until the end, or the one that is given."""
+    if isinstance(contents, Parcel):
+        yield contents
+        return
+    parcel = Parcel(uuid.uuid4().hex, contents)
+    with parcel.clean_up:
+        yield parcel
 
 
 def _pack(contents: Any) -> Pieces:

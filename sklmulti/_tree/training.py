@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -9,13 +10,13 @@ import numpy as np
 from scipy import sparse
 
 from .._linear.penalties import AutoPenalties
-from .._parallel.blocks import map_blocks, split_by_cost
+from .._parallel.blocks import map_blocks, split_by_cost, thread_map
 from .._solvers.centring import centre
 from .._solvers.hinge import coordinate
 from .._solvers.hinge.design import make_design
 from .._solvers.hinge.solver import HingeObjectives, HingeSettings, solve
 from .._solvers.tree import forest
-from .._solvers.tree.kmeans import LabelSums, cluster_labels, describe_labels
+from .._solvers.tree.kmeans import cluster_labels, describe_labels
 from .._utils.compressed import drop_empty_columns
 from .._utils.label_weights import positive_weights
 from .._utils.types import Floats, Indices
@@ -61,19 +62,15 @@ def cluster(
     n_jobs: int | None,
 ) -> tuple[int, int, list[forest.Node]]:
     """Arrange labels in a tree per seed. Return their number, depth and nodes."""
-    sums = describe_labels(
-        training.X, training.positives[labels], training.weight, scale
-    )
-    levels = forest.plan_levels(
-        sums.point_of.max(initial=0).item() + 1, leaf_size, branching
-    )
-    seeds = seeds if levels else seeds[:1]  # trees of one leaf are all the same
-    leaves = list(map_blocks(_cluster_once, (sums, sum(levels)), seeds, n_jobs=n_jobs))
+    X, positives = training.X, training.positives[labels]
+    with thread_map(n_jobs) as threads:
+        sums = describe_labels(X, positives, training.weight, scale, threads)
+        n_points = sums.point_of.max(initial=0).item() + 1
+        levels = forest.plan_levels(n_points, leaf_size, branching)
+        seeds = seeds if levels else seeds[:1]  # trees of one leaf are all the same
+        grow = partial(cluster_labels, sums, sum(levels), parallel_map=threads)
+        leaves = list(threads(grow, seeds))
     return len(seeds), len(levels) + 1, forest.lay_out(labels, leaves, levels)
-
-
-def _cluster_once(shared: tuple[LabelSums, int], seed: int) -> Indices:
-    return cluster_labels(*shared, seed)
 
 
 def train(

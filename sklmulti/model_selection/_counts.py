@@ -117,18 +117,25 @@ class Counter:
     """Collects `BinnedCounts`. `count` is safe in any thread; `add` takes its result.
 
     `Y` and `weight` are all the rows that may be counted, to plan the depth from. With
-    a `lowest` probability, every label keeps the rows above that instead.
+    a `lowest` probability, every label keeps the rows above that instead. Without
+    `row_gains`, those stay 0, which saves ranking each row's labels.
     """
 
     def __init__(
-        self, Y: sparse.csr_array, weight: Floats, lowest: float | None = None
+        self,
+        Y: sparse.csr_array,
+        weight: Floats,
+        lowest: float | None = None,
+        *,
+        row_gains: bool = True,
     ) -> None:
         n_labels, true = Y.shape[1], Y.T @ weight
         self._depth = None if lowest else _depth(true)
         floor = np.searchsorted(CUTS, lowest) if lowest else LOWEST_CUT
         self._floor = np.full(n_labels, floor, np.int32)
         per_row = true.sum() / weight.sum()
-        self._n_ranks = math.ceil(RANKS_PER_LABEL * per_row - 1e-9) + SPARE_RANKS
+        n_ranks = math.ceil(RANKS_PER_LABEL * per_row - 1e-9) + SPARE_RANKS
+        self._n_ranks = min(n_ranks, n_labels) if row_gains else 0
         self._listed = self._right = sparse.csr_array((n_labels, N_BINS))
         self._row_gains = np.zeros((len(ROW_BETAS), N_BINS))
         self._n_rows = 0.0
@@ -160,7 +167,7 @@ class Counter:
             sparse.csr_array(table, shape),
             right,
             np.array([pooled, pooled_right]),
-            _row_gains(proba, Y, weight, min(self._n_ranks, len(rest))),
+            _row_gains(proba, Y, weight, self._n_ranks),
         )
 
     def add(self, batch: BatchCounts) -> None:
@@ -225,6 +232,8 @@ def _row_gains(
     proba: Scores, Y: sparse.csr_array, weight: Floats, n_ranks: int
 ) -> Floats:
     """Sum by bin what each row's best labels, in turn, add to its F-scores."""
+    if n_ranks == 0:
+        return np.zeros((len(ROW_BETAS), N_BINS))
     top, values = proba.top_k(n_ranks)
     bins = bins_of(values.ravel())
     rows = np.repeat(np.arange(len(top)), n_ranks)

@@ -20,8 +20,9 @@ from sklearn.model_selection import GridSearchCV
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from sklmulti import OneVsAllClassifier, RobustHingeClassifier
+from sklmulti._core import out_of_fold
 from sklmulti._parallel import parcel as parcels
-from sklmulti._parallel.blocks import map_blocks, split_by_cost
+from sklmulti._parallel.blocks import map_blocks, meanwhile, split_by_cost, thread_map
 from sklmulti._parallel.threads import single_threaded_blas
 from sklmulti._solvers import interrupt
 
@@ -72,6 +73,72 @@ def test_where_blocks_run():
         threads = places(n_jobs=None)
     assert here not in threads
     assert set(dict(threads)) == {here[0]}
+
+
+@pytest.mark.parametrize("inner_n_jobs", [None, 3])
+def test_nested_blocks_share_the_threads_of_the_outer_ones(inner_n_jobs):
+    both = threading.Barrier(2)
+
+    def inner(*_):
+        both.wait(30)  # so the thread that has no outer block must help
+        return threading.get_ident()
+
+    def outer(_, n_blocks):
+        return list(map_blocks(inner, None, range(n_blocks), n_jobs=inner_n_jobs))
+
+    with parallel_config(n_jobs=2):
+        threads, none = map_blocks(outer, None, [6, 0], n_jobs=None)
+    assert (len(threads), len(set(threads)), none) == (6, 2, [])
+
+
+def test_threads_that_all_wait_for_nested_work_finish_it(monkeypatch):
+    monkeypatch.setattr(os, "cpu_count", lambda: 2)
+    with thread_map(2) as threads:
+
+        def count_leaves(depth):
+            return sum(threads(count_leaves, [depth - 1] * 3)) if depth else 1
+
+        assert count_leaves(4) == 3**4
+
+
+def test_threads_end_with_their_work():
+    threads = set(
+        map_blocks(lambda *_: threading.current_thread(), None, range(9), n_jobs=2)
+    )
+    for thread in threads:
+        thread.join(30)
+    assert not any(thread.is_alive() for thread in threads)
+
+
+def test_a_call_runs_beside_the_body_or_else_before_it(monkeypatch):
+    monkeypatch.setattr(os, "cpu_count", lambda: 2)
+    in_body = threading.Event()
+    with meanwhile(in_body.is_set, n_jobs=1) as wait:
+        in_body.set()
+        assert not wait()
+    in_body.clear()
+    with meanwhile(lambda: in_body.wait(30), n_jobs=2) as wait:
+        in_body.set()
+        assert wait()
+    with pytest.raises(ZeroDivisionError), meanwhile(lambda: 1 / 0, 2) as wait:
+        wait()
+
+
+@pytest.mark.parametrize(("limit", "beside"), [(10**6, True), (10, False)])
+def test_only_small_folds_are_fitted_beside_the_final_model(limit, beside, monkeypatch):
+    monkeypatch.setattr(os, "cpu_count", lambda: 2)
+    monkeypatch.setattr(out_of_fold, "SMALL_MODEL", limit)
+    threads = []
+
+    class Recording(RobustHingeClassifier):
+        def _fit_model(self, data):
+            threads.append(threading.get_ident())
+            super()._fit_model(data)
+
+    X, Y = make_multilabel_classification(random_state=0)
+    proba = Recording(n_jobs=2).fit(X, Y).predict_proba(X)
+    assert threads.count(threading.get_ident()) == (1 if beside else 4)
+    assert_array_equal(proba, RobustHingeClassifier().fit(X, Y).predict_proba(X))
 
 
 @pytest.mark.parametrize("config", [{"prefer": "threads"}, {"require": "sharedmem"}])

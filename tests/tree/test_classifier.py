@@ -15,7 +15,7 @@ from sklmulti._solvers.tree.kmeans import cluster_labels, describe_labels
 from sklmulti.datasets import make_long_tail_classification
 from sklmulti.metrics import inverse_propensity, precision_at_k, psprecision_at_k
 
-EXACT = {"alpha": 0.3, "l2": 1.0, "tol": 1e-12}
+EXACT = {"alpha": 0.3, "l2": 1.0, "tol": 1e-13}
 
 
 @pytest.fixture(scope="module")

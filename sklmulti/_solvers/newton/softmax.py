@@ -1,6 +1,6 @@
 """Minimise a softmax loss plus an L2 penalty."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -9,7 +9,7 @@ from scipy import sparse
 
 from ..._kernels.newton.products import search_line
 from ..._utils.rows import row_batches
-from ..._utils.types import Floats, Mask
+from ..._utils.types import Floats, Map, Mask
 from .. import interrupt
 from ..centring import centre
 from ..mixed import MixedRows
@@ -27,8 +27,6 @@ MAX_KEPT_SCORES = 2**22
 # Batches are dealt to shards, which run in parallel. Each has sums of its own, so it
 # must have this many values of X per feature.
 MAX_SHARDS, VALUES_PER_FEATURE = 16, 8
-
-Map = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
 
 
 def solve(

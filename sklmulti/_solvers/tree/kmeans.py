@@ -1,18 +1,20 @@
 """Order labels so that related ones are neighbours, by recursive 2-means."""
 
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from ..._kernels.tree.kmeans import Halver
 from ..._utils.compressed import Compressed, compressed, drop_empty_columns, with_values
-from ..._utils.types import Floats, Indices
+from ..._utils.types import Floats, Indices, Map
 from ..interrupt import checkpoint
 
 # Two centres need no more labels than this, however many they then divide.
 _SAMPLE_SIZE = 4096
+# On each level; a task has a fixed cost.
+_MAX_TASKS = 16
 # In mean squares; see `describe_labels`.
 HUGE = 4.0
 
@@ -31,7 +33,11 @@ class LabelSums(NamedTuple):
 
 
 def describe_labels(
-    X: sparse.csr_array, positives: sparse.csr_array, weight: Floats, scale: float
+    X: sparse.csr_array,
+    positives: sparse.csr_array,
+    weight: Floats,
+    scale: float,
+    parallel_map: Map = map,
 ) -> LabelSums:
     """Describe the labels whose rows `positives` lists.
 
@@ -50,33 +56,46 @@ def describe_labels(
 
     # The sums can be several times larger than X, so only a few exist at once.
     entries = np.cumsum(positives[first] @ np.diff(X.indptr).astype(np.int64))
-    cuts = np.flatnonzero(np.diff(entries // 2**22)) + 1
-    norms = np.empty(len(first))
-    for start, stop in pairwise([0, *cuts, len(first)]):
+    cuts = np.flatnonzero(np.diff(entries // max(2**20, 8 * X.shape[1]))) + 1
+
+    def norms_of(ends: tuple[int, int]) -> Floats:
         checkpoint()
-        sums = factors[start:stop] @ X
+        sums = factors[slice(*ends)] @ X
         sums.data **= 2
-        norms[start:stop] = np.sqrt(sums @ np.ones(X.shape[1]))
+        return np.sqrt(sums @ np.ones(X.shape[1]))
+
+    norms = np.concatenate([*parallel_map(norms_of, pairwise([0, *cuts, len(first)]))])
     factors.data /= np.repeat(np.where(norms > 0, norms, 1), np.diff(factors.indptr))
     return LabelSums(compressed(X), X.shape[1], compressed(factors), point_of)
 
 
-def cluster_labels(sums: LabelSums, n_halvings: int, seed: int) -> Indices:
+def cluster_labels(
+    sums: LabelSums, n_halvings: int, seed: int, parallel_map: Map = map
+) -> Indices:
     """Return each label's leaf among `2 ** n_halvings`, none of them empty.
 
     The binary digits of a leaf's number are its path from the root.
     """
     rng = np.random.default_rng(seed)
-    halver = Halver(sums.X, sums.factors, sums.n_features)
     points = np.arange(len(sums.factors.indptr) - 1, dtype=np.int32)
+
+    def draw(part: Any) -> tuple[Any, ...]:
+        sample = part
+        if len(part) > 2 * _SAMPLE_SIZE:
+            sample = rng.choice(part, _SAMPLE_SIZE, replace=False)
+        return part, sample, *rng.choice(len(sample), 2, replace=False)
+
+    def halve(draws: list[tuple[Any, ...]]) -> None:
+        halver = Halver(sums.X, sums.factors, sums.n_features)
+        for drawn in draws:
+            checkpoint()
+            halver.halve(*drawn)
+
     bounds = np.array([0, len(points)])
     for _ in range(n_halvings):
-        for start, stop in pairwise(bounds):
-            checkpoint()
-            part = sample = points[start:stop]
-            if len(part) > 2 * _SAMPLE_SIZE:
-                sample = rng.choice(part, _SAMPLE_SIZE, replace=False)
-            halver.halve(part, sample, *rng.choice(len(sample), 2, replace=False))
+        draws = [draw(points[start:stop]) for start, stop in pairwise(bounds)]
+        n_tasks = min(len(draws), _MAX_TASKS)
+        list(parallel_map(halve, [draws[first::n_tasks] for first in range(n_tasks)]))
         bounds = np.sort(np.concatenate([bounds, (bounds[:-1] + bounds[1:]) // 2]))
     leaf_of = np.empty(len(points), np.intp)
     leaf_of[points] = np.repeat(np.arange(len(bounds) - 1), np.diff(bounds))
