@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from scipy import sparse
 
-from .._parallel.blocks import map_blocks, split_by_cost
+from .._parallel.blocks import map_blocks, split_by_cost, thread_map
 from .._parallel.parcel import parcel_of
 from .._parallel.threads import single_threaded_blas
 from .._solvers.hinge import coordinate, head_start, solver
@@ -48,9 +48,9 @@ def fit_newton(
     workers: Workers,
 ) -> NewtonSolution:
     """Fit the labels that vary under an L2 penalty, and write their rows of `coef`."""
-    with single_threaded_blas():
+    with thread_map(workers.n_jobs) as threads:
         problems = LabelProblems(
-            X, goal.marks, goal.weight, goal.pos_weight, alpha, settings
+            X, goal.marks, goal.weight, goal.pos_weight, alpha, settings, threads
         )
     blocks = _by_frequency(goal, goal.varying, problems.block_size(len(goal.varying)))
     result = NewtonSolution(

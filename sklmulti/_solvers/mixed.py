@@ -33,33 +33,38 @@ class MixedRows:
         is_dense = _column_weights(X, weight) > DENSE_SHARE * weight.sum()
         columns = np.argsort(~is_dense, kind="stable")
         n_dense = np.count_nonzero(is_dense)
-        return cls(X[:, columns[:n_dense]].toarray(), X[:, columns[n_dense:]], columns)
+        return cls(as_dense(X[:, columns[:n_dense]]), X[:, columns[n_dense:]], columns)
 
     def take(self, rows: slice) -> "MixedRows":
         """Select some rows."""
         return replace(self, dense=self.dense[rows], sparse=self.sparse[rows])
 
-    def times(self, coef: Floats, *, by_label: bool = False) -> NDArray[Any]:
-        """Return X @ coef in the precision of X; transposed if `by_label`."""
+    def times(self, coef: Floats) -> NDArray[Any]:
+        """Return (X @ coef).T in the precision of X."""
         n_dense = self.dense.shape[1]
-        head = coef[:n_dense].astype(self.dense.dtype, copy=False)
-        products = head.T @ self.dense.T if by_label else self.dense @ head
+        products = coef[:n_dense].astype(self.dense.dtype, copy=False).T @ self.dense.T
         if self.sparse.nnz:
-            rest = self.sparse @ coef[n_dense:]
-            products += rest.T if by_label else rest
+            products += (self.sparse @ coef[n_dense:]).T
         return products
 
-    def transposed_times(
-        self, values: NDArray[Any], *, squared: bool = False
-    ) -> Floats:
-        """Return X.T @ values, or (X**2).T @ values."""
-        dense, rest = self.dense, self.sparse
-        if squared:
-            dense, rest = np.square(dense), rest.power(2)
-        products = dense.T @ values.astype(dense.dtype, copy=False)
-        if rest.shape[1] == 0:
+    def transposed_times(self, values: NDArray[Any]) -> Floats:
+        """Return X.T @ values."""
+        products = self.dense.T @ values.astype(self.dense.dtype, copy=False)
+        if self.sparse.shape[1] == 0:
             return products.astype(np.float64, copy=False)
-        return np.vstack([products, rest.T @ values])
+        return np.vstack([products, self.sparse.T @ values])
+
+
+@np.errstate(over="ignore")
+def as_dense(X: sparse.csr_array) -> NDArray[Any]:
+    """Return X as an array; in float32 if it is large, and that changes no value.
+
+    Embeddings in float32 become float64 when they are stacked beside tf-idf.
+    """
+    if X.shape[1] >= MIN_DENSE_COLUMNS and X.nnz >= MIN_DENSE_VALUES:
+        single = X.data.astype(np.float32)
+        X = with_values(X, single) if (single == X.data).all() else X
+    return X.toarray()
 
 
 def is_mostly_dense(X: Any, weight: Floats, max_columns: float = np.inf) -> bool:

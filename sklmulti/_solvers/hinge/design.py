@@ -14,7 +14,7 @@ from ..._utils.compressed import (
 )
 from ..._utils.types import Floats, Indices
 from ..centring import centre
-from ..mixed import DENSE_SHARE, MIN_DENSE_VALUES
+from ..mixed import DENSE_SHARE, MIN_DENSE_VALUES, as_dense
 from ..repeats import row_unit
 
 
@@ -77,18 +77,18 @@ def make_design(X: Any, weight: Floats, fit_intercept: bool) -> Design:
     if sparse.issparse(X):
         X, columns = _commonest_first(X)
         occupied = weight @ with_values(X, np.ones(X.nnz))
-    else:
-        occupied = np.einsum("i,ij->j", weight, X != 0)
-
-    dtype = X.dtype if X.size >= MIN_DENSE_VALUES else np.float64
-    X, offset = centre(X, weight, fit_intercept, dtype)
-    if sparse.issparse(X):
-        sums, squares = weight @ X, weight @ with_values(X, X.data**2)
         dense, rest = _split(X)
     else:
-        sums = np.einsum("i,ij->j", weight, X)
-        squares = np.einsum("i,ij,ij->j", weight, X, X)
+        occupied = np.einsum("i,ij->j", weight, X != 0)
         dense, rest = X, sparse.csr_array(X.shape)
+
+    # A column with no zero is among the dense ones.
+    dtype = dense.dtype if dense.size >= MIN_DENSE_VALUES else np.float64
+    width, offset = dense.shape[1], np.zeros(X.shape[1])
+    dense, offset[:width] = centre(dense, weight, fit_intercept, dtype)
+    sums, squares = weight @ rest, weight @ with_values(rest, rest.data**2)
+    sums[:width] = np.einsum("i,ij->j", weight, dense)
+    squares[:width] = np.einsum("i,ij,ij->j", weight, dense, dense)
 
     empty = squares < 1e-200  # the solver divides by these
     squares[empty] = occupied[empty] = 1.0
@@ -135,4 +135,4 @@ def _split(X: sparse.csr_array) -> tuple[Floats, sparse.csr_array]:
         return np.empty((X.shape[0], 0)), X
     rest = X[:, width:]
     arrays = rest.data, rest.indices + width, rest.indptr
-    return X[:, :width].toarray(), sparse.csr_array(arrays, X.shape)
+    return as_dense(X[:, :width]), sparse.csr_array(arrays, X.shape)

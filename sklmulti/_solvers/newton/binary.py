@@ -8,13 +8,14 @@ from scipy import sparse
 from ..._kernels.newton import binary, binary_wide
 from ..._utils.compressed import Compressed, compressed, full_rows
 from ..._utils.rows import entry_rows, rows_per_batch
-from ..._utils.types import Floats, Indices, Mask
+from ..._utils.types import Floats, Indices, Map, Mask
 from .. import interrupt
 from ..centring import centre
 from . import settings as constants
 from .conjugate import Expansion, minimise
-from .principal_axes import HeavyEntries, PrincipalAxes, SplitHessian
+from .principal_axes import PrincipalAxes
 from .settings import NewtonSettings
+from .split_hessian import HeavyEntries, SplitHessian
 
 kernels = binary_wide if binary.HAS_AVX512 else binary
 # Blocks of a multiple of this many labels fill the lanes of either.
@@ -44,13 +45,12 @@ class LabelProblems:
         pos_weight: Floats,
         alpha: Floats,
         settings: NewtonSettings,
+        parallel_map: Map = map,
     ) -> None:
         self.pos_weight, self.alpha, self.settings = pos_weight, alpha, settings
         self.rows: PrincipalAxes | Compressed
         if PrincipalAxes.suit(X, weight):
-            self.rows = PrincipalAxes.of(
-                X, weight, settings.fit_intercept, settings.tol
-            )
+            self.rows = PrincipalAxes.of(X, weight, settings, parallel_map)
         else:
             if not sparse.issparse(X) and np.count_nonzero(X) < X.size / 2:
                 X = sparse.csr_array(X, dtype=np.float64)
@@ -134,7 +134,7 @@ class _DenseLoss:
         return parameters
 
     def move(self, direction: Floats, cross: Floats, square: Floats) -> Floats:
-        change = self.axes.rows.times(direction[:-1], by_label=True)
+        change = self.axes.rows.times(direction[:-1])
         change += direction[-1][:, None].astype(change.dtype)
         return self._advance(change, cross, square)
 
@@ -171,10 +171,8 @@ class _DenseLoss:
             np.empty(0, np.intp),
         )
         rest = sum_curvature - self.heavy.sum(axis=1)
-        self.hessian = SplitHessian(
-            self.axes.rows, self.axes.mean_square, entries, rest
-        )
-        first = self.hessian.first_moments(heavy.data)
+        self.hessian = SplitHessian(self.axes, [[entries]], rest)
+        first = self.hessian.first_moments()
         variance = self.axes.mean_square[:, None] * sum_curvature
         return Expansion(value, np.vstack([gradient, sum_residual]), first, variance)
 

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from ..._kernels.newton.conjugate import combine, precondition
 from ..._utils.types import Floats, Indices, Mask
 from .settings import (
     DAMPING,
@@ -74,7 +75,7 @@ def minimise(
             floor = NEGLIGIBLE * system.value
         allowed = settings.tol * (system.value + floor)
         allowed = np.clip(max_gap, TIGHTEST * allowed, allowed)
-        done = np.minimum(system.gap(), system.value) <= allowed
+        done = np.minimum(system.gap, system.value) <= allowed
         n_iter[running], converged[running] = step, done
         if result is not parameters:
             result[:, running] = parameters
@@ -85,8 +86,8 @@ def minimise(
         if done.any():
             loss.keep(go := ~done)
             parameters, direction, running = (
-                parameters[:, go],
-                direction[:, go],
+                parameters.compress(go, axis=1),  # which keeps the order of C
+                direction.compress(go, axis=1),
                 running[go],
             )
             alpha, floor, max_gap = alpha[go], floor[go], max_gap[go]
@@ -107,78 +108,73 @@ class _NewtonSystem:
     scaled under its own curvature.
     """
 
+    norm: Any
+    gap: Any
+
     def __init__(
         self, loss: NewtonLoss, at: Floats, alpha: Any, fit_intercept: bool
     ) -> None:
-        self.loss, self.shape, self.alpha = loss, at.shape, alpha
-        value, gradient, first, variance = loss.expand()
+        self.loss, self.alpha = loss, alpha
+        value, self.remainder, self.first, self.variance = loss.expand()
         self.value = value + alpha / 2 * _dot(loss, at[:-1], at[:-1])
-        gradient[:-1] += alpha * at[:-1]
-        self.remainder = np.negative(gradient, out=gradient)
+        combine(self.remainder[:-1], -1, at[:-1], -alpha)
+        self.remainder[-1] *= -1
         # A label's shares can all round to 0 or 1.
-        curvature = first[-1] + np.finfo(float).eps * self.value + np.finfo(float).tiny
-        self.inverse_curvature = fit_intercept / curvature  # 0 fixes the intercepts
-        self.mean = first[:-1] * self.inverse_curvature
-        self.preconditioner = 1 / (alpha + DAMPING * variance)
-        self.gap_weight = 0.5 / (alpha + RESOLUTION * variance)
-        self._centre()
+        least = np.finfo(float).eps * self.value + np.finfo(float).tiny
+        # 0 fixes the intercepts.
+        self.inverse_curvature = fit_intercept / (self.first[-1] + least)
+        self.scaled = np.empty(at.shape)
+        self._precondition()
 
-    def _centre(self) -> None:
-        """Find the coefficients' remainder, were the intercepts to follow them."""
-        self.centred = self.mean * -self.remainder[-1]
-        self.centred += self.remainder[:-1]
+    def _precondition(self) -> None:
+        """Set `scaled`, its product with the remainder, and the gap that that leaves.
 
-    def gap(self) -> Any:
-        """Estimate the duality gap that the remainder leaves."""
-        last = self.remainder[-1:]
-        intercepts = _dot(self.loss, last * self.inverse_curvature, last) / 2
-        return (
-            _dot(self.loss, self.centred * self.gap_weight, self.centred) + intercepts
+        If the loss is shift invariant, a move of all labels alike is taken out: it
+        would only add to the penalty.
+        """
+        sums: Any = precondition(
+            self.remainder,
+            self.first,
+            self.variance,
+            self.alpha,
+            self.inverse_curvature,
+            self.loss.shift_invariant,
+            DAMPING,
+            RESOLUTION,
+            self.scaled,
         )
-
-    def _precondition(self) -> Floats:
-        result = np.empty(self.shape)
-        np.multiply(self.centred, self.preconditioner, out=result[:-1])
-        result[-1] = self.remainder[-1] * self.inverse_curvature / DAMPING
-        result[-1] -= np.einsum("jl,jl->l", self.mean, result[:-1])
-        if self.loss.shift_invariant:  # such a move would only add to the penalty
-            result -= result.mean(axis=1, keepdims=True)
-        return result
+        self.norm, self.gap = sums if self.loss.independent else np.sum(sums, axis=1)
 
     def solve(self, enough: Any, active: Any) -> Floats:
         """Run conjugate gradients roughly, and no further than a gap of `enough`."""
-        loss, solution, scaled = self.loss, np.zeros(self.shape), self._precondition()
-        direction, norm = scaled.copy(), _dot(loss, self.remainder, scaled)
-        goal = FORCING**2 * norm
+        loss, solution = self.loss, np.zeros(self.scaled.shape)
+        direction, goal = self.scaled.copy(), FORCING**2 * self.norm
         # A limit on the whole array would make a label depend on how many others run.
         n_kept = (
             0 if loss.independent else min(MAX_KEPT, MAX_KEPT_VALUES // solution.size)
         )
         kept: list[tuple[Floats, Floats]] = []
         for _ in range(MAX_CONJUGATE_STEPS):
-            product = loss.hessian_times(direction)
-            product[:-1] += self.alpha * direction[:-1]
+            product, norm = loss.hessian_times(direction), self.norm
+            combine(product[:-1], 1, direction[:-1], self.alpha)
             curvature = _dot(loss, direction, product)
             active = active & (curvature > 0) & (norm > 0)  # or only rounding is left
             if not active.any():
                 break
             if len(kept) < n_kept:
-                kept.append((self.remainder / norm, scaled))
+                kept.append((self.remainder / norm, self.scaled.copy()))
             length = active * norm / np.where(active, curvature, 1)
-            product *= length
-            self.remainder -= product
-            solution += np.multiply(direction, length, out=product)
-            del product, scaled
+            combine(self.remainder, 1, product, -length)
+            combine(solution, 1, direction, length)
+            del product
             for earlier, scaled in kept:
                 self.remainder -= _dot(loss, self.remainder, scaled) * earlier
-            self._centre()
-            scaled = self._precondition()
-            before, norm = norm, _dot(loss, self.remainder, scaled)
-            active = active & (norm > goal) & (self.gap() > enough)
+            self._precondition()
+            active = active & (self.norm > goal) & (self.gap > enough)
             if not active.any():
                 break
-            direction *= active * norm / np.where(active, before, 1)
-            direction += scaled
+            memory = active * self.norm / np.where(active, norm, 1)
+            combine(direction, memory, self.scaled, 1)
         return solution
 
 

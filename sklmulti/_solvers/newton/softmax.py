@@ -1,7 +1,7 @@
 """Minimise a softmax loss plus an L2 penalty."""
 
+from collections import defaultdict
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,7 @@ from .principal_axes import PrincipalAxes
 from .settings import NewtonSettings
 from .softmax_batches import Batch, DenseProducts, SparseProducts, SplitBatch
 from .softmax_losses import ExclusiveLoss, MultilabelLoss
+from .split_hessian import SplitHessian
 
 # The scores of a batch should stay in the cache, yet its products be worth a call.
 BATCH_SCORES, MIN_BATCH_ROWS = 2**17, 64
@@ -27,6 +28,8 @@ MAX_KEPT_SCORES = 2**22
 # Batches are dealt to shards, which run in parallel. Each has sums of its own, so it
 # must have this many values of X per feature.
 MAX_SHARDS, VALUES_PER_FEATURE = 16, 8
+# A shard of a `SplitHessian` is worth a task if it reads so many.
+MIN_SHARD_VALUES = 2**21
 
 
 def solve(
@@ -43,41 +46,38 @@ def solve(
     """Fit labels that all have positive and negative rows, of positive weights."""
     (n_rows, n_labels), n_values = Y.shape, X.size
     keep = n_rows * n_labels <= max(MAX_KEPT_SCORES, n_values)
-    make: Any = partial(
-        Batch, loss=ExclusiveLoss if exclusive else MultilabelLoss, keep=keep
-    )
+    options: Any = {
+        "loss": ExclusiveLoss if exclusive else MultilabelLoss,
+        "keep": keep,
+    }
     axes, size = None, max(MIN_BATCH_ROWS, BATCH_SCORES // n_labels)
-    products: list[Any]
     if PrincipalAxes.suit(X, weight):
-        axes = PrincipalAxes.of(X, weight, settings.fit_intercept, settings.tol)
-        make = partial(SplitBatch, **make.keywords, mean_square=axes.mean_square)
+        axes = PrincipalAxes.of(X, weight, settings, parallel_map)
         size = min(size, max(-(-n_rows // 4), MIN_BATCH_ROWS))
-        products = [
-            DenseProducts(axes.rows.take(rows)) for rows in row_batches(n_rows, size)
-        ]
     else:
         X, offset = centre(X, weight, settings.fit_intercept)
-        if sparse.issparse(X):
-            products = [SparseProducts(X[rows]) for rows in row_batches(n_rows, size)]
-        else:
+        if not sparse.issparse(X):
             size = max(MIN_BATCH_ROWS, min(size, BATCH_SCORES // X.shape[1]))
-            products = [
-                DenseProducts(MixedRows.of(X[rows], weight))
-                for rows in row_batches(n_rows, size)
-            ]
-    batches = [
-        make(part, Y[rows], weight[rows])
-        for part, rows in zip(products, row_batches(n_rows, size), strict=True)
-    ]
+
+    def batch_of(rows: slice) -> Batch:
+        target = Y[rows], weight[rows]
+        if axes is not None:
+            batch = SplitBatch(DenseProducts(axes.rows.take(rows)), *target, **options)
+            batch.first_row = rows.start
+            return batch
+        if sparse.issparse(X):
+            return Batch(SparseProducts(X[rows]), *target, **options)
+        return Batch(DenseProducts(MixedRows.of(X[rows], weight)), *target, **options)
+
+    batches = list(map(batch_of, row_batches(n_rows, size)))
 
     parameters = np.zeros((X.shape[1] + 1, n_labels))
     if settings.fit_intercept:
         rates = Y.T @ weight / weight.sum()
         parameters[-1] = np.log(rates if n_labels > 1 else rates / (1 - rates))
-    n_shards = np.clip(n_values // (VALUES_PER_FEATURE * X.shape[1]), 1, MAX_SHARDS)
-    n_shards = 1 << (int(min(n_shards, len(batches))).bit_length() - 1)
-    shards = [batches[first::n_shards] for first in range(n_shards)]
-    loss = _SummedLoss(shards, parameters, parallel_map if n_shards > 1 else map)
+    shards = _deal(batches, n_values / (VALUES_PER_FEATURE * X.shape[1]))
+    summed = shards, parameters, parallel_map if len(shards) > 1 else map
+    loss = _SummedLoss(*summed) if axes is None else _SplitLoss(axes, *summed)
     loss.shift_invariant, loss.total_weight = exclusive, float(weight.sum())
     loss.fit_intercept = settings.fit_intercept
     parameters, n_iter, converged = minimise(loss, parameters, alpha, settings, on_step)
@@ -89,6 +89,14 @@ def solve(
     if exclusive:
         intercept -= intercept.mean()
     return NewtonSolution(coef, intercept, n_iter, converged)
+
+
+def _deal(batches: list[Any], most: float) -> list[list[Any]]:
+    """Deal batches to at most so many shards, and to a power of two of them."""
+    n_shards = 1 << (
+        int(np.clip(most, 1, min(MAX_SHARDS, len(batches)))).bit_length() - 1
+    )
+    return [batches[first::n_shards] for first in range(n_shards)]
 
 
 class _SummedLoss:
@@ -103,15 +111,25 @@ class _SummedLoss:
     fit_intercept: bool
 
     def __init__(
-        self, shards: list[list[Batch]], parameters: Floats, parallel_map: Map
+        self, shards: list[list[Any]], parameters: Floats, parallel_map: Map
     ) -> None:
         self.shards, self.parameters, self.map = shards, parameters, parallel_map
+        # Sums are used again: to get new memory takes as long as a product with X.
+        self._spare: defaultdict[tuple[int, ...], list[Floats]] = defaultdict(list)
+
+    def _zeros(self, shape: tuple[int, ...]) -> Floats:
+        try:
+            array = self._spare[shape].pop()
+        except IndexError:
+            return np.zeros(shape)
+        array.fill(0)
+        return array
 
     def _sum(self, add: Callable[..., None], *shapes: tuple[int, ...]) -> list[Floats]:
         """Call `add(batch, *sums)` on every batch, and return the sums."""
 
         def over(shard: list[Batch]) -> list[Floats]:
-            sums = [np.zeros(shape) for shape in shapes]
+            sums = list(map(self._zeros, shapes))
             for batch in shard:
                 interrupt.checkpoint()
                 add(batch, *sums)
@@ -122,6 +140,7 @@ class _SummedLoss:
         for sums in parts:
             for total, part in zip(totals, sums, strict=True):
                 total += part
+                self._spare[part.shape].append(part)
         return totals
 
     def expand(self) -> Expansion:
@@ -131,7 +150,7 @@ class _SummedLoss:
             *[self.parameters.shape] * 3,
         )
         variance = second[:-1]
-        if self.fit_intercept and not isinstance(self.shards[0][0], SplitBatch):
+        if self.fit_intercept:
             variance -= first[:-1] ** 2 / (first[-1] + np.finfo(float).tiny)
         return Expansion(value, gradient, first, np.abs(variance, out=variance))
 
@@ -155,3 +174,32 @@ class _SummedLoss:
 
     def keep(self, labels: Mask) -> None:
         raise NotImplementedError("The labels of a softmax finish together.")
+
+
+class _SplitLoss(_SummedLoss):
+    """The same on principal axes, with a `SplitHessian`."""
+
+    def __init__(self, axes: PrincipalAxes, *summed: Any) -> None:
+        super().__init__(*summed)
+        self.axes = axes
+
+    def expand(self) -> Expansion:
+        shape = self.parameters.shape
+        value, gradient, rest = self._sum(
+            lambda batch, *sums: batch.expand(self.parameters, *sums),
+            (),
+            shape,
+            shape[1:],
+        )
+        entries = [batch.entries for shard in self.shards for batch in shard]
+        work = sum(len(part.rows) for part in entries) * self.axes.rows.dense.shape[1]
+        per_shard = max(VALUES_PER_FEATURE * self.parameters.size, MIN_SHARD_VALUES)
+        shards = _deal(entries, work / per_shard)
+        self.hessian = SplitHessian(self.axes, shards, rest, self.map)
+        first = self.hessian.first_moments()
+        variance = self.axes.mean_square[:, None] * first[-1]
+        return Expansion(value, gradient, first, variance)
+
+    def hessian_times(self, direction: Floats) -> Floats:
+        interrupt.checkpoint()
+        return self.hessian.times(direction)
