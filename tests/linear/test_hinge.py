@@ -102,6 +102,22 @@ def test_gap_bounds_the_error(seed, density, params, alpha, max_iter, tol):
     assert max_iter < 100 or model.dual_gap_[0] <= tol
 
 
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("alpha", [1e-4, 1e-6])
+def test_a_weak_penalty_gives_the_widest_margin(seed, alpha):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(60, 200)) * (rng.random((60, 200)) < 0.1)
+    y = rng.random(60) < 0.3
+    A = (2 * y - 1)[:, None] * np.column_stack([X, -X, np.ones(60)])
+    bounds = [(0, None)] * 400 + [(None, None)]
+    widest = optimize.linprog([1] * 400 + [0], -A, -np.ones(60), bounds=bounds)
+    model = RobustHingeClassifier(alpha).fit(X, y)
+    reached, (gap,) = objective(model, X, y, np.ones(60)), model.dual_gap_
+    assert gap <= model.tol
+    assert (1 - gap) * reached <= alpha * widest.fun <= 1.001 * reached
+    assert model.coef_.nnz <= 1.2 * np.count_nonzero(widest.x)
+
+
 def test_matches_linear_svc():
     X, y, _ = problem(1, 0.3)
     ours = RobustHingeClassifier(2, fit_intercept=False, tol=1e-10).fit(X, y)

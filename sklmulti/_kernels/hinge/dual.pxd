@@ -30,11 +30,17 @@ cdef class Dual:
     cdef int n_candidates
     cdef int* candidate  # a feature with a weight, or near its constraint
     cdef double* priority  # infinite with a weight, positive for a violator
+    # The two terms of the objective at a point that is feasible for an alpha of 1.
+    cdef double earlier_linear, earlier_quadratic
 
     cdef int update(self, const double* coef, double alpha, double tilt) except -1 nogil
+    cdef void keep_support(self) noexcept nogil
     cdef double bound(self, double l2) noexcept nogil
     cdef int list_support(self, const double* scale) noexcept nogil
     cdef int add_by_rows(self, int count) except -1 nogil
     cdef int add_by_columns(self, int count) except -1 nogil
     cdef void collect(self, const double* coef, int n_rows) noexcept nogil
     cdef void note(self, int feature, double gradient, bint weighted) noexcept nogil
+    cdef void forget(self) noexcept nogil
+    cdef void remember(self, double alpha) noexcept nogil
+    cdef double remembered_bound(self, double alpha) noexcept nogil

@@ -204,6 +204,16 @@ cdef class Dual:
         self.largest = max(self.largest, fabs(gradient))
         self.excess_square += max(excess, 0) ** 2
 
+    cdef void keep_support(self) noexcept nogil:
+        """Drop the candidates that have no weight."""
+        cdef int q, count = 0
+        for q in range(self.n_candidates):
+            if self.priority[q] == INFINITY:
+                self.candidate[count] = self.candidate[q]
+                self.priority[count] = INFINITY
+                count += 1
+        self.n_candidates = count
+
     cdef double bound(self, double l2) noexcept nogil:
         """Return the dual objective."""
         # Either shrink the point until no feature violates, or pay for those that do.
@@ -215,4 +225,23 @@ cdef class Dual:
             value = max(
                 value, self.linear - self.quadratic - self.excess_square / (2 * l2)
             )
-        return value
+        cdef double earlier = self.remembered_bound(self.alpha)
+        return earlier if 0 < earlier > value else value
+
+    cdef void forget(self) noexcept nogil:
+        self.earlier_linear = self.earlier_quadratic = 0
+
+    cdef void remember(self, double alpha) noexcept nogil:
+        """Keep this point, if it gives the best bound so far at a smaller `alpha`.
+
+        Once rows are nearly separated, the optimal point only shrinks with `alpha`. To
+        find it anew would take far more steps than the weights need.
+        """
+        cdef double size = max(self.largest, self.alpha)
+        cdef double linear = self.linear / size
+        cdef double quadratic = self.quadratic / size / size
+        if alpha * (linear - alpha * quadratic) > self.remembered_bound(alpha):
+            self.earlier_linear, self.earlier_quadratic = linear, quadratic
+
+    cdef double remembered_bound(self, double alpha) noexcept nogil:
+        return alpha * (self.earlier_linear - alpha * self.earlier_quadratic)

@@ -21,7 +21,7 @@ cdef class LabelSolver:
     cdef double max_entries
     cdef int last_exit  # the iteration from which `max_entries` no longer holds
     cdef bint fit_intercept
-    cdef double alpha, l2, tol, row_gradient
+    cdef double alpha, l2, tol, stage_tol, row_gradient
     cdef double* coef  # of the working features
     cdef double intercept
     cdef double tilt  # the slope of the intercept's penalty, on the side where it began
@@ -39,6 +39,8 @@ cdef class LabelSolver:
 
     cdef int iterate(self, double alpha, double tol, int max_iter) except -1 nogil
     cdef int certify(self) except -1 nogil
+    cdef bint is_certain(self) noexcept nogil
+    cdef double objective(self) noexcept nogil
     cdef bint smoothing_holds_back(self) noexcept nogil
     cdef double penalty(self) noexcept nogil
     cdef void waive(self, double allowance) noexcept nogil

@@ -32,7 +32,7 @@ cdef double MANY_VIOLATORS = 2000, VIOLATORS_PER_FEATURE = 6
 # With an L2 penalty, violators may stay out that cause this share of the allowed gap.
 cdef double WAIVED_SHARE = 0.7
 # An L1 penalty far below the gradient of one row is reached from there in stages.
-cdef double STAGE_RATIO = 10, STAGE_TOL = 0.01
+cdef double STAGE_RATIO = 10, STAGE_TOL = 0.003, STAGE_SHARE = 0.3
 cdef double FIRST_DAMPING = 0.05, DAMPING_DECAY = 0.3, DAMPING_GROWTH = 4
 
 
@@ -86,10 +86,12 @@ cdef class LabelSolver:
         cdef double stage = self.row_gradient if self.working.X.size == 0 == l2 else 0
         cdef bint weak = l2 == 0 and self.row_gradient > STAGE_RATIO * alpha
         self.l2, self.last_exit = l2, 0 if weak else max_iter // 2
+        self.dual.forget()
         while stage > STAGE_RATIO * alpha and n_iter < max_iter // 2:
             n_iter += self.iterate(
-                stage, max(self.tol, STAGE_TOL), max_iter // 2 - n_iter
+                stage, max(STAGE_SHARE * self.tol, STAGE_TOL), max_iter // 2 - n_iter
             )
+            self.dual.remember(alpha)
             stage /= STAGE_RATIO
         return max(n_iter + self.iterate(alpha, self.tol, max_iter - n_iter), 1)
 
@@ -101,7 +103,7 @@ cdef class LabelSolver:
         cdef double partial_goal = PARTIAL_SET_GOAL
         if self.l2 > 0:
             partial_goal = PARTIAL_SET_GOAL_WITH_L2
-        self.alpha = alpha
+        self.alpha, self.stage_tol = alpha, tol
         self.certify()
         while self.gap > tol and n_iter < max_iter and stalls < MAX_STALLS:
             if n_iter < self.last_exit and self.entries_in_play() > self.max_entries:
@@ -109,6 +111,9 @@ cdef class LabelSolver:
                 break
             if self.l2 > 0:
                 self.waive(WAIVED_SHARE * tol * self.primal)
+            # A new stage makes violators of nearly all features, most of them falsely.
+            if n_iter == 0 and self.dual.remembered_bound(alpha) > 0:
+                self.dual.keep_support()
             complete = self.choose_features()
             goal = (COMPLETE_SET_GOAL if complete else partial_goal) * self.gap
             goal = max(goal, last_goal * tol)
@@ -130,12 +135,20 @@ cdef class LabelSolver:
     cdef int certify(self) except -1 nogil:
         self.dual.update(self.coef, self.alpha, self.tilt)
         cdef double bound = self.dual.bound(self.l2)
-        self.primal = self.loss.exact_value() + self.penalty()
-        self.primal += fabs(self.tilt * self.intercept)
+        self.primal = self.objective()
         self.gap = clip(1 - bound / self.primal, 0, 1) if self.primal != 0 else 0
         if isnan(bound) or not isfinite(self.primal):
             self.gap = 1
         return 0
+
+    cdef bint is_certain(self) noexcept nogil:
+        """Whether the dual point of an earlier stage already shows a small gap."""
+        cdef double bound = self.dual.remembered_bound(self.alpha)
+        return bound > 0 and (1 - self.stage_tol) * self.objective() <= bound
+
+    cdef double objective(self) noexcept nogil:
+        cdef double value = self.loss.exact_value() + self.penalty()
+        return value + fabs(self.tilt * self.intercept)
 
     cdef bint smoothing_holds_back(self) noexcept nogil:
         """Whether the smoothed hinge is solved too well to account for the gap.
@@ -235,7 +248,7 @@ cdef class LabelSolver:
             for s in range(self.working.X.size):
                 gradient[s] = loss_gradient[s] + shift * self.working.mean[s]
             gap = self.working_gap(gradient) - slope * intercept_step
-            if n_models and gap <= goal:
+            if n_models and (gap <= goal or self.is_certain()):
                 break
 
             damping = self.damping * self.unit_weight * self.terms.lipschitz
