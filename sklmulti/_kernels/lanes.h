@@ -1,6 +1,6 @@
 /* `lanes`: a few doubles side by side, with the arithmetic of a double.
  *
- * No operation mixes lanes, so a label's result does not depend on its neighbours.
+ * Only `total_of` mixes lanes, so a label's result does not depend on its neighbours.
  * Compilers without vector types get one lane.
  */
 #ifndef SKLMULTI_LANES_H
@@ -50,6 +50,14 @@ typedef uint64_t lane_bits __attribute__((vector_size(8 * N_LANES)));
     lanes wide; \
     for (int k = 0; k < N_LANES; k++) wide[k] = (floats)[k]; \
     wide; \
+})
+/* The sum of the lanes. */
+#define total_of(x) ({ \
+    lanes parts = (x); \
+    double sum = (parts[0] + parts[2]) + (parts[1] + parts[3]); \
+    for (int k = 4; k < N_LANES; k += 4) \
+        sum += (parts[k] + parts[k + 2]) + (parts[k + 1] + parts[k + 3]); \
+    sum; \
 })
 /* By masks, as GCC would compare wide vectors one lane at a time. */
 #define by_sign(x, if_negative, otherwise) ({ \
@@ -110,6 +118,7 @@ typedef double lanes;
 
 #define splat(x) ((double)(x))
 #define widen(floats) ((double)*(floats))
+#define total_of(x) (x)
 #define decay(x) exp(-fmin(x, LARGEST_DECAY))
 #define N_SINGLES 1
 typedef float singles;
@@ -120,5 +129,8 @@ typedef float singles;
 #define by_sign(x, if_negative, otherwise) (signbit(x) ? (if_negative) : (otherwise))
 
 #endif
+
+/* x, or if its lanes belong `together`, their sum in each. */
+#define pooled(x, together) ((together) ? splat(total_of(x)) : (x))
 
 #endif

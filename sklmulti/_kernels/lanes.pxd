@@ -8,6 +8,8 @@ cdef extern from "lanes.h" nogil:
     lanes by_sign(lanes x, lanes if_negative, lanes otherwise)
     lanes decay(lanes x)
     lanes widen(const float* floats)
+    double total_of(lanes x)
+    lanes pooled(lanes x, bint together)
     bint has_avx512()
 
     ctypedef float singles

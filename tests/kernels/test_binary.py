@@ -2,9 +2,11 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse, special
+from sklearn.base import clone
 from sklearn.datasets import make_multilabel_classification
+from sklearn.linear_model import LogisticRegression
 
-from sklmulti import SigmoidClassifier
+from sklmulti import OneVsOneClassifier, SigmoidClassifier
 from sklmulti._kernels.newton import binary, binary_wide
 from sklmulti._solvers.newton import binary as solver
 from sklmulti._utils.compressed import compressed
@@ -66,6 +68,22 @@ def test_arrays_of_a_wrong_shape_are_refused(kernels):
     scores = np.zeros((2, 5))
     with pytest.raises(ValueError, match="residual"):
         differentiate(kernels, scores, np.eye(2, 5), np.ones(5), np.zeros((2, 4)))
+
+
+@KERNELS
+@pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("n_features", [1, 7, 8, 21])
+def test_pairs_of_any_size_fill_the_lanes(kernels, container, n_features, monkeypatch):
+    monkeypatch.setattr(solver, "kernels", kernels)
+    rng = np.random.default_rng(0)
+    y = np.repeat([0, 1, 2], [17, 2, 6])
+    X = rng.normal(size=(25, n_features)) * (rng.random((25, n_features)) < 0.8)
+    base = LogisticRegression(tol=1e-10)
+    ours = OneVsOneClassifier(base, calibrate=False).fit(container(X), y)
+    for pair, model in zip([(0, 1), (0, 2), (1, 2)], ours.estimators_, strict=True):
+        peer = clone(base).fit(X[np.isin(y, pair)], y[np.isin(y, pair)])
+        assert_allclose(model.coef_, peer.coef_, atol=1e-5)
+        assert_allclose(model.intercept_, peer.intercept_, atol=1e-5)
 
 
 def test_both_widths_give_one_model(monkeypatch):

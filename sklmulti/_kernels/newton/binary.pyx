@@ -4,7 +4,8 @@
 
 Each label has a lane of every vector, its own step lengths and its own stopping tests,
 and waits unchanged for the others once it has met one. So labels share the passes over
-X and nothing else. `_solvers.newton.settings` explains the constants.
+X and nothing else. A pair of classes has rows of its own, so there all lanes work
+together on one problem. `_solvers.newton.settings` explains the constants.
 
 `positives` lists each label's rows. An entry below 0 marks a row where it is unknown.
 """
@@ -13,13 +14,16 @@ cimport cython
 from cython cimport floating
 from libc.float cimport DBL_MIN
 from libc.math cimport log
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 from ..arrays cimport Csr, check_size, csr_of, doubles_of
-from ..lanes cimport N_LANES, by_sign, has_avx512, lanes, splat, sum_lanes
+from ..lanes cimport (
+    N_LANES, by_sign, count_vectors, has_avx512, lanes, pooled, splat, sum_lanes
+)
 from .line_search cimport MAX_TRIALS, Bracket, report, start_search
 from .row_passes cimport (
-    Rows, add_moments, each, evaluate, multiply, new_lanes, new_rows
+    Rows, add_moments, add_moments_together, each, evaluate, multiply,
+    multiply_together, new_lanes, new_rows,
 )
 from .system cimport (
     System, advance_system, measure_solution, move_coef, start_system
@@ -101,6 +105,7 @@ cdef class NewtonSolver:
         cdef double[:, ::1] results = np.empty((3, n_labels))
         cdef Py_ssize_t group, first, label, i, p
         cdef int lane
+        self.rows.together = self.system.together = False
         with nogil:
             for group in range((n_labels + N_LANES - 1) // N_LANES):
                 first = group * N_LANES
@@ -116,7 +121,9 @@ cdef class NewtonSolver:
                         )
                 self.solve(X, dense, d)
                 for lane in range(min(<Py_ssize_t> N_LANES, n_labels - first)):
-                    self.copy_out(lane, &coef[first + lane, 0], results, first + lane)
+                    for i in range(d):
+                        coef[first + lane, i] = each(self.system.coef + i)[lane]
+                    self.note_result(lane, results, first + lane)
         return coef.base, *results.base
 
     def fit_pairs(
@@ -125,10 +132,11 @@ cdef class NewtonSolver:
     ):
         """Fit each pair's second class against its first, on their rows and columns.
 
-        The rows are sorted by class, and the penalty is 1. Returns the CSR arrays of
-        the weights, and each pair's intercept, Newton steps and convergence.
+        The rows are sorted by class, and the penalty is 1. If they are full, their
+        indices are not read. Returns the CSR arrays of the weights, and each pair's
+        intercept, Newton steps and convergence.
         """
-        cdef Csr X = csr_of(rows), part
+        cdef Csr X = csr_of(rows, n_features), part
         cdef const double* w = doubles_of("weight", weight, X.n_rows)
         cdef Py_ssize_t n_pairs = len(pairs)
         check_size(
@@ -141,7 +149,9 @@ cdef class NewtonSolver:
         n_columns = np.minimum(n_entries, n_features)
         if n_rows.max() > self.max_rows or n_columns.max() > self.max_features:
             raise ValueError("A pair is larger than the solver's memory.")
-        cdef double[::1] data = np.empty(n_entries.max() + 1)
+        cdef bint dense = X.indptr[X.n_rows] == X.n_rows * n_features
+        cdef Py_ssize_t padded = N_LANES * count_vectors(n_features) if dense else 0
+        cdef double[::1] data = np.zeros(n_entries.max() + n_rows.max() * N_LANES)
         cdef int[::1] indices = np.empty(len(data), np.intc)
         cdef Py_ssize_t[::1] indptr = np.zeros(self.max_rows + 1, np.intp)
         cdef int[::1] position = np.full(n_features, -1, np.intc)
@@ -150,43 +160,58 @@ cdef class NewtonSolver:
         cdef Py_ssize_t[::1] ends = np.zeros(n_pairs + 1, np.intp)
         cdef double[:, ::1] results = np.empty((3, n_pairs))
         cdef Py_ssize_t pair, side, c, i, j, p, n, d, count
+        cdef double* cost = each(self.rows.cost)
         part.data, part.indices, part.indptr = &data[0], &indices[0], &indptr[0]
+        self.rows.together = self.system.together = True
         self.system.alpha = splat(1)
         with nogil:
             for pair in range(n_pairs):
-                n = d = count = 0
+                n, count, d = 0, 0, n_features if dense else 0
+                for j in range(d):
+                    features[ends[pair] + j] = j
                 for side in range(2):
                     c = pairs[pair, side]
                     for i in range(class_starts[c], class_starts[c + 1]):
-                        for p in range(X.indptr[i], X.indptr[i + 1]):
+                        if dense:
+                            memcpy(&data[count], X.data + i * d, d * sizeof(double))
+                            count += padded
+                        for p in range(X.indptr[i], 0 if dense else X.indptr[i + 1]):
                             j = X.indices[p]
                             if position[j] < 0:
                                 position[j], features[ends[pair] + d] = d, j
                                 d += 1
                             data[count], indices[count] = X.data[p], position[j]
                             count += 1
-                        self.rows.cost[n] = splat(
-                            (2 * side - 1) * w[i] * class_weight[pair, side]
-                        )
+                        cost[n] = (2 * side - 1) * w[i] * class_weight[pair, side]
                         n += 1
                         indptr[n] = count
+                memset(cost + n, 0, (N_LANES * count_vectors(n) - n) * sizeof(double))
                 part.n_rows, ends[pair + 1] = n, ends[pair] + d
-                self.solve(part, False, d)
-                self.copy_out(0, &coef[ends[pair]], results, pair)
+                self.solve(part, dense, d)
+                memcpy(&coef[ends[pair]], self.system.coef, d * sizeof(double))
+                self.note_result(0, results, pair)
                 for p in range(ends[pair], ends[pair + 1]):
                     position[features[p]] = -1
         count = ends[n_pairs]
         arrays = coef.base[:count].copy(), features.base[:count].copy(), ends.base
         return arrays, *results.base
 
-    cdef void copy_out(
-        self, int lane, double* coef, double[:, ::1] results, Py_ssize_t at
+    cdef void note_result(
+        self, int lane, double[:, ::1] results, Py_ssize_t at
     ) noexcept nogil:
-        cdef Py_ssize_t j
-        for j in range(self.system.size):
-            coef[j] = each(self.system.coef + j)[lane]
         results[0, at], results[1, at] = each(&self.intercept)[lane], self.n_iter[lane]
         results[2, at] = not self.active[lane]
+
+    cdef void multiply(
+        self, Csr X, bint dense, lanes* coef, lanes* intercept, lanes* curvature,
+        lanes* out,
+    ) noexcept nogil:
+        if self.rows.together:
+            multiply_together(
+                X, dense, each(coef), each(intercept)[0], each(curvature), each(out)
+            )
+        else:
+            multiply(X, dense, coef, intercept, curvature, out)
 
     cdef int solve(self, Csr X, bint dense, Py_ssize_t n_features) except -1 nogil:
         """Minimise from the best constant models, given `rows.cost` and the penalty."""
@@ -196,7 +221,8 @@ cdef class NewtonSolver:
         cdef lanes floor, inverse, intercept_step, gap, value, allowed, least, max_gap
         cdef lanes[3] along
         cdef int lane, iteration, n_active
-        rows.size, system.size = X.n_rows, n_features
+        rows.size = count_vectors(X.n_rows) if rows.together else X.n_rows
+        system.size = count_vectors(n_features) if rows.together else n_features
         system.capacity = min(self.max_kept, self.max_kept_values // max(n_features, 1))
         self.start(&max_gap)
         evaluate(rows, &step)
@@ -204,8 +230,11 @@ cdef class NewtonSolver:
         for iteration in range(self.max_iter + 1):
             rows.scores, rows.moved = rows.moved, rows.scores
             inverse = splat(self.fit_intercept) / (rows.sum_curvature + DBL_MIN)
-            memset(system.moments, 0, 3 * n_features * sizeof(lanes))
-            add_moments(X, dense, rows, system.moments)
+            memset(system.moments, 0, 3 * system.size * sizeof(lanes))
+            if rows.together:
+                add_moments_together(X, dense, rows, system.moments)
+            else:
+                add_moments(X, dense, rows, system.moments)
             start_system(system, &rows.sum_residual, &inverse)
             intercept_step = -rows.sum_residual * inverse
             gap = system.gap - 0.5 * rows.sum_residual * intercept_step
@@ -224,7 +253,9 @@ cdef class NewtonSolver:
             self.conjugate_gradients(X, dense, &allowed)
             measure_solution(system, along)
             intercept_step = intercept_step + along[0]
-            multiply(X, dense, system.solution, &intercept_step, NULL, rows.direction)
+            self.multiply(
+                X, dense, system.solution, &intercept_step, NULL, rows.direction
+            )
             self.line_search(&step, along + 1, along + 2)
             move_coef(system, &step)
             self.intercept = self.intercept + step * intercept_step
@@ -243,6 +274,8 @@ cdef class NewtonSolver:
             cost = self.rows.cost[i]
             positive = positive + by_sign(cost, zero, cost)
             negative = negative - by_sign(cost, cost, zero)
+        positive = pooled(positive, self.rows.together)
+        negative = pooled(negative, self.rows.together)
         for lane in range(N_LANES):
             odds = each(&positive)[lane] / each(&negative)[lane]
             each(&self.intercept)[lane] = self.fit_intercept * (
@@ -267,7 +300,7 @@ cdef class NewtonSolver:
         for _ in range(self.max_steps):
             self.spend(X.indptr[X.n_rows] + X.n_rows + system.size)
             memset(system.product, 0, system.size * sizeof(lanes))
-            multiply(
+            self.multiply(
                 X, dense, system.direction, &system.shift, self.rows.curvature,
                 system.product
             )

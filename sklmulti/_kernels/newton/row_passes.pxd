@@ -1,9 +1,13 @@
 # cython: boundscheck=False, wraparound=False, initializedcheck=False, cdivision=True
-# Newton's passes over the rows, with a label in each lane. They are inline so that each
-# module that uses them can have its own number of lanes.
+# Newton's passes over the rows. The lanes hold a label each, or else `together` the rows
+# and features of one problem. The passes are inline so that each module that uses them
+# can have its own number of lanes.
 
 from ..arrays cimport Csr
-from ..lanes cimport N_LANES, by_sign, decay, dispatched, lanes, splat, sum_lanes
+from ..lanes cimport (
+    N_LANES, as_lanes, by_sign, decay, dispatched, lanes, pooled, splat, sum_lanes,
+    total_of,
+)
 
 
 cdef inline lanes* new_lanes(list owner, Py_ssize_t size) except NULL:
@@ -22,7 +26,7 @@ cdef inline double* each(lanes* vector) noexcept nogil:
 
 cdef struct Rows:  # the loss at `moved = scores + step * direction`
     Py_ssize_t size
-    bint squared_hinge
+    bint squared_hinge, together
     lanes* cost  # each row's weight, negated where the label is absent
     lanes* scores
     lanes* direction
@@ -35,7 +39,7 @@ cdef struct Rows:  # the loss at `moved = scores + step * direction`
 
 cdef inline Rows new_rows(list owner, Py_ssize_t size, bint squared_hinge) except *:
     cdef Rows rows
-    rows.squared_hinge = squared_hinge
+    rows.squared_hinge, rows.together = squared_hinge, False
     rows.size, rows.cost, rows.scores = (
         size, new_lanes(owner, size), new_lanes(owner, size)
     )
@@ -72,8 +76,9 @@ cdef inline dispatched evaluate(Rows* rows, const lanes* step) noexcept nogil:
         at.moved[i], at.residual[i], at.curvature[i] = z, r, h
         sum_r, sum_h = sum_r + r, sum_h + h
         slope, second = slope + r * dz, second + h * dz * dz
-    rows.loss, rows.sum_residual, rows.sum_curvature = loss, sum_r, sum_h
-    rows.slope, rows.second = slope, second
+    rows.loss, rows.sum_residual = pooled(loss, at.together), pooled(sum_r, at.together)
+    rows.sum_curvature = pooled(sum_h, at.together)
+    rows.slope, rows.second = pooled(slope, at.together), pooled(second, at.together)
 
 
 cdef inline const int* columns_of(
@@ -131,3 +136,67 @@ cdef inline dispatched add_moments(
             sums[0] += x[k] * r
             sums[1] += x[k] * h
             sums[2] += (x[k] * x[k]) * h
+
+
+cdef inline dispatched multiply_together(
+    Csr X, bint dense, const double* coef, double intercept, const double* curvature,
+    double* out,
+) noexcept nogil:
+    """`multiply` for one problem, whose dense rows are padded to whole vectors."""
+    cdef Py_ssize_t i, k, size, n_vectors
+    cdef double z
+    cdef lanes even, odd
+    cdef const double* x
+    cdef const int* columns
+    for i in range(X.n_rows):
+        if curvature != NULL and curvature[i] == 0:
+            continue
+        x, columns = X.data + X.indptr[i], X.indices + X.indptr[i]
+        z, size = intercept, X.indptr[i + 1] - X.indptr[i]
+        n_vectors = size // N_LANES
+        if dense:
+            even = odd = splat(0)
+            for k in range(0, n_vectors - 1, 2):
+                even = even + as_lanes(x)[k] * as_lanes(coef)[k]
+                odd = odd + as_lanes(x)[k + 1] * as_lanes(coef)[k + 1]
+            if n_vectors & 1:
+                even = even + as_lanes(x)[n_vectors - 1] * as_lanes(coef)[n_vectors - 1]
+            z += total_of(even + odd)
+        for k in range(0 if dense else size):
+            z += x[k] * coef[columns[k]]
+        if curvature == NULL:
+            out[i] = z
+            continue
+        z *= curvature[i]
+        for k in range(n_vectors if dense else 0):
+            as_lanes(out)[k] += z * as_lanes(x)[k]
+        for k in range(0 if dense else size):
+            out[columns[k]] += z * x[k]
+
+
+cdef inline dispatched add_moments_together(
+    Csr X, bint dense, const Rows* rows, lanes* out
+) noexcept nogil:
+    """`add_moments` for one problem."""
+    cdef Py_ssize_t i, k, size
+    cdef size_t j
+    cdef double r, h
+    cdef lanes values
+    cdef double* sums
+    cdef const double* x
+    for i in range(X.n_rows):
+        x, size = X.data + X.indptr[i], X.indptr[i + 1] - X.indptr[i]
+        r, h = each(rows.residual)[i], each(rows.curvature)[i]
+        if rows.squared_hinge and h == 0:
+            continue
+        for k in range(size // N_LANES if dense else 0):
+            values = as_lanes(x)[k]
+            out[3 * k] += r * values
+            out[3 * k + 1] += h * values
+            out[3 * k + 2] += h * (values * values)
+        for k in range(0 if dense else size):
+            j = X.indices[X.indptr[i] + k]
+            sums = each(out + 3 * (j // N_LANES)) + j % N_LANES
+            sums[0] += r * x[k]
+            sums[N_LANES] += h * x[k]
+            sums[2 * N_LANES] += h * (x[k] * x[k])

@@ -1,11 +1,13 @@
 # cython: boundscheck=False, wraparound=False, initializedcheck=False, cdivision=True
-# Conjugate gradients' passes over the coefficients, with a label in each lane.
+# Conjugate gradients' passes over the coefficients. The lanes hold a label each, or
+# else `together` the features of one problem.
 
-from ..lanes cimport by_sign, dispatched, lanes, splat
+from ..lanes cimport by_sign, dispatched, lanes, pooled, splat
 
 
 cdef struct System:  # conjugate gradients on the Newton equation, without the intercept
     Py_ssize_t size, capacity, n_kept
+    bint together
     double damping, resolution
     lanes alpha
     lanes* coef
@@ -40,7 +42,8 @@ cdef inline dispatched start_system(
         s.remainder[j], s.direction[j] = remainder, s.preconditioner[j] * remainder
         shift, norm = shift - mean * s.direction[j], norm + remainder * s.direction[j]
         gap, s.solution[j] = gap + s.gap_weight[j] * remainder * remainder, zero
-    system.shift, system.norm, system.gap, system.n_kept = shift, norm, gap, 0
+    system.shift, system.norm = pooled(shift, s.together), pooled(norm, s.together)
+    system.gap, system.n_kept = pooled(gap, s.together), 0
 
 
 cdef inline dispatched advance_system(
@@ -61,6 +64,7 @@ cdef inline dispatched advance_system(
     for j in range(s.size):
         s.product[j] += s.alpha * s.direction[j]
         second = second + s.direction[j] * s.product[j]
+    second = pooled(second, s.together)
     # The tiny terms keep a lane with nothing left to solve from 0 / 0.
     length = by_sign(second, zero, active[0] * s.norm / (second + 1e-300))
     for j in range(s.size):
@@ -71,18 +75,19 @@ cdef inline dispatched advance_system(
         earlier, overlap = s.kept + k * (s.size + 1), zero
         for j in range(s.size):
             overlap = overlap + s.preconditioner[j] * earlier[j] * s.remainder[j]
-        overlap = overlap / (earlier[s.size] + 1e-300)
+        overlap = pooled(overlap, s.together) / (earlier[s.size] + 1e-300)
         for j in range(s.size):
             s.remainder[j] -= overlap * earlier[j]
 
     for j in range(s.size):
         norm = norm + s.preconditioner[j] * s.remainder[j] * s.remainder[j]
         gap = gap + s.gap_weight[j] * s.remainder[j] * s.remainder[j]
+    norm, gap = pooled(norm, s.together), pooled(gap, s.together)
     memory = active[0] * norm / (s.norm + 1e-300)
     for j in range(s.size):
         s.direction[j] = s.preconditioner[j] * s.remainder[j] + memory * s.direction[j]
         shift = shift - s.mean[j] * s.direction[j]
-    system.shift, system.norm, system.gap = shift, norm, gap
+    system.shift, system.norm, system.gap = pooled(shift, s.together), norm, gap
 
 
 cdef inline dispatched measure_solution(const System* s, lanes* out) noexcept nogil:
@@ -93,7 +98,8 @@ cdef inline dispatched measure_solution(const System* s, lanes* out) noexcept no
         shift = shift - s.mean[j] * s.solution[j]
         cross = cross + s.coef[j] * s.solution[j]
         square = square + s.solution[j] * s.solution[j]
-    out[0], out[1], out[2] = shift, s.alpha * cross, s.alpha * square
+    out[0], out[1] = pooled(shift, s.together), s.alpha * pooled(cross, s.together)
+    out[2] = s.alpha * pooled(square, s.together)
 
 
 cdef inline dispatched move_coef(const System* s, const lanes* step) noexcept nogil:

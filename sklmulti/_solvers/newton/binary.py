@@ -52,20 +52,12 @@ class LabelProblems:
         if PrincipalAxes.suit(X, weight):
             self.rows = PrincipalAxes.of(X, weight, settings, parallel_map)
         else:
-            if not sparse.issparse(X) and np.count_nonzero(X) < X.size / 2:
-                X = sparse.csr_array(X, dtype=np.float64)
-            if sparse.issparse(X):
+            if sparse.issparse(X := _in_best_form(X)):
                 # Among rows of one length, the CPU predicts where each loop ends.
                 order = np.argsort(np.diff(X.indptr), kind="stable")
                 X, Y, weight = X[order], Y[order], weight[order]
             X, self.offset = centre(X, weight, settings.fit_intercept)
-            self.rows = (
-                compressed(X)
-                if sparse.issparse(X)
-                else full_rows(X)._replace(
-                    indices=np.arange(X.shape[1], dtype=np.int32)
-                )
-            )
+            self.rows = _as_rows(X)
         self.positives, self.weight = Y.T.tocsr(), weight
 
     def block_size(self, n_labels: int) -> int:
@@ -99,6 +91,19 @@ class LabelProblems:
         )
         intercept -= (coef * self.offset).sum(axis=1)
         return NewtonSolution(coef, intercept, n_iter.astype(np.intp), converged > 0)
+
+
+def _in_best_form(X: Any) -> Any:
+    if not sparse.issparse(X) and np.count_nonzero(X) < X.size / 2:
+        return sparse.csr_array(X, dtype=np.float64)
+    return X
+
+
+def _as_rows(X: Any) -> Compressed:
+    """Dense rows all share the indices of one."""
+    if sparse.issparse(X):
+        return compressed(X)
+    return full_rows(X)._replace(indices=np.arange(X.shape[1], dtype=np.int32))
 
 
 class _DenseLoss:
@@ -192,8 +197,8 @@ class PairProblems:
         settings: NewtonSettings,
     ) -> None:
         order = np.argsort(classes, kind="stable")
-        X, self.offset = centre(X, weight, settings.fit_intercept)
-        self.rows = compressed(sparse.csr_array(X)[order])
+        X, self.offset = centre(_in_best_form(X), weight, settings.fit_intercept)
+        self.rows = _as_rows(X[order])
         self.weight, self.settings = weight[order], settings
         self.starts = np.append(0, np.cumsum(np.bincount(classes))).astype(np.intp)
 
@@ -205,8 +210,7 @@ class PairProblems:
             np.diff(starts)[pairs].sum(axis=1).max()
             for starts in (self.starts, self.rows.indptr[self.starts])
         )
-        # One lane does the work, so the narrower build is the faster.
-        solver = binary.NewtonSolver(
+        solver = kernels.NewtonSolver(
             n_rows,
             min(n_entries, n_features),
             self.settings,
