@@ -39,18 +39,23 @@ class NativeAdapter(Adapter):
     def map_scores(
         self, function: Callable[..., Result], *by_row: Any, proba: bool = False
     ) -> Iterator[Result]:
+        return self._map("_scores", function, *by_row)
+
+    def _map(
+        self, method: str, function: Callable[..., Result], *by_row: Any
+    ) -> Iterator[Result]:
         model = self.classifier
         batches = row_batches(count_rows(self.X), model._batch_rows())
         if len(batches) <= 1:
-            return iter([function(model._scores(self.X), *by_row)])
-        work = partial(_on_batch, function)
+            return iter([function(getattr(model, method)(self.X), *by_row)])
+        work = partial(_on_batch, method, function)
         return map_blocks(work, (model, self.X, by_row), batches, n_jobs=model.n_jobs)
 
     def classes(self) -> Indices:
         """Return the column of each row's predicted class."""
         label_limits(self.classifier)
         choose = methodcaller("choose_class", self.thresholds)
-        return np.concatenate(list(self.map_scores(choose)))
+        return np.concatenate(list(self._map("_class_scores", choose)))
 
     def predict(self, like: Target | None = None) -> Target:
         model = self.classifier
@@ -83,7 +88,8 @@ class NativeAdapter(Adapter):
 
 
 def _on_batch(
-    function: Callable[..., Result], shared: tuple[Any, ...], rows: slice
+    method: str, function: Callable[..., Result], shared: tuple[Any, ...], rows: slice
 ) -> Result:
     model, X, by_row = shared
-    return function(model._scores(take_rows(X, rows)), *parts_of(by_row, rows))
+    scores = getattr(model, method)(take_rows(X, rows))
+    return function(scores, *parts_of(by_row, rows))

@@ -55,6 +55,10 @@ class Predictor(ClassifierMixin, BaseEstimator):
         """
         raise NotImplementedError
 
+    def _class_scores(self, X: Any) -> Scores:
+        """Return scores that rank classes as `_scores` does, for `predict`."""
+        return self._scores(X)
+
     def _batch_rows(self) -> int:
         """Return how many rows to score at once."""
         return rows_per_batch(len(self.labels_))

@@ -167,11 +167,26 @@ class LabelPowersetClassifier(Reduction):
     def _batch_rows(self) -> int:
         return rows_per_batch(max(self.label_sets_.shape))
 
+    @property
+    def _has_own_softmax(self) -> bool:
+        """Whether `estimator_` is ours, and takes the rows as they are checked here."""
+        return self._linear and type(self.estimator_) is SoftmaxClassifier
+
+    @property
+    def _sets_are_classes(self) -> bool:
+        return self._exclusive and self.label_sets_.shape[0] == len(self.labels_)
+
+    def _class_scores(self, X: Any) -> Scores:
+        softmax: Any = self.estimator_
+        if self._has_own_softmax and self._sets_are_classes and not self._binary:
+            return softmax._scores(X)
+        return self._scores(X)
+
     def _set_proba(self, X: Any) -> Floats:
         model, n_sets = self.estimator_, self.label_sets_.shape[0]
         if model is None:
             return np.ones((count_rows(X), 1))
-        if self._linear and type(model) is SoftmaxClassifier:  # X has been checked
+        if self._has_own_softmax:
             return model._scores(X).proba()
         if hasattr(model, "predict_proba"):
             return np.asarray(model.predict_proba(X), dtype=np.float64)
@@ -189,10 +204,8 @@ class LabelPowersetClassifier(Reduction):
 
     def _scores(self, X: Any) -> Scores:
         of_sets = self._set_proba(X)
-        # The sets of a 1-D target are its classes.
-        same = self._exclusive and self.label_sets_.shape[0] == len(self.labels_)
         proba = self._link(np.ascontiguousarray)(
-            of_sets if same else (self.label_sets_.T @ of_sets.T).T
+            of_sets if self._sets_are_classes else (self.label_sets_.T @ of_sets.T).T
         )
         return DenseScores(
             proba, own_rule=lambda: self.label_sets_[of_sets.argmax(axis=1)]

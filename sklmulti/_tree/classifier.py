@@ -1,5 +1,6 @@
 """Robust hinge models on trees of related labels."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,8 +14,8 @@ from .._kernels.tree.beam import ForestIndex
 from .._linear.base import SOLVER_RULES, warn_if_empty, warn_unless_converged
 from .._linear.hinge_base import HINGE_RULES, check_some_penalty, hinge_settings
 from .._linear.objectives import Objectives
-from .._scoring.links import HIGHEST, LOWEST, Link, calibrated, hinge_tails
-from .._scoring.scores import Scores, SparseScores, best_first
+from .._scoring.links import HIGHEST, LOWEST, Link, calibrated, hinge_link, hinge_tails
+from .._scoring.scores import DenseScores, Scores, SparseScores, best_first
 from .._solvers.repeats import merge_rows
 from .._solvers.tree.forest import Forest, Node, NodeModels, plant
 from .._utils.compressed import compressed, nonzeros
@@ -22,7 +23,7 @@ from .._utils.params import AUTO, RANDOM_STATE, integer, is_auto, real
 from .._utils.public import exported_from
 from .._utils.rows import rows_per_batch
 from .._utils.types import Floats
-from .stored import load_index
+from .stored import load_index, make_index
 from .training import TreeProblem, cluster, train
 
 # A leaf's models see much the same evidence as those above it, so the probability of
@@ -193,7 +194,8 @@ class LabelTreeClassifier(BaseClassifier):
         models = train(training, nodes, n_trees, self.n_jobs, self.verbose)
         forest = plant(n_trees, self.depth_, nodes, models)
         self._forest, self.n_weights_ = forest._asdict(), len(forest.weight)
-        self._index, self._upper_power = ForestIndex(forest), UPPER_POWER
+        self._index = make_index(forest, self._always, X.shape[1])
+        self._upper_power = UPPER_POWER
         self._unreached = self._unreached_proba()
         self._unreached_order = best_first(self._unreached)
         self._tails = hinge_tails(np.concatenate([model.rate for model in models]))
@@ -222,7 +224,15 @@ class LabelTreeClassifier(BaseClassifier):
         listed = Forest(**self._forest).most_listed(int(self.beam_size))
         return rows_per_batch(listed)
 
+    def _class_scores(self, X: Any) -> Scores:
+        if isinstance(self._index, ForestIndex):
+            return self._scores(X)
+        link = self._link(partial(hinge_link, tails=self._tails))
+        return DenseScores(self._index.margins(X), link)
+
     def _scores(self, X: Any) -> Scores:
+        if not isinstance(self._index, ForestIndex):
+            return self._class_scores(X).as_proba()
         beam_size = min(int(self.beam_size), len(self._forest["first_child"]))
         rows = compressed(X) if sparse.issparse(X) else nonzeros(X)
         arrays = self._index.search(rows, beam_size, (*self._tails, self._upper_power))
@@ -244,7 +254,9 @@ class LabelTreeClassifier(BaseClassifier):
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
         if "_forest" in state:
-            self._index = load_index(self._forest, self._unreached, len(self.labels_))
+            self._index = load_index(
+                self._forest, self._unreached, self._always, self.n_features_in_
+            )
             self._unreached_order = best_first(self._unreached)
 
 
