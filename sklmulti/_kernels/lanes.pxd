@@ -4,6 +4,7 @@ cdef extern from "lanes.h" nogil:
     ctypedef double lanes
     ctypedef void dispatched
     enum: N_LANES
+    const double LARGEST_DECAY
     lanes splat(double x)
     lanes by_sign(lanes x, lanes if_negative, lanes otherwise)
     lanes decay(lanes x)

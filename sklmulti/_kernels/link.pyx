@@ -3,20 +3,55 @@
 """Maps to probabilities, applied to arrays."""
 
 from libc.math cimport exp, log
+from libc.string cimport memcpy, memset
 
 from .arrays cimport check_size
+from .lanes cimport (
+    LARGEST_DECAY, N_LANES, as_lanes, by_sign, decay, dispatched, lanes, splat
+)
 
 import numpy as np
 
 
+cdef dispatched _sigmoids(
+    const double* scores, Py_ssize_t size, double* out
+) noexcept nogil:
+    """Every score takes the same path, wherever it stands. `out` may be `scores`."""
+    cdef Py_ssize_t vector, first, k, count
+    cdef double[N_LANES] given, found
+    cdef lanes z, e
+    for vector in range((size + N_LANES - 1) // N_LANES):
+        first = vector * N_LANES
+        count = min(size - first, <Py_ssize_t> N_LANES)
+        if count == N_LANES:
+            as_lanes(given)[0] = as_lanes(scores)[vector]
+        else:
+            for k in range(N_LANES):
+                given[k] = scores[first + min(k, count - 1)]
+        z = as_lanes(given)[0]
+        e = decay(by_sign(z, -z, z))
+        as_lanes(found)[0] = by_sign(z, e, splat(1)) / (1.0 + e)
+        for k in range(count):  # beyond the range of `decay`, the sigmoid is exp
+            out[first + k] = found[k] if given[k] > -LARGEST_DECAY else exp(given[k])
+
+
+def sigmoids(const double[::1] scores):
+    """Return 1 / (1 + exp(-score)), several times faster than SciPy does."""
+    cdef double[::1] proba = np.empty(scores.shape[0])
+    with nogil:
+        _sigmoids(&scores[0], scores.shape[0], &proba[0])
+    return proba.base
+
+
 def hinge_probas(const double[::1] scores, double floor, double knee):
     """Return the probability of each of a hinge's scores."""
-    cdef double[::1] proba = np.empty(scores.shape[0])
-    cdef Py_ssize_t i
+    cdef Py_ssize_t size = scores.shape[0]
+    cdef double[::1] proba = np.empty(size + N_LANES)
     with nogil:
-        for i in range(scores.shape[0]):
-            proba[i] = hinge_proba(scores[i], floor, knee)
-    return proba.base
+        memcpy(&proba[0], &scores[0], size * sizeof(double))
+        memset(&proba[size], 0, N_LANES * sizeof(double))
+        hinge_link(&proba[0], size, 1, floor, knee)
+    return proba.base[:size]
 
 
 def map_log_odds(double[::1] proba, const double[::1] knots, const double[::1] values):
@@ -32,7 +67,8 @@ def map_log_odds(double[::1] proba, const double[::1] knots, const double[::1] v
                 half = size >> 1
                 k += half * (knots[k + half] <= z)
                 size -= half
-            proba[i] = 1 / (1 + exp(-values[k] - slopes[k] * (z - knots[k])))
+            proba[i] = values[k] + slopes[k] * (z - knots[k])
+        _sigmoids(&proba[0], proba.shape[0], &proba[0])
 
 
 def normalise_rows(

@@ -2,11 +2,9 @@
 
 from typing import Any
 
-from scipy import special
-
 from .._core.data import TrainingData
 from .._core.docstrings import with_shared_text
-from .._scoring.links import scaled_expit
+from .._scoring.links import expit, scaled_expit
 from .._scoring.scores import DenseScores, Scores
 from .._utils.compressed import drop_empty_columns
 from .._utils.label_weights import POS_WEIGHT
@@ -129,5 +127,5 @@ class SigmoidClassifier(DenseLinearClassifier):
         return auto.logistic(weighted=self.pos_weight is not None)
 
     def _scores(self, X: Any) -> Scores:
-        link = self._link(scaled_expit if self._exclusive else special.expit)
+        link = self._link(scaled_expit if self._exclusive else expit)
         return DenseScores(self._add_intercept(self._weights.products(X)), link)

@@ -10,6 +10,7 @@ from tqdm.auto import tqdm
 from .._core.data import TrainingData
 from .._core.docstrings import with_shared_text
 from .._parallel.blocks import thread_map
+from .._scoring.links import expit
 from .._scoring.scores import DenseScores, Scores
 from .._solvers.newton.conjugate import WORK_ARRAYS
 from .._solvers.newton.softmax import solve
@@ -159,7 +160,5 @@ class SoftmaxClassifier(DenseLinearClassifier):
 
     def _scores(self, X: Any) -> Scores:
         compete = self._exclusive and not self._binary
-        link = self._link(
-            partial(special.softmax, axis=1) if compete else special.expit
-        )
+        link = self._link(partial(special.softmax, axis=1) if compete else expit)
         return DenseScores(self._add_intercept(self._weights.products(X)), link)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse, special
+from scipy import sparse
 from sklearn import config_context
 from sklearn.base import is_classifier
 from sklearn.linear_model import (
@@ -23,7 +23,7 @@ from sklearn.utils import Tags, get_tags
 from .._core.base import BaseClassifier
 from .._core.data import TrainingData
 from .._linear.labelwise import Workers
-from .._scoring.links import hinge_link
+from .._scoring.links import expit, hinge_link
 from .._utils.params import NONE, Rule
 from .._utils.routing import declines_weights
 from .._utils.types import Floats
@@ -144,7 +144,7 @@ class Reduction(BaseClassifier):
         In scikit-learn those are hinges and least squares, which aim at margins of ±1.
         """
         if self._tails is None:
-            return special.expit(margins)
+            return expit(margins)
         return hinge_link(margins, self._tails)
 
     def _fit_submodels(

@@ -5,14 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import special
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.metaestimators import available_if
 
 from .._core.data import TrainingData
 from .._linear.hinge import RobustHingeClassifier
 from .._linear.penalties import AutoPenalties
-from .._scoring.links import LOWEST
+from .._scoring.links import LOWEST, expit
 from .._utils.label_weights import weight_unit
 from .._utils.rows import count_rows, rows_per_batch
 from .._utils.types import Floats, Indices, Mask
@@ -183,9 +182,9 @@ class BinaryReduction(Reduction):
         if not any(hasattr(model, "predict_proba") for model in models):
             if not self._with_margins:
                 return None
-            return special.expit if self._tails is None else self._margin_link
+            return expit if self._tails is None else self._margin_link
         logistic = self._linear and type(models[0]) is not RobustHingeClassifier
-        return special.expit if logistic else None
+        return expit if logistic else None
 
     def _probabilities(self, X: Any, confidences: Floats) -> Floats:
         """Return each sub-model's probability, which may follow from `confidences`."""

@@ -4,13 +4,13 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy import sparse, special
+from scipy import sparse
 from sklearn.preprocessing import LabelBinarizer
 from sklearn.utils.metaestimators import available_if
 
 from .._core.data import TrainingData
 from .._core.docstrings import with_shared_text
-from .._scoring.links import CERTAIN, hinge_tails, scaled_expit
+from .._scoring.links import CERTAIN, expit, hinge_tails, scaled_expit
 from .._scoring.scores import DenseScores, Scores
 from .._utils.public import exported_from
 from .._utils.types import Floats, Indices
@@ -194,7 +194,7 @@ class OneVsAllClassifier(BinaryReduction):
                 (rows.data, rows.indices, sizes.cumsum()), coef.shape
             )
         first = int(self._binary)
-        tails = None if link is special.expit else self._tails
+        tails = None if link is expit else self._tails
         return coef[first:].sorted_indices(), intercept[first:], tails
 
     def _per_label(self, columns: Any, low: float, high: float) -> Any:
@@ -213,7 +213,7 @@ class OneVsAllClassifier(BinaryReduction):
 
         def proba(scores: Floats) -> Floats:
             if self._exclusive and (link := self._own_probability) is not None:
-                link = scaled_expit if link is special.expit else link
+                link = scaled_expit if link is expit else link
                 return in_order_of(scores, link(scores))
             own = self._per_label(self._probabilities(X, confidences), 0.0, 1.0)
             if self._exclusive and self._with_margins:

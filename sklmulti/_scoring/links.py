@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from .._kernels.link import hinge_probas, map_log_odds, normalise_rows
+from .._kernels.link import hinge_probas, map_log_odds, normalise_rows, sigmoids
 from .._utils.types import Floats, Mask
 
 # The score of a label that is on every training row; its negative, on none. It is
@@ -98,9 +98,14 @@ def hinge_link(scores: Floats, tails: tuple[float, float]) -> Floats:
     return hinge_probas(scores.ravel(), *tails).reshape(scores.shape)
 
 
+def expit(scores: Floats) -> Floats:
+    """Return the sigmoid of the scores."""
+    return sigmoids(np.asarray(scores, np.float64).ravel()).reshape(scores.shape)
+
+
 def scaled_expit(scores: Floats) -> Floats:
     """Return the sigmoid of the scores, up to a factor in each row."""
-    proba = special.expit(scores)
+    proba = expit(scores)
     if proba.min(initial=1.0) < UNDERFLOW:  # perhaps for every class of a row
         rows = np.flatnonzero(proba.max(axis=1) < UNDERFLOW)
         proba[rows] = special.softmax(scores[rows], axis=1)

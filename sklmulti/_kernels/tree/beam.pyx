@@ -8,7 +8,8 @@ from libc.stdint cimport uint32_t, uint64_t
 
 from ..arrays cimport Csr, csr_of
 from ..heap cimport Heap, offer
-from ..link cimport hinge_proba
+from ..lanes cimport N_LANES
+from ..link cimport hinge_link
 from ..prefetch cimport prefetch
 
 import numpy as np
@@ -130,7 +131,8 @@ cdef class BeamSearch:
     def __init__(self, ForestIndex index, X, int beam_size, link):
         self.index, self.arrays, self.X = index, X, csr_of(X)
         self.floor, self.knee, self.upper_power = link
-        self.beam_size, self.margins = beam_size, np.empty(index.most_children + 1)
+        self.beam_size = beam_size
+        self.margins = np.zeros(index.most_children + N_LANES)
         self.beam_proba = np.empty((2, beam_size))
         self.beam_node = np.empty((2, beam_size), np.intp)
         most = index.forest.most_listed(beam_size)
@@ -173,8 +175,7 @@ cdef class BeamSearch:
                     reach = pow(reach, self.upper_power) / self.index.n_trees
                 target = &self.index.target[self.index.first_child[node]]
                 n_children = self.index.score_children(node, &self.X, i, proba)
-                for c in range(n_children):
-                    proba[c] = reach * hinge_proba(proba[c], floor, knee)
+                hinge_link(proba, n_children, reach, floor, knee)
                 if level == depth - 1:
                     self.credit(target, proba, n_children, row_start)
                 else:
