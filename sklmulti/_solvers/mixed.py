@@ -77,10 +77,10 @@ def is_mostly_dense(X: Any, weight: Floats, max_columns: float = np.inf) -> bool
             return False
         shares = _column_weights(X, weight) / weight.sum()
     else:
-        sums = np.einsum("i,ij->j", weight, X != 0)
-        shares = np.where(
-            sums.sum() > 0.2 * weight.sum() * len(sums), 1, sums / weight.sum()
-        )
+        stored, shares = X != 0, np.ones(X.shape[1])
+        if not stored.all():
+            found = np.einsum("i,ij->j", weight, stored) / weight.sum()
+            shares = shares if found.mean() > 0.2 else found
     dense = shares > DENSE_SHARE
     return bool(
         MIN_DENSE_COLUMNS <= dense.sum() <= max_columns

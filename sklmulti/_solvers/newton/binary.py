@@ -226,5 +226,6 @@ class PairProblems:
             class_weight,
         )
         coef = sparse.csr_array(arrays, shape=(len(pairs), n_features))
+        coef.sort_indices()  # here, where it is done in parallel
         intercept -= coef @ self.offset
         return NewtonSolution(coef, intercept, n_iter.astype(np.intp), converged > 0)

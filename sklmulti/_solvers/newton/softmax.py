@@ -69,7 +69,7 @@ def solve(
             return Batch(SparseProducts(X[rows]), *target, **options)
         return Batch(DenseProducts(MixedRows.of(X[rows], weight)), *target, **options)
 
-    batches = list(map(batch_of, row_batches(n_rows, size)))
+    batches = list(parallel_map(batch_of, row_batches(n_rows, size)))
 
     parameters = np.zeros((X.shape[1] + 1, n_labels))
     if settings.fit_intercept:
