@@ -25,9 +25,9 @@ from .split_hessian import SplitHessian
 BATCH_SCORES, MIN_BATCH_ROWS = 2**17, 64
 # Scores are kept between passes if they are this few, or no more than the values of X.
 MAX_KEPT_SCORES = 2**22
-# Batches are dealt to shards, which run in parallel. Each has sums of its own, so it
-# must have this many values of X per feature.
-MAX_SHARDS, VALUES_PER_FEATURE = 16, 8
+# Batches are dealt to shards, which run in parallel. Each has sums of its own, which one
+# thread adds up, at the cost of so many values of X for each feature.
+MAX_SHARDS, VALUES_PER_FEATURE = 16, 3
 # A shard of a `SplitHessian` is worth a task if it reads so many.
 MIN_SHARD_VALUES = 2**21
 
@@ -75,7 +75,7 @@ def solve(
     if settings.fit_intercept:
         rates = Y.T @ weight / weight.sum()
         parameters[-1] = np.log(rates if n_labels > 1 else rates / (1 - rates))
-    shards = _deal(batches, n_values / (VALUES_PER_FEATURE * X.shape[1]))
+    shards = _deal(batches, _best_shards(n_values, X.shape[1]))
     summed = shards, parameters, parallel_map if len(shards) > 1 else map
     loss = _SummedLoss(*summed) if axes is None else _SplitLoss(axes, *summed)
     loss.shift_invariant, loss.total_weight = exclusive, float(weight.sum())
@@ -89,6 +89,11 @@ def solve(
     if exclusive:
         intercept -= intercept.mean()
     return NewtonSolution(coef, intercept, n_iter, converged)
+
+
+def _best_shards(n_values: int, n_sums: int) -> float:
+    """Return the number of shards at which adding them up costs as much as one."""
+    return float(np.sqrt(n_values / (VALUES_PER_FEATURE * n_sums)))
 
 
 def _deal(batches: list[Any], most: float) -> list[list[Any]]:
@@ -193,8 +198,8 @@ class _SplitLoss(_SummedLoss):
         )
         entries = [batch.entries for shard in self.shards for batch in shard]
         work = sum(len(part.rows) for part in entries) * self.axes.rows.dense.shape[1]
-        per_shard = max(VALUES_PER_FEATURE * self.parameters.size, MIN_SHARD_VALUES)
-        shards = _deal(entries, work / per_shard)
+        most = min(_best_shards(work, self.parameters.size), work / MIN_SHARD_VALUES)
+        shards = _deal(entries, most)
         self.hessian = SplitHessian(self.axes, shards, rest, self.map)
         first = self.hessian.first_moments()
         variance = self.axes.mean_square[:, None] * first[-1]
