@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 from scipy import sparse
 
+from sklmulti._kernels.hinge.coordinate import CoordinateAscent
+from sklmulti._kernels.newton.conjugate import combine, precondition
 from sklmulti._kernels.newton.products import add_product
 from sklmulti._kernels.pairs import net_gain, solve_coupling
 from sklmulti._kernels.ranking import top_of_dense, top_of_listed
@@ -57,3 +59,20 @@ def test_hinge(name):
     objectives = HingeObjectives(np.ones(3), np.ones((3, 1)), np.zeros(3))
     with pytest.raises(ValueError, match=f"{name} must have the size 3; got 2"):
         solve(design, settings, EYE, objectives)
+
+
+def test_coordinate_ascent():
+    ones = np.ones(3, np.float32)
+    names = "bias_square", "free_intercept", "relaxation", "tol", "max_iter"
+    options = dict.fromkeys(names, 1)
+    ascent = CoordinateAscent(ones, *ARRAYS[1:], 3, ones, ones, options, lambda: None)
+    with pytest.raises(ValueError, match="positives must have the size 2; got 3"):
+        ascent.fit(ARRAYS, np.ones((4, 2)))
+
+
+def test_conjugate_gradients():
+    square = np.ones((3, 3))
+    with pytest.raises(ValueError, match="x must have the size 3; got 2"):
+        combine(square, 1, square[:2], 1)
+    with pytest.raises(ValueError, match="variance must have the size 6; got 9"):
+        precondition(square, square, square, 1, 1, False, 1, 1, square)

@@ -13,6 +13,8 @@ from sklearn.linear_model import LogisticRegression
 
 from sklmulti import SigmoidClassifier, SoftmaxClassifier
 from sklmulti._solvers import interrupt
+from sklmulti._solvers.mixed import as_dense
+from sklmulti._solvers.newton import softmax
 from sklmulti._solvers.newton.principal_axes import PrincipalAxes
 
 
@@ -168,15 +170,18 @@ def test_a_long_solve_can_be_interrupted(make, monkeypatch):
         make(tol=1e-12).fit(X, X @ rng.normal(size=300) > 0)
 
 
-@pytest.fixture(scope="module", params=["float32", "float64", "beside sparse"])
+@pytest.fixture(
+    scope="module",
+    params=["float32", "float64", "beside sparse", "float32 beside sparse"],
+)
 def embedded(request):
     """Correlated dense columns, enough of them for the path by matrix products."""
     rng = np.random.default_rng(0)
     X = rng.normal(size=(3000, 48)) @ rng.normal(size=(48, 48)) / 50 + 0.3
     scores = X @ rng.normal(size=(48, 12)) + rng.normal(size=(3000, 12))
-    if request.param == "beside sparse":
+    X = X.astype(np.float32) if "float32" in request.param else X
+    if "sparse" in request.param:
         X = sparse.hstack([sparse.random(3000, 200, 0.02, random_state=0), X], "csr")
-    X = X.astype(np.float32) if request.param == "float32" else X
     assert PrincipalAxes.suit(X, np.ones(3000))
     return X, scores - scores.mean(axis=0), rng.uniform(0.5, 2, 3000)
 
@@ -202,7 +207,8 @@ def test_many_dense_columns_reach_the_optimum_of_each_label(embedded, fit_interc
         assert objective(y, coef, intercept) == pytest.approx(best, rel=model.tol)
 
 
-def test_many_dense_columns_reach_the_optimum_of_the_softmax(embedded):
+def test_many_dense_columns_reach_the_optimum_of_the_softmax(embedded, monkeypatch):
+    monkeypatch.setattr(softmax, "MIN_SHARD_VALUES", 1)
     X, scores, weight = embedded
     y = scores.argmax(axis=1)
 
@@ -217,7 +223,16 @@ def test_many_dense_columns_reach_the_optimum_of_the_softmax(embedded):
 
 
 @pytest.mark.parametrize("multilabel", [False, True])
-def test_threads_change_no_bit_on_many_dense_columns(make, embedded, multilabel):
+def test_threads_change_no_bit_on_many_dense_columns(
+    make, embedded, multilabel, monkeypatch
+):
+    monkeypatch.setattr(softmax, "MIN_SHARD_VALUES", 1)
     X, scores, _ = embedded
     y = scores > 1 if multilabel else scores.argmax(axis=1)
     assert_array_equal(make().fit(X, y).coef_, make(n_jobs=2).fit(X, y).coef_)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_dense_columns_get_back_the_precision_that_they_had(dtype):
+    X = np.random.default_rng(0).normal(size=(3000, 48)).astype(dtype)
+    assert_array_equal(as_dense(sparse.csr_array(X, dtype=np.float64)), X, strict=True)

@@ -25,8 +25,8 @@ from .split_hessian import SplitHessian
 BATCH_SCORES, MIN_BATCH_ROWS = 2**17, 64
 # Scores are kept between passes if they are this few, or no more than the values of X.
 MAX_KEPT_SCORES = 2**22
-# Batches are dealt to shards, which run in parallel. Each has sums of its own, which one
-# thread adds up, at the cost of so many values of X for each feature.
+# Batches are dealt to shards, which run in parallel. Each has sums of its own, which
+# one thread adds up, at the cost of so many values of X for each feature.
 MAX_SHARDS, VALUES_PER_FEATURE = 16, 3
 # A shard of a `SplitHessian` is worth a task if it reads so many.
 MIN_SHARD_VALUES = 2**21
