@@ -21,6 +21,7 @@ from .._linear.objectives import Objectives
 from .._parallel.blocks import map_blocks, split_by_cost
 from .._solvers.hinge import coordinate
 from .._solvers.hinge.solver import HingeObjectives, HingeSettings, HingeSolution
+from .._solvers.mixed import is_mostly_dense
 from .._solvers.newton.binary import PairProblems
 from .._solvers.newton.settings import NewtonSettings
 from .._utils.compressed import drop_empty_columns, narrow_indices
@@ -30,7 +31,7 @@ from .._utils.types import Floats, Indices, Mask
 from .._utils.validation import check_memory
 from .translation import Objective
 
-# Where coordinate ascent is expected to take more epochs, Newton's method is faster.
+# Where coordinate ascent may take more epochs, other methods are faster.
 MAX_EPOCHS = 1000
 # With fewer rows, a constant column costs less than a second attempt.
 MANY_ROWS = 1000
@@ -55,12 +56,11 @@ def fit_labels(data: TrainingData, objective: Objective, workers: Workers) -> So
     goal = Objectives(data, objective.fit_intercept, positive / negative)
     l1, l2 = objective.l1 / negative, objective.l2 / negative
     hinges = HingeObjectives(goal.pos_weight, l1[:, None], l2)
-    squared = objective.loss == "squared_hinge"
-    settings = HingeSettings(squared, objective.tol, objective.max_iter)
+    settings = _hinge_settings(objective)
 
     if not objective.is_smooth:
         found = _fit_l1(X, data, hinges, settings, objective, workers)
-    elif _suits_coordinates(X, data, objective, l2.min(), settings):
+    elif _suits_coordinates(data, objective):
         found = fit_coordinate(X, goal, hinges, settings, objective.bias, workers)
     else:
         X = _with_bias(X, objective.bias)
@@ -159,18 +159,39 @@ def _fit_each_pair(
     return join_solutions(parts, np.arange(len(parts)))
 
 
-def _suits_coordinates(
-    X: Any, data: TrainingData, objective: Objective, l2: float, settings: HingeSettings
-) -> bool:
-    if objective.fit_intercept or data.unknown is not None or not sparse.issparse(X):
-        return False
-    heaviest = (objective.class_weight[:, 1] / objective.class_weight[:, 0]).max()
-    return coordinate.suits(
-        _with_bias(X, objective.bias),
-        data.weight * max(heaviest, 1.0),
-        l2,
-        settings._replace(max_iter=MAX_EPOCHS),
+def suits_liblinear(data: TrainingData, objective: Objective) -> bool:
+    """Whether `LinearSVC` would fit the labels faster than our solvers do.
+
+    So it does on sparse rows under a weak L2 penalty, by stopping short of the optimum.
+    """
+    # Heavy rows of a rare class do not hold up Newton's method.
+    even = replace(objective, class_weight=np.ones((1, 2)))
+    return (
+        objective.is_smooth
+        and _may_take_coordinates(data, objective)
+        and not _suits_coordinates(data, even)
+        and not is_mostly_dense(data.X, data.weight)
     )
+
+
+def _may_take_coordinates(data: TrainingData, objective: Objective) -> bool:
+    plain = not objective.fit_intercept and data.unknown is None
+    return plain and objective.tol >= coordinate.MIN_TOL and sparse.issparse(data.X)
+
+
+def _suits_coordinates(data: TrainingData, objective: Objective) -> bool:
+    negative, positive = objective.class_weight.T
+    return _may_take_coordinates(data, objective) and coordinate.suits(
+        _with_bias(data.X, objective.bias),
+        data.weight * max((positive / negative).max(), 1.0),
+        (objective.l2 / negative).min(),
+        _hinge_settings(objective)._replace(max_iter=MAX_EPOCHS),
+    )
+
+
+def _hinge_settings(objective: Objective) -> HingeSettings:
+    squared = objective.loss == "squared_hinge"
+    return HingeSettings(squared, objective.tol, objective.max_iter)
 
 
 def _newton_settings(objective: Objective) -> NewtonSettings:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 from sklearn.preprocessing import LabelBinarizer
+from sklearn.svm import LinearSVC
 from sklearn.utils.metaestimators import available_if
 
 from .._core.data import TrainingData
@@ -15,7 +16,7 @@ from .._scoring.scores import DenseScores, Scores
 from .._utils.public import exported_from
 from .._utils.types import Floats, Indices
 from .binary import BinaryReduction, in_order_of
-from .joint import fit_labels, of_labels
+from .joint import fit_labels, of_labels, suits_liblinear
 from .linear_models import Stack
 from .submodels import Subproblem
 
@@ -150,7 +151,10 @@ class OneVsAllClassifier(BinaryReduction):
         )
         positives = part.weight @ part.Y
         counts = np.column_stack([part.known_weight - positives, positives])
-        if (objective := self._objective(part, counts, same_rows=True)) is not None:
+        objective = self._objective(part, counts, same_rows=True)
+        if objective is not None and not (
+            type(self.estimator) is LinearSVC and suits_liblinear(part, objective)
+        ):
             solve = partial(fit_labels, part, objective, self._workers)
             self._store_solution(solve, objective, counts, slots, size)
         else:

@@ -178,6 +178,15 @@ def test_other_settings_take_the_general_path(base):
 
 
 @pytest.mark.parametrize(
+    ("params", "here"),
+    [({}, True), ({"class_weight": {1: 100}}, True), ({"C": 100}, False)],
+)
+def test_a_weak_penalty_on_sparse_rows_is_left_to_liblinear(params, here):
+    model = OneVsAllClassifier(LinearSVC(**params)).fit(TEXT, TAGS)
+    assert is_solved_here(model) == here
+
+
+@pytest.mark.parametrize(
     ("base", "message"),
     [
         (LogisticRegression(solver="best"), "solver"),
