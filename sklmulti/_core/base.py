@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import Tags
 
-from .._parallel.blocks import meanwhile
+from .._parallel.blocks import Workers, meanwhile
 from .._utils.label_weights import propensity_factors, weight_unit
 from .._utils.params import N_JOBS, VERBOSE, Rule, is_auto, one_of
 from .._utils.targets import Target, encode_target
@@ -167,6 +167,10 @@ class BaseClassifier(Predictor):
         own._calibration = None
         self._adopt_validation(validate(data, [Fold(own, data)], self._calibrates))
         return self
+
+    @property
+    def _workers(self) -> Workers:
+        return Workers(self.n_jobs, self.verbose)
 
     @property
     def _tunes(self) -> bool:

@@ -10,7 +10,6 @@ from sklearn.exceptions import ConvergenceWarning
 from .._core.base import BaseClassifier
 from .._utils.params import BOOLEAN, POSITIVE, integer
 from .._utils.types import Floats, Mask
-from .labelwise import Workers
 
 SOLVER_RULES = {
     "fit_intercept": BOOLEAN,
@@ -47,10 +46,6 @@ class LinearClassifier(BaseClassifier):
             For a binary 1-D target, the margin of the second class.
         """
         return self._margins(X)
-
-    @property
-    def _workers(self) -> Workers:
-        return Workers(self.n_jobs, self.verbose)
 
     @property
     def _coef_shape(self) -> tuple[int, ...]:

@@ -4,12 +4,12 @@ import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from scipy import sparse
 
-from .._parallel.blocks import map_blocks, split_by_cost, thread_map
+from .._parallel.blocks import Workers, map_blocks, split_by_cost, thread_map
 from .._parallel.parcel import parcel_of
 from .._parallel.threads import single_threaded_blas
 from .._solvers.hinge import coordinate, head_start, solver
@@ -30,13 +30,6 @@ Solved = TypeVar("Solved", bound=Any)
 
 # One thread makes a copy of X that all then use.
 _LAYING_OUT = threading.Lock()
-
-
-class Workers(NamedTuple):
-    """How many threads work, and whether they show a progress bar."""
-
-    n_jobs: int | None = 1
-    verbose: int = 0
 
 
 def fit_newton(

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from joblib import Parallel, delayed, parallel_config
@@ -28,6 +28,13 @@ Result = TypeVar("Result")
 
 # Blocks that are started inside a block join its job, so one Ctrl-C stops them all.
 _enclosing_job: ContextVar[str | None] = ContextVar("enclosing_job", default=None)
+
+
+class Workers(NamedTuple):
+    """How many threads work, and whether they show a progress bar."""
+
+    n_jobs: int | None = 1
+    verbose: int = 0
 
 
 def split_by_cost(cost: NDArray[Any], n_blocks: int = 64) -> list[Indices]:

@@ -22,7 +22,6 @@ from sklearn.utils import Tags, get_tags
 
 from .._core.base import BaseClassifier
 from .._core.data import TrainingData
-from .._linear.labelwise import Workers
 from .._scoring.links import expit, hinge_link
 from .._utils.params import NONE, Rule
 from .._utils.routing import declines_weights
@@ -87,10 +86,6 @@ class Reduction(BaseClassifier):
     @property
     def _is_linear(self) -> bool:
         return is_plain_linear(self._base) or is_untuned(self._base)
-
-    @property
-    def _workers(self) -> Workers:
-        return Workers(self.n_jobs, self.verbose)
 
     def set_params(self, **params: Any) -> "Self":
         """Set parameters, also those of the base estimator, as in `estimator__C`.
