@@ -20,8 +20,8 @@ from .._utils.params import AUTO, one_of, real
 from .._utils.rows import rows_per_batch
 from .._utils.types import Floats
 from .base import LinearClassifier, warn_if_empty, warn_unless_converged
-from .labelwise import fit_proximal
 from .objectives import Objectives
+from .proximal import fit_proximal
 from .sparse_weights import FEW_LABELS, WeightIndex
 
 HINGE_RULES = {

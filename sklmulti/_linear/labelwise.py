@@ -1,19 +1,13 @@
 """Run the solvers of one model per label on blocks of labels, in parallel."""
 
-import threading
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property, partial
 from typing import Any, TypeVar
 
 import numpy as np
 from scipy import sparse
 
-from .._parallel.blocks import Workers, map_blocks, split_by_cost, thread_map
-from .._parallel.parcel import parcel_of
-from .._parallel.threads import single_threaded_blas
-from .._solvers.hinge import coordinate, head_start, solver
-from .._solvers.hinge.design import Design, Weights, make_design
+from .._parallel.blocks import Workers, map_blocks, thread_map
+from .._solvers.hinge import coordinate
 from .._solvers.hinge.solver import (
     HingeObjectives,
     HingeSettings,
@@ -22,14 +16,11 @@ from .._solvers.hinge.solver import (
 from .._solvers.newton.binary import LabelProblems, NewtonSolution
 from .._solvers.newton.settings import NewtonSettings
 from .._utils.compressed import narrow_indices
-from .._utils.rows import replacing, row_batches
+from .._utils.rows import row_batches
 from .._utils.types import Floats, Indices
 from .objectives import Objectives
 
 Solved = TypeVar("Solved", bound=Any)
-
-# One thread makes a copy of X that all then use.
-_LAYING_OUT = threading.Lock()
 
 
 def fit_newton(
@@ -59,84 +50,6 @@ def fit_newton(
     return result
 
 
-def fit_proximal(
-    X: Any,
-    goal: Objectives,
-    objectives: HingeObjectives,
-    settings: HingeSettings,
-    workers: Workers,
-    start: Weights | None = None,
-) -> list[HingeSolution]:
-    """Return the hinges of all labels, at each column of their `alphas`."""
-    with single_threaded_blas():
-        design = make_design(X, goal.weight, goal.fit_intercept)
-    shared = _Hinges(design, goal.marks.T.tocsr(), settings)
-    cost = np.sqrt(np.diff(shared.positives.indptr) + 1)
-    # A block has a fixed price, so a small fit gets few of them.
-    work = (len(design.by_row.data) + design.dense_rows.size) * len(cost)
-    blocks = split_by_cost(cost, int(np.clip(np.sqrt(work / 1e6), 2, 256)))
-    limit = head_start.entries_worth_it(design, settings, len(goal.varying))
-
-    with parcel_of(shared) as parcel:
-
-        def run(function: Any, blocks: list[Indices], *by_label: Any) -> list[Any]:
-            tasks = [
-                (b, *(p if p is None else p.take(b) for p in by_label)) for b in blocks
-            ]
-            options = {**workers._asdict(), "sizes": list(map(len, blocks))}
-            return list(map_blocks(function, parcel, tasks, **options))
-
-        parts = run(
-            partial(_Hinges.begin, max_entries=limit), blocks, objectives, start
-        )
-        order = np.argsort(np.concatenate(blocks))
-        path = [
-            join_solutions(at_alpha, order) for at_alpha in zip(*parts, strict=True)
-        ]
-        for a, found in enumerate(path):
-            if len(left := np.flatnonzero(np.isinf(found.dual_gap))):
-                at_alpha = objectives._replace(alphas=objectives.alphas[:, [a]])
-                begun, blocks = (
-                    Weights(*path[max(a - 1, 0)][:2]),
-                    _in_groups(goal, left),
-                )
-                parts = run(_Hinges.finish, blocks, at_alpha, begun, found.n_iter)
-                order = replacing(len(cost), np.concatenate(blocks))
-                path[a] = join_solutions([found, *parts], order)
-    return path
-
-
-@dataclass(frozen=True)
-class _Hinges:
-    """What the blocks of `fit_proximal` share, and the two steps that they take."""
-
-    design: Design
-    positives: sparse.csr_array
-    settings: HingeSettings
-
-    def begin(self, task: tuple[Any, ...], max_entries: float) -> list[HingeSolution]:
-        """Solve paths by working sets, as far as those pay."""
-        labels, objectives, start = task
-        settings = self.settings._replace(max_entries=max_entries)
-        return solver.solve(
-            self.design, settings, self.positives[labels], objectives, start
-        )
-
-    def finish(self, task: tuple[Any, ...]) -> HingeSolution:
-        """Solve labels that were left at one alpha."""
-        labels, objectives, start, n_iter = task
-        problem = self.settings, self.positives[labels], objectives
-        if len(labels) >= head_start.MIN_LABELS:
-            with _LAYING_OUT:
-                rows = self._rows
-            start = head_start.advance(self.design, rows, *problem, start)
-        return solver.solve(self.design, *problem, start, n_iter)[0]
-
-    @cached_property
-    def _rows(self) -> head_start.ScaledRows:
-        return head_start.scale_rows(self.design)
-
-
 def fit_coordinate(
     X: sparse.csr_array,
     goal: Objectives,
@@ -146,13 +59,13 @@ def fit_coordinate(
     workers: Workers,
 ) -> HingeSolution:
     """Return the hinges of the labels that vary, where `coordinate.suits` them."""
-    blocks = _in_groups(goal, goal.varying)
+    blocks = in_groups(goal, goal.varying)
     shared = X, goal.weight, settings, goal.Y.T.tocsr(), objectives, intercept_scaling
     parts = map_blocks(_coordinate_block, shared, blocks, **workers._asdict())
     return join_solutions(list(parts), np.argsort(np.concatenate(blocks)))
 
 
-def _in_groups(goal: Objectives, labels: Indices) -> list[Indices]:
+def in_groups(goal: Objectives, labels: Indices) -> list[Indices]:
     """Split labels into blocks of whole groups, which share a pass over X."""
     n_groups = np.clip(len(labels) // (8 * coordinate.WIDTH), 1, 8)
     return _by_frequency(goal, labels, int(n_groups * coordinate.WIDTH))

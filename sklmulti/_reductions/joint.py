@@ -10,13 +10,9 @@ from scipy import sparse
 from .._core.data import TrainingData
 from .._linear.dense import USE_SPARSE_MODEL
 from .._linear.dense_weights import DenseWeights
-from .._linear.labelwise import (
-    fit_coordinate,
-    fit_newton,
-    fit_proximal,
-    join_solutions,
-)
+from .._linear.labelwise import fit_coordinate, fit_newton, join_solutions
 from .._linear.objectives import Objectives
+from .._linear.proximal import fit_proximal
 from .._parallel.blocks import Workers, map_blocks, split_by_cost
 from .._solvers.hinge import coordinate
 from .._solvers.hinge.solver import HingeObjectives, HingeSettings, HingeSolution
