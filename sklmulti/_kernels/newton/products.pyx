@@ -7,9 +7,13 @@ from scipy.linalg.cython_blas cimport daxpy, ddot, saxpy, sdot
 
 from ..arrays cimport Csr, check_size, csr_of
 from ..lanes cimport dispatched
+from ..prefetch cimport prefetch
 from .line_search cimport MAX_TRIALS, Bracket, report, start_search
 
 import numpy as np
+
+cdef enum:
+    ENTRIES_AHEAD = 4  # the row that is asked of memory in advance
 
 
 cdef dispatched _add_row(
@@ -76,6 +80,7 @@ def add_curvature(
     if n_groups:
         check_size("The groups together", group_ends[n_groups - 1], n_entries)
     cdef double[::1] z = np.empty(n_entries)
+    cdef Py_ssize_t ahead, per_line = 64 // sizeof(floating)
     cdef double mean
     cdef floating factor
     cdef floating* x
@@ -84,6 +89,10 @@ def add_curvature(
         for group in range(n_groups if n_groups else n_entries):
             stop, mean = group_ends[group] if n_groups else group + 1, 0
             for e in range(start, stop):
+                ahead = min(e + ENTRIES_AHEAD, n_entries - 1)
+                if rows[ahead] != rows[max(ahead - 1, 0)]:
+                    for p in range((size + per_line - 1) // per_line):
+                        prefetch(&dense[rows[ahead], p * per_line])
                 x, v = (
                     <floating*> &dense[rows[e], 0], <floating*> &vectors[labels[e], 0]
                 )
