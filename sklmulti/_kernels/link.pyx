@@ -2,6 +2,7 @@
 # cython: cdivision=True, cpow=True, auto_pickle=False
 """Maps to probabilities, applied to arrays."""
 
+cimport cython
 from libc.math cimport exp, log
 from libc.string cimport memcpy, memset
 
@@ -35,6 +36,7 @@ cdef dispatched _sigmoids(
             out[first + k] = found[k] if given[k] > -LARGEST_DECAY else exp(given[k])
 
 
+@cython.boundscheck(False)  # an empty array has an address too
 def sigmoids(const double[::1] scores):
     """Return 1 / (1 + exp(-score)), several times faster than SciPy does."""
     cdef double[::1] proba = np.empty(scores.shape[0])
@@ -43,6 +45,7 @@ def sigmoids(const double[::1] scores):
     return proba.base
 
 
+@cython.boundscheck(False)
 def hinge_probas(const double[::1] scores, double floor, double knee):
     """Return the probability of each of a hinge's scores."""
     cdef Py_ssize_t size = scores.shape[0]
@@ -68,7 +71,8 @@ def map_log_odds(double[::1] proba, const double[::1] knots, const double[::1] v
                 k += half * (knots[k + half] <= z)
                 size -= half
             proba[i] = values[k] + slopes[k] * (z - knots[k])
-        _sigmoids(&proba[0], proba.shape[0], &proba[0])
+        if proba.shape[0]:
+            _sigmoids(&proba[0], proba.shape[0], &proba[0])
 
 
 def normalise_rows(
