@@ -8,6 +8,8 @@ from hypothesis import settings
 from joblib import Parallel
 from scipy import sparse
 
+from sklmulti._parallel import blocks, team
+
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=25, database=None
 )
@@ -27,14 +29,18 @@ def small_batches(monkeypatch):
 
 @pytest.fixture
 def parallel_jobs(monkeypatch):
-    """A list that gains an entry whenever blocks are handed to joblib."""
+    """A list that gains "joblib" or "team" whenever work is handed to either."""
     jobs = []
 
-    def spy(*args, **kwargs):
-        jobs.append(args)
-        return Parallel(*args, **kwargs)
+    def spy_on(function, name):
+        def spy(*args, **kwargs):
+            jobs.append(name)
+            return function(*args, **kwargs)
 
-    monkeypatch.setattr("sklmulti._parallel.blocks.Parallel", spy)
+        return spy
+
+    monkeypatch.setattr(blocks, "Parallel", spy_on(Parallel, "joblib"))
+    monkeypatch.setattr(team.Team, "map", spy_on(team.Team.map, "team"))
     return jobs
 
 

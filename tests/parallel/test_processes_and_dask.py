@@ -126,7 +126,7 @@ def test_loky_gives_the_local_model(name, monkeypatch, parallel_jobs):
     monkeypatch.setattr(type(model), "_batch_rows", lambda self: 200)
     with parallel_config(backend="loky", n_jobs=2, max_nbytes=4000):
         model.fit(X, y)
-    assert parallel_jobs
+    assert "joblib" in parallel_jobs
     assert_same_as_local(model, y)
 
 
