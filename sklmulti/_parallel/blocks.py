@@ -90,12 +90,12 @@ def map_blocks(
 @contextmanager
 def thread_map(n_jobs: int | None) -> Iterator[Callable[..., Iterator[Any]]]:
     """Yield a `map` on local threads, for a solver's passes over its own arrays."""
-    name, config = uuid.uuid4().hex, get_config()
-    job, nothing = _enclosing_job.get() or name, Parcel(name, None)
     if (n_threads := count_threads(n_jobs)) == 1:
         with single_threaded_blas():
             yield map
         return
+    name, config = uuid.uuid4().hex, get_config()
+    job, nothing = _enclosing_job.get() or name, Parcel(name, None)
     with single_threaded_blas(), hire(n_threads) as team:
 
         def threaded(function: Callable[[Any], Any], items: Any) -> Iterator[Any]:

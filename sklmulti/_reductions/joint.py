@@ -177,10 +177,11 @@ def _may_take_coordinates(data: TrainingData, objective: Objective) -> bool:
 def _suits_coordinates(data: TrainingData, objective: Objective) -> bool:
     negative, positive = objective.class_weight.T
     return _may_take_coordinates(data, objective) and coordinate.suits(
-        _with_bias(data.X, objective.bias),
+        data.X,
         data.weight * max((positive / negative).max(), 1.0),
         (objective.l2 / negative).min(),
         _hinge_settings(objective)._replace(max_iter=MAX_EPOCHS),
+        objective.bias,
     )
 
 

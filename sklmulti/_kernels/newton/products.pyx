@@ -7,13 +7,10 @@ from scipy.linalg.cython_blas cimport daxpy, ddot, saxpy, sdot
 
 from ..arrays cimport Csr, check_size, csr_of
 from ..lanes cimport dispatched
-from ..prefetch cimport prefetch
+from ..prefetch cimport ROWS_AHEAD, prefetch
 from .line_search cimport MAX_TRIALS, Bracket, report, start_search
 
 import numpy as np
-
-cdef enum:
-    ENTRIES_AHEAD = 4  # the row that is asked of memory in advance
 
 
 cdef dispatched _add_row(
@@ -89,7 +86,7 @@ def add_curvature(
         for group in range(n_groups if n_groups else n_entries):
             stop, mean = group_ends[group] if n_groups else group + 1, 0
             for e in range(start, stop):
-                ahead = min(e + ENTRIES_AHEAD, n_entries - 1)
+                ahead = min(e + ROWS_AHEAD, n_entries - 1)
                 if rows[ahead] != rows[max(ahead - 1, 0)]:
                     for p in range((size + per_line - 1) // per_line):
                         prefetch(&dense[rows[ahead], p * per_line])

@@ -29,12 +29,16 @@ MIN_TOL = 1e-9
 
 
 def suits(
-    X: sparse.csr_array, weight: Floats, l2: float, settings: HingeSettings
+    X: sparse.csr_array,
+    weight: Floats,
+    l2: float,
+    settings: HingeSettings,
+    intercept_scaling: float = 0.0,
 ) -> bool:
     """Whether the problem is conditioned well enough to take few epochs."""
     if not (settings.squared and l2 > 0 and settings.tol >= MIN_TOL):
         return False
-    lengths = with_values(X, X.data**2) @ np.ones(X.shape[1])
+    lengths = with_values(X, X.data**2) @ np.ones(X.shape[1]) + intercept_scaling**2
     condition = 2 * np.average(weight * lengths, weights=weight) / l2
     return bool((1 + condition) * np.log(1 / settings.tol) <= settings.max_iter)
 
