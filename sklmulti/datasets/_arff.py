@@ -12,7 +12,7 @@ from sklearn.utils import Bunch
 
 from .._utils.params import NONE, Rule, one_of, sequence_of
 from ._arff_labels import find_labels
-from ._arff_syntax import ArffFile, Attribute
+from ._arff_syntax import COMMENT, ArffFile, Attribute
 from ._files import PATH, FilePath, numbered_lines
 
 _TRUTH = {"0": 0, "1": 1, "no": 0, "yes": 1, "false": 0, "true": 1}
@@ -40,7 +40,7 @@ def load_arff(
     Parameters
     ----------
     path : str or path-like
-        A UTF-8 file, compressed if its name ends in ``.gz`` or ``.bz2``.
+        A UTF-8 file, compressed if its name ends in ``.gz``, ``.bz2`` or ``.xz``.
     labels : str, path-like, list of str or int, default=None
         Which attributes are the labels:
 
@@ -96,12 +96,12 @@ def load_arff(
     """
     _LABELS.check("labels", labels)
     one_of("error", "nan").check("unknown", unknown)
-    with numbered_lines(path) as lines:
+    with numbered_lines(path, comment=COMMENT) as lines:
         file = ArffFile(path, lines)
         label_positions, parents = find_labels(file, labels)
         others = sorted(set(range(len(file.attributes))) - set(label_positions))
-        X = _Table(file, others, are_labels=False, takes_nan=True)
-        Y = _Table(file, label_positions, are_labels=True, takes_nan=unknown == "nan")
+        X = _Table(file, others, are_labels=False, allow_nan=True)
+        Y = _Table(file, label_positions, are_labels=True, allow_nan=unknown == "nan")
         for row in file.rows():
             X.add(row)
             Y.add(row)
@@ -117,22 +117,22 @@ def load_arff(
 
 class _Encoding(NamedTuple):
     columns: range
-    column_of_value: dict[int, int] | None  # None for a numeric attribute
+    column_of: dict[int, int] | None  # the column that each nominal value sets to 1
 
 
 class _Table:
     """Some attributes of an ARFF file, gathered row by row as numeric columns."""
 
     def __init__(
-        self, file: ArffFile, positions: list[int], *, are_labels: bool, takes_nan: bool
+        self, file: ArffFile, positions: list[int], *, are_labels: bool, allow_nan: bool
     ):
         self.file = file
-        self.are_labels, self.takes_nan = are_labels, takes_nan
+        self.are_labels, self.allow_nan = are_labels, allow_nan
         self.names: list[str] = []
         self.encodings = {i: self._encode(file.attributes[i]) for i in positions}
-        # What a sparse row leaves out has its first value, and that may have a column.
+        # A nominal attribute that a sparse row leaves out has its first value.
         self.defaults = {
-            i: 0 for i, (_, marks) in self.encodings.items() if marks and 0 in marks
+            i: 0 for i, code in self.encodings.items() if 0 in (code.column_of or ())
         }
         self.values, self.columns, self.ends = array("d"), array("i"), array("q", [0])
 
@@ -151,21 +151,21 @@ class _Table:
             )
         if self.are_labels or sorted(values) == ["0", "1"]:
             self.names.append(name)
-            marks = {i: first for i, truth in enumerate(truths) if truth}
+            column_of = {i: first for i, truth in enumerate(truths) if truth}
         else:
-            marked = [1] if len(values) == 2 else range(len(values))
-            self.names += [f"{name}={values[i]}" for i in marked]
-            marks = {i: column for column, i in enumerate(marked, first)}
-        return _Encoding(range(first, len(self.names)), marks)
+            kept = [1] if len(values) == 2 else range(len(values))
+            self.names += [f"{name}={values[i]}" for i in kept]
+            column_of = {i: column for column, i in enumerate(kept, first)}
+        return _Encoding(range(first, len(self.names)), column_of)
 
     def add(self, row: dict[int, Any]) -> None:
         for position, value in (self.defaults | row).items():
             if position not in self.encodings:
                 continue
-            columns, marks = self.encodings[position]
-            if value is not None and marks is not None:
-                if value in marks:
-                    self.columns.append(marks[value])
+            columns, column_of = self.encodings[position]
+            if value is not None and column_of is not None:
+                if value in column_of:
+                    self.columns.append(column_of[value])
                     self.values.append(1)
             elif value != 0:
                 if self.are_labels and value != 1:
@@ -176,7 +176,7 @@ class _Table:
         self.ends.append(len(self.columns))
 
     def _check_label(self, name: str, value: float | None) -> None:
-        if value is not None or not self.takes_nan:
+        if value is not None or not self.allow_nan:
             got = '? (pass unknown="nan" to keep it)' if value is None else value
             raise self.file.error(f"label {name!r} must be 0 or 1; got {got}")
 

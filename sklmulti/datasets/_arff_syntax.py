@@ -3,6 +3,7 @@
 import re
 import reprlib
 from collections.abc import Callable, Iterator
+from itertools import chain
 from typing import Any, NamedTuple
 
 from .._utils.lookalikes import QUOTED
@@ -13,7 +14,8 @@ _BLANK = " \t\n\r\v\f,"
 _TOKEN = re.compile(rf"""({QUOTED})|([^\s,{{}}'"]+)|([^\s,])""", re.ASCII)
 _SPECIAL = re.compile(r"""[{}'"?]""")
 _EMPTY_VALUE = re.compile(r",\s*,", re.ASCII)
-_COMMENTED = re.compile(rf"""((?:[^%'"]|{QUOTED})*)%""")
+COMMENT = rf"""((?:[^%'"]|{QUOTED})*)%"""
+_DATA = re.compile(r"@data\b[\s,]*", re.IGNORECASE | re.ASCII)
 _ATTRIBUTE = re.compile(
     rf"""@attribute\s+(?P<name>{QUOTED}|[^\s{{'"][^\s{{]*(?=[\s{{]))\s*"""
     # Weka skips what follows a numeric type, such as the range in "real [0,10]".
@@ -70,21 +72,18 @@ class ArffFile:
 
     def _dense(self, line: str) -> Iterator[tuple[int, str | None]]:
         if len(values := self._split(line)) != len(self.attributes):
-            raise self._misfit()
+            raise self._wrong_width()
         return enumerate(values)
 
     def _sparse(self, line: str) -> Iterator[tuple[int, str | None]]:
         tokens: list[Any] = self._split(line[1:].removesuffix("}"))
-        try:
-            positions = list(map(int, tokens[::2]))
-        except (TypeError, ValueError):
-            raise self._malformed() from None
-        if line[-1] != "}" or len(tokens) % 2:
+        indices = tokens[::2]
+        are_digits = all(indices) and re.fullmatch("[0-9]*", "".join(indices))
+        if not are_digits or line[-1] != "}" or len(tokens) % 2:
             raise self._malformed()
-        if positions and not 0 <= min(positions) <= max(positions) < len(
-            self.attributes
-        ):
-            raise self._misfit()
+        positions = list(map(int, indices))
+        if max(positions, default=0) >= len(self.attributes):
+            raise self._wrong_width()
         if len(set(positions)) < len(positions):
             raise self.error("an index is given twice; keep one value")
         return zip(positions, tokens[1::2], strict=True)
@@ -106,12 +105,12 @@ class ArffFile:
     def _malformed(self) -> ValueError:
         return self.error("expected values as in a,'b c',3 or {0 a,2 3}")
 
-    def _misfit(self) -> ValueError:
+    def _wrong_width(self) -> ValueError:
         return self.error(f"the row does not fit the {len(self.attributes)} attributes")
 
     def _statements(self, lines: NumberedLines) -> Iterator[str]:
         for number, line in lines:
-            if "%" in line and (commented := _COMMENTED.match(line)):
+            if "%" in line and (commented := re.match(COMMENT, line)):
                 line = commented[1]
             if line := line.rstrip(_BLANK).lstrip(" \t"):
                 self._number, self._line = number, line
@@ -120,11 +119,12 @@ class ArffFile:
     def _read_header(self) -> None:
         names: set[str] = set()
         for line in self._lines:
-            keyword = line.replace("\t", " ").partition(" ")[0].lower()
-            if keyword == "@data" and self.attributes:
+            if self.attributes and (keyword := _DATA.match(line)):
+                if first_row := line[keyword.end() :]:
+                    self._lines = chain([first_row], self._lines)
                 return
-            if keyword == "@relation":
-                self.relation = line[len(keyword) :].strip()
+            if line.lower().startswith("@relation"):
+                self.relation = line
                 continue
             self._declare(line)
             if (name := self.attributes[-1].name) in names:
@@ -141,7 +141,7 @@ class ArffFile:
         name = _unquote(match["name"]) if match["name"][0] in "'\"" else match["name"]
         if match["values"] is None:
             self.attributes.append(Attribute(name, None))
-            self._converters.append(float)
+            self._converters.append(_to_float)
             return
         listed = self._split(match["values"])
         index_of = {value: i for i, value in enumerate(listed) if value is not None}
@@ -149,6 +149,13 @@ class ArffFile:
             raise self.error(f"{name!r} must list each value once, and not '?'")
         self.attributes.append(Attribute(name, list(index_of)))
         self._converters.append(index_of.__getitem__)
+
+
+def _to_float(text: str) -> float:
+    """Refuse what only Python takes for a number: "1_0", or other scripts' digits."""
+    if "_" in text or not text.isascii():
+        raise ValueError(text)
+    return float(text)
 
 
 def _unquote(quoted: str) -> str:

@@ -28,7 +28,7 @@ def load_fasttext(path: FilePath, *, label_prefix: str = "__label__") -> Bunch:
     Parameters
     ----------
     path : str or path-like
-        A UTF-8 file, compressed if its name ends in ``.gz`` or ``.bz2``.
+        A UTF-8 file, compressed if its name ends in ``.gz``, ``.bz2`` or ``.xz``.
     label_prefix : str, default="__label__"
         What marks a word as a tag, like fastText's option ``-label``. A file in which
         no word starts with it is an error.

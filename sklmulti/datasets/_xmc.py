@@ -16,6 +16,7 @@ from .._utils.types import Indices
 from ._files import PATH, FilePath, NumberedLines, line_error, numbered_lines
 
 _MAX_SIZE = 2**31 - 1
+_COMMENT = "[^#]*#"
 _HEADER = re.compile(r"\s*(\d+)\s+(\d+)\s+(\d+)\s*", re.ASCII)
 # The first line of each file in the split format. NumPy writes a header after "#".
 _MATRIX_HEADER = re.compile(r"\s*(?:#\s*)?(\d+)\s+(\d+)\s*", re.ASCII)
@@ -45,7 +46,7 @@ def load_xmc(
     Parameters
     ----------
     path : str or path-like
-        A UTF-8 file, compressed if its name ends in ``.gz`` or ``.bz2``.
+        A UTF-8 file, compressed if its name ends in ``.gz``, ``.bz2`` or ``.xz``.
     labels : str or path-like, default=None
         The file of labels, for a data set in the split format, such as
         ``trn_X_Y.txt``. `path` is then the file of features, such as ``trn_X_Xf.txt``.
@@ -107,7 +108,7 @@ def _read_rows(
     path: FilePath, n_features: int | None, n_labels: int | None
 ) -> tuple[sparse.csr_matrix, sparse.csr_matrix]:
     """Read a file whose rows have both labels and features."""
-    with numbered_lines(path) as lines:
+    with numbered_lines(path, comment=_COMMENT) as lines:
         number, first = _first_line(path, lines)
         like_matrix = _MATRIX_HEADER.fullmatch(first)
         if like_matrix and "#" not in first:
@@ -139,7 +140,7 @@ def _read_rows(
 
 def _read_matrix(path: FilePath, kind: str, width: int | None) -> sparse.csr_matrix:
     """Read a file of the split format, whose columns are of a `kind`."""
-    with numbered_lines(path) as lines:
+    with numbered_lines(path, comment=_COMMENT) as lines:
         number, first = _first_line(path, lines)
         if not (header := _MATRIX_HEADER.fullmatch(first)):
             problem = (

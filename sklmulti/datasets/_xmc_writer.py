@@ -22,7 +22,7 @@ def dump_xmc(X: Any, Y: Any, path: FilePath) -> None:
     Y : array-like or sparse matrix of shape (n_samples, n_labels)
         1 where a row has a label, and 0 elsewhere.
     path : str or path-like
-        The file to write, compressed if its name ends in ``.gz`` or ``.bz2``.
+        The file, compressed if its name ends in ``.gz``, ``.bz2`` or ``.xz``.
 
     Examples
     --------
@@ -44,7 +44,7 @@ def dump_xmc(X: Any, Y: Any, path: FilePath) -> None:
         )
     if (Y.data != 1).any():
         raise ValueError(f"Y must hold only 0 and 1; got {Y.data[Y.data != 1][0]:g}.")
-    with open_text(path, "wt", "utf-8") as file:
+    with open_text(path, "wt", newline="\n") as file:
         file.write(f"{X.shape[0]} {X.shape[1]} {Y.shape[1]}\n")
         file.writelines(_format_row(X, Y, row) for row in range(X.shape[0]))
 

@@ -127,7 +127,11 @@ def test_bad_labels(labels, message, write):
         ("1,0,'',0", "must be a number"),
         ("1,0,'?',0", "must be a number"),
         ("{2 1,2 5}", "an index is given twice"),
-        ("{-1 1}", "does not fit the 4 attributes"),
+        ("{-1 1}", "expected values"),
+        ("{0_2 1}", "expected values"),
+        ("{? 1}", "expected values"),
+        ("1,0,1_0,0", "'price' must be a number; got '1_0'"),
+        ("{2 \u0661}", "'price' must be a number"),
         ("{2 1", "expected values"),
         ("1,0,3,0,{2}", "row weights are not supported"),
         ("{2 1}, {0.5}", "row weights are not supported"),
@@ -175,6 +179,28 @@ def test_what_weka_takes_for_separators_and_skips(write):
         dataset.data.toarray(),
         [[3, 0, 1, 0, 0], [0.5, 0, 0, 1, 0], [8, 0, 0, 0, 1], [2, 1, 0, 0, 0]],
     )
+
+
+@pytest.mark.parametrize(
+    "start",
+    [
+        "@data 1,0,2.5,0",
+        "@DATA\t1 0 2.5 0 % hot",
+        "@data,1,0,2.5,0",
+        "@data{0 1,2 2.5}",
+    ],
+)
+def test_the_first_row_may_follow_the_keyword(start, write):
+    text = TEAS.replace("@data\n1,0,2.5,0", start)
+    assert load_arff(write(text)).data.toarray().tolist() == [[2.5, 0], [4, 1]]
+    with pytest.raises(ValueError, match="line 6: 'price' must be a number"):
+        load_arff(write(text.replace("2.5", "cheap")))
+
+
+def test_a_quoted_percent_sign_does_not_excuse_another_encoding(write):
+    text = TEAS.replace("price", "'% café'")
+    with pytest.raises(ValueError, match=r"not UTF-8 text \(byte 0xe9 on line 4\)"):
+        load_arff(write(text.encode("latin-1")))
 
 
 def test_unknown_labels_become_nan_on_request(write):

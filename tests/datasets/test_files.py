@@ -2,6 +2,7 @@
 
 import bz2
 import gzip
+import lzma
 import unicodedata
 
 import pytest
@@ -36,6 +37,10 @@ PIECES = [
 ]
 
 each_reader = pytest.mark.parametrize("read", SAMPLES)
+each_compression = pytest.mark.parametrize(
+    ("module", "name"),
+    [(gzip, "rows.gz"), (gzip, "ROWS.GZ"), (bz2, "rows.bz2"), (lzma, "rows.xz")],
+)
 
 
 def plain(dataset):
@@ -61,9 +66,7 @@ def test_the_way_a_file_is_saved_changes_nothing(read, how, write):
 
 
 @each_reader
-@pytest.mark.parametrize(
-    ("module", "name"), [(gzip, "rows.gz"), (gzip, "ROWS.GZ"), (bz2, "rows.bz2")]
-)
+@each_compression
 def test_compressed_files(read, module, name, write):
     packed = write(module.compress(SAMPLES[read].encode("utf-8-sig")), name)
     assert plain(read(str(packed))) == plain(read(write(SAMPLES[read])))
@@ -74,10 +77,10 @@ def test_compressed_files(read, module, name, write):
     "damage",
     [lambda b: b[:-12], lambda b: b[2:], lambda b: b[:10] + b"\xff" * 9 + b[19:]],
 )
-@pytest.mark.parametrize(("module", "name"), [(gzip, "rows.gz"), (bz2, "rows.bz2")])
+@each_compression
 def test_damaged_compressed_files(read, damage, module, name, write):
     path = write(damage(module.compress(SAMPLES[read].encode())), name)
-    with pytest.raises(ValueError, match=f"{name} is not a whole (gzip|bzip2) file"):
+    with pytest.raises(ValueError, match=f"{name} is not a whole {name[4:]} file"):
         read(path)
 
 
@@ -88,6 +91,13 @@ def test_other_encodings_are_refused(read, encoding, n_blank_lines, write):
     text = SAMPLES[read].encode("ascii", "replace").decode() + "\n" * n_blank_lines
     with pytest.raises(ValueError, match=r"rows\.txt is not UTF-8"):
         read(write((text + "é\n").encode(encoding)))
+
+
+@pytest.mark.parametrize(("read", "mark"), [(load_arff, b"%"), (load_xmc, b"#")])
+def test_comments_may_be_in_any_encoding(read, mark, write):
+    comment = mark + " Jürgen's thé\n".encode("latin-1")
+    content = comment + SAMPLES[read].encode().replace(b"\n", b" " + comment)
+    assert plain(read(write(content))) == plain(read(write(SAMPLES[read])))
 
 
 @each_reader

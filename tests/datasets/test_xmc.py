@@ -1,3 +1,5 @@
+import _pyio
+import lzma
 import tracemalloc
 
 import numpy as np
@@ -189,3 +191,14 @@ def test_citeulike_within_three_times_its_arrays(data_home):
     assert peak < 3 * sum(
         a.nbytes for A in (X, Y) for a in (A.data, A.indices, A.indptr)
     )
+
+
+@pytest.mark.parametrize(("name", "unpack"), [("a", bytes), ("a.xz", lzma.decompress)])
+def test_lines_end_in_line_feeds_on_windows_too(name, unpack, tmp_path, monkeypatch):
+    # The Python version of the io module takes its line ends from os.linesep.
+    with monkeypatch.context() as windows:
+        windows.setattr("os.linesep", "\r\n")
+        windows.setattr("builtins.open", _pyio.open)
+        windows.setattr("io.TextIOWrapper", _pyio.TextIOWrapper)
+        dump_xmc([[2]], [[1]], tmp_path / name)
+    assert unpack((tmp_path / name).read_bytes()) == b"1 1 1\n0 0:2\n"
