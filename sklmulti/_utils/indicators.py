@@ -1,5 +1,6 @@
-"""The one form of a target inside, and how 0/1 matrices are read into it."""
+"""The internal form of every target, and how 0/1 matrices are read into it."""
 
+import warnings
 from numbers import Real
 from typing import Any, NamedTuple, NoReturn
 
@@ -11,6 +12,9 @@ from .frames import column_names, is_missing, is_sparse_frame
 from .lookalikes import refuse_truth_words
 from .rows import entry_rows
 from .validation import canonical_csr
+
+# A label with so many ones and no 0 among its known entries hardly has them by chance.
+_MANY_ONES = 10
 
 
 class Target(NamedTuple):
@@ -50,7 +54,7 @@ def encode_sparse(y: Any, unknown: str) -> Target:
     if y.ndim != 2 or 0 in y.shape:
         raise ValueError(f"A sparse y must be 2-D and not empty; got shape {y.shape}.")
     Y = canonical_csr(y, "y")
-    ones, gaps = _sort_entries(Y.data, entry_rows(Y), Y.indices, Y.shape, unknown)
+    ones, gaps = _ones_and_unknowns(Y.data, entry_rows(Y), Y.indices, Y.shape, unknown)
     kind = "sparse_matrix" if isinstance(y, sparse.spmatrix) else "sparse_array"
     return Target(ones, np.arange(Y.shape[1]), kind, y.dtype.name, gaps)
 
@@ -61,7 +65,7 @@ def encode_dense(y: NDArray[Any], unknown: str) -> Target:
     if dtype.kind not in "biuf":
         y, dtype = _as_floats(y), np.dtype(np.int64)
     rows, columns = np.nonzero(y)
-    ones, gaps = _sort_entries(y[rows, columns], rows, columns, y.shape, unknown)
+    ones, gaps = _ones_and_unknowns(y[rows, columns], rows, columns, y.shape, unknown)
     return Target(ones, np.arange(y.shape[1]), "dense", dtype.name, gaps)
 
 
@@ -114,7 +118,7 @@ def _as_floats(y: NDArray[Any]) -> NDArray[Any]:
     return np.where(known.reshape(y.shape), y, np.nan).astype(np.float64)
 
 
-def _sort_entries(
+def _ones_and_unknowns(
     values: NDArray[Any],
     rows: NDArray[Any],
     columns: NDArray[Any],
@@ -134,20 +138,35 @@ def _sort_entries(
     if not allowed.all():
         first = allowed.argmin()
         _refuse_entry(values[first], rows[first], columns[first])
+    n_ones = np.bincount(columns[is_one], minlength=shape[1])
+    has_no_zero = np.bincount(columns, minlength=shape[1]) == shape[0]
+    suspect = has_no_zero & (n_ones > 0) & (n_ones < shape[0])
+    suspect &= has_no_zero.all() | (n_ones >= _MANY_ONES)
+    if suspect.any():
+        warnings.warn(
+            f"{suspect.sum()} of the {shape[1]} columns of y, such as column "
+            f"{suspect.argmax()}, hold 1 and missing values but no 0. A model would "
+            "always predict their labels, since missing values are left out. If a "
+            "blank means that the label is absent, fill it with 0.",
+            stacklevel=2,
+        )
     return collect(is_one), collect(~is_one)
 
 
 def _refuse_entry(value: Any, row: Any, column: Any) -> NoReturn:
     value = value.item() if isinstance(value, np.generic) else value
-    shown, advice = repr(value), "Integer tags go in sets, as in [{0, 2}, {1, 3}]."
-    if is_missing(value):
-        shown = "a missing value (NaN)"
+    shown = "a missing value (NaN)" if is_missing(value) else repr(value)
+    if shown in ("-1", "-1.0", "''") or is_missing(value):
         advice = (
-            'To leave out the entries that are not known, set unknown="ignore" on '
+            "If that means that the label is absent, write 0. If it means that the "
+            'entry is not known, write NaN, and set unknown="ignore" on '
             "RobustHingeClassifier, RobustHingeClassifierCV, SigmoidClassifier or "
-            "OneVsAllClassifier. If they mean that the label is absent, fill them "
-            "with 0."
+            "OneVsAllClassifier."
         )
+    elif isinstance(value, str):
+        advice = "If each row lists its tags, pass np.asarray(y).tolist()."
+    else:
+        advice = "Integer tags go in sets, as in [{0, 2}, {1, 3}]."
     raise ValueError(
         f"A 2-D y is an indicator matrix of 0 and 1; got {shown} at row {row}, column "
         f"{column}. {advice}"

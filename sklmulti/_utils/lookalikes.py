@@ -2,70 +2,106 @@
 
 import re
 import reprlib
+import warnings
 from collections import Counter
 from collections.abc import Collection, Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 QUOTED = r"""(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
-# The start of a printed list, tuple or set of strings, or a whole list of integers.
-LIST_OF_STRINGS = re.compile(r"""[\[({]\s*(?:np\.str_\(|u)?['"]""")
-_LIST_OF_INTEGERS = re.compile(r"[\[({][\d\s,]*[\])}]")
+# What Python, NumPy, pandas, JSON and SQL print for a missing value.
+MISSING = r"(?:nan|NaN|np\.nan|None|<NA>|null|NULL)"
+# How only a printed collection starts.
+LIST_START = re.compile(
+    rf"""[\[({{]\s*(?:u?['"]|[\[({{]|np\.\w+\(|{MISSING}(?!\w))"""  # ['tea' or [{
+    r"""|\w+\(['"\[{]|(?:frozen)?set\(\)"""  # frozenset({
+    r"|<.*>\s*<"  # <tea><
+)
+# Text in one pair of brackets, which may be a list, or a label such as "[deleted]".
+BRACKETED = re.compile(r"\[[^][]*\]|\{[^{}]*\}|\([^()]*\)|<[^<>]*>")
+_MATRIX_ENTRY = re.compile(r"0(\.\d*)?|1(\.0*)?|(np\.)?(true|false)_?", re.I)
 
-# Tags that are joined give many compound values. Below this share of all values, they
+# The names of real classes seldom hold the first kind, and often hold the second.
+_CLEAR_SEPARATORS = ",;|\t\n\N{FULLWIDTH COMMA}、\N{FULLWIDTH SEMICOLON}"
+_AMBIGUOUS_SEPARATORS = "/+ "
+# A compound is a value with several parts. Below this share of all values, compounds
 # are taken for a few classes such as "salt, pepper" beside "salt" and "pepper".
-_LEAST_COMPOUND_SHARE = 0.1
-# Weak signs, such as a space or a part's position, count from this many compounds on.
+_MIN_COMPOUND_SHARE = 0.1
+# Weak evidence, such as a slash or a part's position, needs this many compounds.
 _MANY_COMPOUNDS = 20
-# The share of the compounds that must show a sign.
-_TELLING_SHARE = 0.3
+# Evidence counts if this share of the compounds shows it.
+_MIN_EVIDENCE_SHARE = 0.3
 
 _TRUTH_WORDS = {"true": "false", "1": "0", "yes": "no", "t": "f", "y": "n"}
 
 
-def refuse_joined_tags(values: Collection[str]) -> None:
-    """Raise an error if the distinct strings of y are plainly several tags each."""
-    if (example := _printed_list(values)) is not None:
-        call = "parse_tags(y)"
-    elif (found := find_separator(values)) is not None:
-        separator, example = found
-        call = f"parse_tags(y, sep={separator!r})"
-    else:
-        return
-    raise ValueError(
-        f"y seems to hold several tags in one string, as in {reprlib.repr(example)}, "
-        f"which would count as a single label. Split them with sklmulti.datasets.{call}"
-        ". If each string really is one class, pass LabelEncoder().fit_transform(y)."
-    )
+class JoinedTags(NamedTuple):
+    """Evidence that strings hold several tags each."""
+
+    example: str
+    separator: str | None  # None for printed lists
+    is_certain: bool
+
+    def report(self, message: str) -> None:
+        """Raise an error, or warn if the strings may be real labels."""
+        if self.is_certain:
+            raise ValueError(message)
+        warnings.warn(message, stacklevel=2)
 
 
-def _printed_list(values: Collection[str]) -> str | None:
-    """Return one of the values, if most of them are printed lists."""
-    lists = [value for value in values if LIST_OF_STRINGS.match(value)]
-    if not lists:
-        lists = [value for value in values if _LIST_OF_INTEGERS.fullmatch(value)]
-        if len({len(re.findall(r"\d+", value)) for value in lists}) < 2:
-            return None  # intervals or coordinates, such as "[0, 10]"
-    return max(lists) if 2 * len(lists) >= len(values) else None
+def check_not_joined(values: Collection[str]) -> None:
+    """Raise an error or warn if the distinct strings of y hold several tags each."""
+    if found := _find_printed_lists(values) or find_joined_tags(values):
+        option = f", sep={found.separator!r}" if found.separator else ""
+        found.report(
+            "y seems to hold several tags in one string, as in "
+            f"{reprlib.repr(found.example)}, which counts as one label. Split them "
+            f"with sklmulti.datasets.parse_tags(y{option}). If each string really is "
+            "one class, pass LabelEncoder().fit_transform(y)."
+        )
 
 
-def find_separator(values: Collection[str]) -> tuple[str, str] | None:
-    """Return what joins the tags in distinct strings, and a value that shows it."""
-    for separator in ",;|\t\n ":
+def _find_printed_lists(values: Collection[str]) -> JoinedTags | None:
+    lists = [v for v in values if LIST_START.match(v) or BRACKETED.fullmatch(v)]
+    if not lists or 2 * len(lists) < len(values):
+        return None
+    # Intervals such as "[0, 10]", and coordinates, all have the same length.
+    n_gaps = {len(re.findall(r",|\d\.?\s+(?=\d)", value)) for value in lists}
+    is_matrix = n_gaps != {1} and are_matrix_rows(lists)
+    if len(n_gaps) > 1 or is_matrix or any(map(LIST_START.match, lists)):
+        return JoinedTags(max(lists), None, is_certain=True)
+    return None
+
+
+def are_matrix_rows(values: Iterable[str]) -> bool:
+    """Whether strings list equally many truth values or numbers from 0 to 1."""
+    lengths = set()
+    for value in values:
+        entries = re.sub(r"""[\w.]+\(|dtype=.*|[][(){}'",;|]""", " ", value).split()
+        if not all(map(_MATRIX_ENTRY.fullmatch, entries)):
+            return False
+        lengths.add(len(entries))
+    return len(lengths) == 1 and lengths.pop() > 1
+
+
+def find_joined_tags(values: Collection[str]) -> JoinedTags | None:
+    """Find a separator that joins tags in distinct strings."""
+    for separator in _CLEAR_SEPARATORS + _AMBIGUOUS_SEPARATORS:
         if not any(separator in value for value in values):
             continue
         split = {value: _parts(value, separator) for value in values}
         compounds = {value: parts for value, parts in split.items() if len(parts) > 1}
         many = len(compounds) >= _MANY_COMPOUNDS
-        if len(compounds) < _LEAST_COMPOUND_SHARE * len(values):
+        if len(compounds) < _MIN_COMPOUND_SHARE * len(values):
             continue
         if separator == " " and not many:  # "blue green" is a class, beside "blue"
             continue
+        is_certain = separator in _CLEAR_SEPARATORS or (many and separator != " ")
         alone = {parts[0] for parts in split.values() if len(parts) == 1}
         joined = [v for v, parts in compounds.items() if alone.issuperset(parts)]
-        if len(joined) >= _TELLING_SHARE * len(compounds):
-            return separator, min(joined)
-        if many and separator != " " and _parts_move(list(compounds.values())):
-            return separator, min(compounds)
+        if len(joined) >= _MIN_EVIDENCE_SHARE * len(compounds):
+            return JoinedTags(min(joined), separator, is_certain)
+        if many and is_certain and _parts_change_position(list(compounds.values())):
+            return JoinedTags(min(compounds), separator, is_certain)
     return None
 
 
@@ -73,7 +109,7 @@ def _parts(value: str, separator: str) -> list[str]:
     return list(filter(None, map(str.strip, value.split(separator))))
 
 
-def _parts_move(compounds: list[list[str]]) -> bool:
+def _parts_change_position(compounds: list[list[str]]) -> bool:
     """Whether the parts that begin and end many values also stand elsewhere.
 
     This finds tags that seldom occur alone. The root of a path in a hierarchy keeps its
@@ -84,7 +120,7 @@ def _parts_move(compounds: list[list[str]]) -> bool:
     moving = [parts[0] in not_first and parts[-1] in not_last for parts in compounds]
     lengths = Counter(map(len, compounds))
     n_unusual = len(compounds) - max(lengths.values())
-    return min(sum(moving), 2 * n_unusual) >= _TELLING_SHARE * len(compounds)
+    return min(sum(moving), 2 * n_unusual) >= _MIN_EVIDENCE_SHARE * len(compounds)
 
 
 def refuse_truth_words(values: Iterable[Any]) -> None:

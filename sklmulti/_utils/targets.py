@@ -1,11 +1,12 @@
-"""Any y in, one sparse indicator inside, the same kind of y out."""
+"""Convert any y to a sparse indicator, and predictions back to the form of y."""
 
 from collections.abc import Iterable
-from itertools import chain, pairwise
+from itertools import chain, filterfalse, pairwise
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
+from narwhals.dependencies import is_polars_series
 from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.utils import assert_all_finite, column_or_1d
@@ -13,7 +14,7 @@ from sklearn.utils.multiclass import check_classification_targets
 
 from .frames import as_frame, is_missing
 from .indicators import Target, encode_dense, encode_frame, encode_sparse, indicator
-from .lookalikes import refuse_joined_tags, refuse_truth_words
+from .lookalikes import check_not_joined, refuse_truth_words
 from .rows import entry_rows
 from .types import Indices
 from .validation import check_memory
@@ -26,10 +27,10 @@ def encode_target(y: Any, unknown: str = "error") -> Target:
 
     With `unknown="ignore"`, an indicator's missing values go into `Target.unknown`.
     """
-    return _encode(y, unknown, doubt_strings=True)
+    return _encode(y, unknown, check_joined=True)
 
 
-def _encode(y: Any, unknown: str, *, doubt_strings: bool) -> Target:
+def _encode(y: Any, unknown: str, *, check_joined: bool) -> Target:
     if y is None:
         raise ValueError("This call requires y to be passed, but the target y is None.")
     if sparse.issparse(y):
@@ -40,7 +41,7 @@ def _encode(y: Any, unknown: str, *, doubt_strings: bool) -> Target:
     if isinstance(rows, list | tuple):
         if _holds_collections(rows) and not _is_matrix(rows):
             target = _encode_tags(rows)
-            _refuse_false_tags(rows, target.labels)
+            _check_tags_are_split(rows, target.labels)
             return target
         rows = _list_to_array(rows)
     if rows.ndim not in (1, 2) or rows.size == 0:
@@ -48,7 +49,7 @@ def _encode(y: Any, unknown: str, *, doubt_strings: bool) -> Target:
         raise ValueError(f"y must be 1-D or 2-D, and not empty; got {got}.")
     if rows.ndim == 2 and rows.shape[1] > 1:
         return encode_dense(rows, unknown)
-    return _encode_classes(rows, doubt_strings)
+    return _encode_classes(rows, check_joined)
 
 
 def align_target(
@@ -68,7 +69,7 @@ def aligned_target(
     if kind == "tags" and isinstance(y, list | tuple) and _holds_collections(y):
         target = _encode_tags(y)  # integer tags stay tags in rows of one length
     else:
-        target = _encode(y, unknown, doubt_strings=kind != "classes")
+        target = _encode(y, unknown, check_joined=kind != "classes")
     Y = target.indicator
     if (target.kind == "classes") != (kind == "classes"):
         fitted, given = ("1-D", "multilabel")[:: 1 if kind == "classes" else -1]
@@ -146,11 +147,15 @@ def _as_rows(y: Any) -> Any:
         return y
     if np.ma.is_masked(y):
         return np.where(y.mask, None, y.data)
-    y = np.asarray(y)
-    is_column = y.ndim > 0 and y.size == len(y)
-    if y.dtype == object and is_column and _holds_collections(y.flat):
-        return y.ravel().tolist()
-    return y
+    array = np.asarray(y)
+    if array.dtype.kind == "T":  # NumPy's StringDType, which scikit-learn refuses
+        return array.astype(object)
+    if array.dtype == object and array.ndim == 2 and is_polars_series(y):
+        return array.tolist()  # NumPy has made a matrix of lists of a fixed length.
+    is_column = array.ndim > 0 and array.size == len(array)
+    if array.dtype == object and is_column and _holds_collections(array.flat):
+        return array.ravel().tolist()
+    return array
 
 
 def _holds_collections(rows: Any) -> bool:
@@ -179,21 +184,21 @@ def _list_to_array(y: Any) -> NDArray[Any]:
     return np.asarray(y, dtype=object if mixed else None)
 
 
-def _refuse_false_tags(rows: Any, tags: NDArray[Any]) -> None:
+def _check_tags_are_split(rows: Any, tags: NDArray[Any]) -> None:
     """Refuse lists of strings that are rows of a matrix, or cells yet to be split."""
     if tags.dtype != object:
         return
     if all(len(row) <= 1 for row in rows):
-        refuse_joined_tags(tags)
+        check_not_joined(tags)
     elif _is_rectangular(rows):
         refuse_truth_words(tags)
 
 
-def _encode_classes(y: NDArray[Any], doubt_strings: bool) -> Target:
+def _encode_classes(y: NDArray[Any], check_joined: bool) -> Target:
     y = column_or_1d(y, warn=True)
     is_text = y.dtype.kind in "UO" and any(isinstance(value, str) for value in y)
     if is_text:
-        _check_strings(y.tolist(), doubt_strings)
+        _check_strings(y.tolist(), check_joined)
     elif y.dtype != object:
         assert_all_finite(y, input_name="y")
     # scikit-learn's check also warns when most classes have one row, as is usual here.
@@ -205,9 +210,9 @@ def _encode_classes(y: NDArray[Any], doubt_strings: bool) -> Target:
     return Target(Y, classes, "classes")
 
 
-def _check_strings(y: list[Any], doubt_strings: bool) -> None:
-    if doubt_strings:
-        refuse_joined_tags({value for value in y if isinstance(value, str)})
+def _check_strings(y: list[Any], check_joined: bool) -> None:
+    if check_joined:
+        check_not_joined({value for value in y if isinstance(value, str)})
     for row, value in enumerate(y):
         if not isinstance(value, str):
             raise ValueError(
@@ -228,8 +233,10 @@ def _encode_tags(rows: Any) -> Target:
     types = set(map(type, tags))
     if all(issubclass(t, Integral) for t in types):
         labels = np.array(sorted(set(tags)), dtype=np.int64)
-    elif all(issubclass(t, str) for t in types):
+    elif all(issubclass(t, str) for t in types) and all(tags):
         labels = np.array(sorted(map(str, set(tags))), dtype=object)
+    elif any(map(_is_padding, tags)):  # as in the shorter paths of a taxonomy
+        return _encode_tags([list(filterfalse(_is_padding, row)) for row in rows])
     else:
         kind = str if isinstance(tags[0], str) else Integral
         i, tag = next(
@@ -242,3 +249,7 @@ def _encode_tags(rows: Any) -> Target:
     indices = np.fromiter(map(column_of.__getitem__, tags), np.intp, len(tags))
     indptr = np.cumsum([0, *map(len, rows)])
     return Target(indicator(indices, indptr, len(labels)), labels, "tags")
+
+
+def _is_padding(tag: Any) -> bool:
+    return not tag if isinstance(tag, str) else is_missing(tag)

@@ -21,15 +21,19 @@ def check_features(estimator: Any, X: Any, *, reset: bool) -> Any:
 
     The result may share memory with the caller's X, so it must only be read.
     """
-    if _holds_texts(X):
-        raise ValueError(
-            f"X holds texts, and {type(estimator).__name__} takes numbers. Put it in a "
-            "Pipeline after TfidfVectorizer."
-        )
     if sparse.issparse(X) and X.ndim == 2:
         X = canonical_csr(X, "X")
     dtype = np.float64 if sparse.issparse(X) else [np.float64, np.float32]
-    X = validate_data(estimator, X, accept_sparse="csr", dtype=dtype, reset=reset)
+    try:
+        X = validate_data(estimator, X, accept_sparse="csr", dtype=dtype, reset=reset)
+    except ValueError as error:
+        # Python's float() raises this for a text in any kind of container.
+        if not str(error).startswith("could not convert string to float"):
+            raise
+        raise ValueError(
+            f"X holds texts, and {type(estimator).__name__} takes numbers. Put it in a "
+            "Pipeline after TfidfVectorizer, or after a ColumnTransformer for a table."
+        ) from error
     if sparse.issparse(X) and not isinstance(X, sparse.csr_array):
         X = canonical_csr(X, "X")  # a DataFrame of sparse columns
     values = X.data if sparse.issparse(X) else X
@@ -40,11 +44,6 @@ def check_features(estimator: Any, X: Any, *, reset: bool) -> Any:
             f"{LARGEST_VALUE:g}. Scale the features."
         )
     return X
-
-
-def _holds_texts(X: Any) -> bool:
-    is_1d = isinstance(X, list | tuple) or getattr(X, "ndim", None) == 1
-    return is_1d and not sparse.issparse(X) and isinstance(next(iter(X), None), str)
 
 
 def canonical_csr(A: Any, name: str) -> sparse.csr_array:

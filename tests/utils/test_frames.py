@@ -16,8 +16,9 @@ from sklmulti._utils.targets import decode_target, encode_target
 
 X = np.random.default_rng(0).normal(size=(45, 3))
 Y = (X > 0).astype(int)
+DEFAULTS = [getattr(sklmulti, n)() for n in sklmulti.__all__ if "Classifier" in n]
 MODELS = [
-    *(getattr(sklmulti, n)() for n in sklmulti.__all__ if "Classifier" in n),
+    *DEFAULTS,
     sklmulti.OneVsAllClassifier(GaussianNB(), threshold="auto"),
     sklmulti.OneVsOneClassifier(GaussianNB()),
     sklmulti.LabelPowersetClassifier(GaussianNB(), threshold="auto"),
@@ -52,6 +53,23 @@ def test_one_column_of_lists_is_tags(frame, rows):
     table = frame({"tags": rows})
     for y in (table, table["tags"], np.asarray(table)):
         assert decode_target(encode_target(y)) == [tuple(sorted(row)) for row in rows]
+
+
+def test_lists_of_a_fixed_length_are_read_like_other_lists():
+    pl = pytest.importorskip("polars")
+    column = pl.Series([["b", "a"], ["c", None]], dtype=pl.Array(pl.String, 2))
+    for y in (column, column.to_frame(), column.cast(pl.Array(pl.Categorical, 2))):
+        assert decode_target(encode_target(y)) == [("a", "b"), ("c",)]
+    matrix = pl.Series(Y.tolist(), dtype=pl.Array(pl.Int8, 3))
+    assert_array_equal(decode_target(encode_target(matrix)), Y)
+
+
+@pytest.mark.parametrize("model", DEFAULTS, ids=repr)
+def test_texts_in_a_column_are_pointed_to_a_vectorizer(model, frame):
+    table = frame({"size": [1, 2, 3], "text": [None, "sour dough", "soup"]})
+    for texts in table, table["text"]:
+        with pytest.raises(ValueError, match=r"X holds texts.*TfidfVectorizer"):
+            clone(model).fit(texts, [0, 1, 0])
 
 
 def test_a_sparse_frame_stays_sparse():

@@ -47,6 +47,22 @@ def test_missing_entries_are_set_apart_or_refused(form):
         encode_target(y)
 
 
+@pytest.mark.parametrize("form", [f for f in FORMS if "sparse pandas w" not in f])
+def test_a_table_of_ones_and_blanks_is_a_warning(form):
+    y = FORMS[form](np.where(np.eye(3), 1, np.nan))
+    with pytest.warns(UserWarning, match="3 of the 3 columns .* no 0.*fill it with 0"):
+        encode_target(y, unknown="ignore")
+
+
+@pytest.mark.filterwarnings("error")
+def test_one_column_of_ones_and_blanks_is_a_warning_unless_it_may_be_chance():
+    Y = np.tile([[1, 1, 1, np.nan], [0, np.nan, 1, np.nan]], (10, 1))
+    with pytest.warns(UserWarning, match="1 of the 4 columns of y, such as column 1"):
+        encode_target(Y, unknown="ignore")
+    encode_target(Y[:6], unknown="ignore")
+
+
+@pytest.mark.filterwarnings("ignore:.*but no 0")
 @given(
     arrays(
         float,

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
+from sklmulti import OneVsAllClassifier
 from sklmulti._utils.targets import align_target, encode_target
 from sklmulti.datasets import load_fasttext
 
@@ -15,7 +16,16 @@ ROWS = [list(row) for size in (1, 2, 3) for row in combinations(WORDS, size)]
 
 @pytest.mark.parametrize("form", [list, np.array, pd.Series])
 @pytest.mark.parametrize(
-    "show", [*(s.join for s in [",", ", ", ";", "|", " "]), repr, json.dumps]
+    "show",
+    [
+        *(s.join for s in [", ", " + ", *",;|\uff0c\u3001\uff1b/+"]),
+        repr,
+        json.dumps,
+        lambda row: repr(frozenset(row)),
+        lambda row: repr([{"name": tag} for tag in row]),
+        lambda row: f"[{', '.join(row)}]",
+        lambda row: f"<{'><'.join(row)}>",
+    ],
 )
 def test_joined_tags_name_the_parser(form, show):
     with pytest.raises(ValueError, match=r"parse_tags.*LabelEncoder"):
@@ -29,6 +39,7 @@ def test_joined_tags_name_the_parser(form, show):
         ["rice,oven", "rice", np.nan, "oven"],
         [["rice,oven"], ["rice"], ["oven"]],
         ["[1, 5]", "[2]", "[]"],
+        ["[0, 1, 0]", "[1, 0, 1]"],
         [",".join(row) for row in ROWS if len(row) > 1]
         + [",".join(row[::-1]) for row in ROWS if len(row) > 1],
     ],
@@ -40,7 +51,26 @@ def test_few_rows_and_tags_that_are_never_alone(y):
 
 @pytest.mark.parametrize(
     "classes",
+    [[" ".join(row) for row in ROWS], ["rock", "pop", "rock/pop"], ["A", "B", "A+B"]],
+)
+def test_classes_that_may_be_joined_tags_fit_with_a_warning(classes):
+    X, y = np.tile(np.eye(len(classes)), (2, 1)), 2 * classes
+    with pytest.warns(UserWarning, match=r"parse_tags\(y, sep='[ /+]'\)"):
+        model = OneVsAllClassifier().fit(X, y)
+    assert model.predict(X).tolist() == y
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    "classes",
     [
+        ["folk", "blues", "folk blues"],
+        ["C", "C++", "A+", "N/A", "HIV/AIDS"],
+        [f"{kind}/{word}" for kind in ("image", "text", "audio") for word in WORDS],
+        [f"{day}/{month}/2020" for day in range(1, 9) for month in range(1, 9)],
+        ["(0, 1)", "(1, 0)", "(1, 1)"],
+        ["(255, 0, 0)", "(0, 255, 0)"],
+        ["<5", "<unk>", "<none>"],
         ["Smith, J.", "Smith, A.", "Jones, J.", "Smith"],
         [f"{last}, {first}" for last, first in permutations(WORDS, 2)] + ["a, b, Jr."],
         ["Paris, France", "Lyon, France", "France", "Rome, Italy", "Italy"],

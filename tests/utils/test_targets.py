@@ -8,15 +8,15 @@ from scipy import sparse
 from sklearn.exceptions import DataConversionWarning
 from sklearn.preprocessing import MultiLabelBinarizer
 
-from sklmulti import RobustHingeClassifierCV
+from sklmulti import OneVsAllClassifier, RobustHingeClassifierCV
 from sklmulti._utils.targets import align_target, decode_target, encode_target
 from sklmulti.metrics import f1_scorer
 
 
 @given(
-    st.lists(st.lists(st.text("ab é\0", max_size=2), max_size=4), min_size=1).filter(
-        any
-    )
+    st.lists(
+        st.lists(st.text("ab é\0", min_size=1, max_size=2), max_size=4), min_size=1
+    ).filter(any)
 )
 def test_tags_match_the_binarizer_and_come_back(rows):
     binarizer = MultiLabelBinarizer()
@@ -27,6 +27,26 @@ def test_tags_match_the_binarizer_and_come_back(rows):
         assert decode_target(target) == [tuple(sorted(set(row))) for row in rows]
 
 
+@pytest.mark.parametrize("padding", ["", None, np.nan, pd.NA])
+@pytest.mark.parametrize("form", [list, tuple, set, lambda row: np.array(row, object)])
+def test_padding_is_no_tag(form, padding):
+    rows = [form(row) for row in [("food", "rye"), ("food", padding), 2 * [padding]]]
+    target = encode_target(rows)
+    assert decode_target(target) == [("food", "rye"), ("food",), ()]
+    assert align_target(rows, target.labels, "tags").shape == (3, 2)
+
+
+@pytest.mark.skipif(not hasattr(np.dtypes, "StringDType"), reason="needs NumPy 2")
+def test_numpys_variable_width_strings():
+    X, y = np.eye(3)[[0, 1, 2] * 4], np.array(["rye", "tea", "jam"] * 4, dtype="T")
+    model = OneVsAllClassifier().fit(X, y)
+    assert model.predict(X).tolist() == y.tolist()
+    assert model.score(X, y) == f1_scorer("macro")(model, X, y) == 1
+    assert decode_target(encode_target([y[:2], y[:1]])) == [("rye", "tea"), ("rye",)]
+    with pytest.raises(ValueError, match="mixes strings with None"):
+        encode_target(np.array(["a", None], np.dtypes.StringDType(na_object=None)))
+
+
 def test_a_stored_zero_is_a_negative():
     Y = sparse.csr_array(([1, 0, 1], [0, 1, 1], [0, 2, 3]))
     assert encode_target(Y).indicator.nnz == 2
@@ -34,10 +54,13 @@ def test_a_stored_zero_is_a_negative():
 
 
 @pytest.mark.parametrize("form", [np.array, sparse.csc_array, pd.DataFrame, list])
-@pytest.mark.parametrize(("value", "shown"), [(2, "2"), (-1, "-1")])
-def test_a_wrong_entry_is_named_with_its_place(form, value, shown):
-    with pytest.raises(ValueError, match=f"got {shown} at row 1, column 2.* in sets"):
-        encode_target(form([[0, 1, 0], [1, 0, value]]))
+@pytest.mark.parametrize("unknown", ["error", "ignore"])
+@pytest.mark.parametrize(
+    ("value", "advice"), [(2, "in sets"), (-1, "write 0.*write NaN"), (-1.0, "write 0")]
+)
+def test_a_wrong_entry_is_named_with_its_place(form, unknown, value, advice):
+    with pytest.raises(ValueError, match=f"got {value} at row 1, column 2.* {advice}"):
+        encode_target(form([[0, 1, 0], [1, 0, value]]), unknown)
 
 
 @pytest.mark.parametrize(
@@ -52,7 +75,8 @@ def test_a_wrong_entry_is_named_with_its_place(form, value, shown):
             "mixes strings with None, at row 1",
         ),
         (["a", np.nan, "b"], "mixes strings with nan, at row 1"),
-        (np.array([["a", "b"], ["c", "d"]]), "got 'a' at row 0, column 0"),
+        (np.array([["a", "b"], ["c", "d"]]), "got 'a' at row 0, column 0.*tolist"),
+        (pd.DataFrame({"a": [1, ""], "b": ["", 1]}), "got '' at row 0.*write 0"),
         ([0.5, 1.5], "Unknown label type"),
         ([0, np.nan], "NaN"),
         (np.zeros((2, 2, 2)), "1-D or 2-D"),
