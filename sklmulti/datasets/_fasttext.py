@@ -1,6 +1,7 @@
 """Read fastText's format: raw text with tags among its words."""
 
 import re
+import warnings
 from unicodedata import normalize
 
 from sklearn.utils import Bunch
@@ -83,6 +84,12 @@ def load_fasttext(path: FilePath, *, label_prefix: str = "__label__") -> Bunch:
             f"{path} has no tag: no word starts with label_prefix={prefix!r}, and the "
             f"first row is {texts[0][:60]!r}. Pass the file's own label_prefix, and "
             "save it as UTF-8. For a column of a CSV file, use parse_tags."
+        )
+    if spaced := [name for name in names if len(name.split()) > 1]:
+        warnings.warn(
+            f"{path} has tags such as {spaced[0]!r}, since only ASCII white space ends "
+            "a tag. If that is a tag and some text, put a plain space between them.",
+            stacklevel=2,
         )
     return Bunch(data=texts, target=tag_sets, target_names=sorted(names))
 

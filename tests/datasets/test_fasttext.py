@@ -29,7 +29,8 @@ def test_tags_stand_anywhere_and_rows_may_lack_tags_or_text(write):
 
 def test_only_ascii_white_space_splits_and_only_a_line_feed_ends_a_row(write):
     text = "__label__red\xa0wine a\u2028b\fc\x85d\re\n__label__red\u3000rice f\0g\x1fh"
-    dataset = load_fasttext(write(text))
+    with pytest.warns(UserWarning, match="such as 'red.xa0wine'.* a plain space"):
+        dataset = load_fasttext(write(text))
     assert dataset.data == ["a\u2028b c\x85d e", "f g\x1fh"]
     assert dataset.target == [{"red\xa0wine"}, {"red\u3000rice"}]
 
