@@ -13,7 +13,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 _CLASS = r"\\[wWsSdD]|\[\^?(?:\\.|[^\\\]])+\]"
 _TOKEN_PATTERN = re.compile(
     rf"(?:\(\?u\))?(?P<bound>\\b)?(?P<classes>(?:{_CLASS})+)"
-    r"(?P<repeat>[+*]|\{\d+,?\d*\}|)(?(bound)\\b)"
+    r"(?P<repeat>[+*]|\{\d{1,3}(?:,\d{0,3})?\}|)(?(bound)\\b)"  # RE2 counts to 1,000.
 )
 OTHER, CASED, IGNORABLE = range(3)
 
@@ -26,22 +26,31 @@ def _all_characters() -> str:
 
 
 @cache
-def character_class(pattern: str) -> str:
-    """Spell out, for RE2, the characters that a class such as `\\w` has in Python."""
-    runs = re.findall(f"{pattern}+", _all_characters())
+def character_class(pattern: str, alphabet: str = r"[\s\S]") -> str:
+    """Spell out, for RE2, the characters that a class such as `\\w` has in Python.
+
+    If the text has only characters that match `alphabet`, fewer ranges are needed.
+    """
+    characters = "".join(re.findall(f"(?:{alphabet})+", _all_characters()))
+    runs = re.findall(f"(?:{pattern})+", characters)
     ranges = (rf"\x{{{ord(run[0]):x}}}-\x{{{ord(run[-1]):x}}}" for run in runs)
     return f"[{''.join(ranges)}]"
 
 
-class Tokens(NamedTuple):
-    """The tokens are the matches of `search` that match `keep` in full."""
+class TokenPatterns(NamedTuple):
+    """How to find tokens in two steps: runs of their characters, and then the tokens.
 
-    search: str
-    keep: str | None
+    RE2 copies a class for each repeat, and runs out of memory on one as large as
+    `\\w{2,15}`. Within the runs, the same class takes a single range.
+    """
+
+    run: str
+    token: str
+    separator: str | None  # to join the runs with; None if a token is a whole run
     may_hold_spaces: bool
 
 
-def translate_token_pattern(pattern: str) -> Tokens | None:
+def translate_token_pattern(pattern: str) -> TokenPatterns | None:
     """Return RE2 patterns that find the same tokens, or None if none are known.
 
     RE2 takes the longest match and Python the first. They agree on a row of classes
@@ -52,13 +61,19 @@ def translate_token_pattern(pattern: str) -> Tokens | None:
     classes = re.findall(_CLASS, parts["classes"])
     if re.fullmatch("".join(classes) + parts["repeat"], ""):
         return None
-    body = "".join(map(character_class, classes)) + parts["repeat"]
-    if not parts["bound"]:
-        return Tokens(body, None, any(re.match(one, " ") for one in classes))
-    if any(re.search(rf"{one}(?<!\w)", _all_characters()) for one in set(classes)):
-        return None
-    # Between two boundaries, word characters make up a whole word.
-    return Tokens(character_class(r"\w") + "+", body, False)
+    in_run = alphabet = "|".join(dict.fromkeys(classes))
+    if parts["bound"]:
+        if re.search(rf"(?:{in_run})(?<!\w)", _all_characters()):
+            return None
+        # Between two boundaries, word characters make up a whole word.
+        in_run, alphabet, separator = r"\w", r"\w", None
+    elif parts["classes"] + parts["repeat"] == f"{in_run}+":
+        separator = None
+    elif separator := re.sub(f"(?:{in_run})+", "", _all_characters())[:1]:
+        alphabet += f"|{re.escape(separator)}"
+    token = "".join(character_class(one, alphabet) for one in classes) + parts["repeat"]
+    run = character_class(in_run) + "+"
+    return TokenPatterns(run, token, separator, bool(re.match(in_run, " ")))
 
 
 @cache
@@ -68,7 +83,7 @@ def replacements(lowercase: bool, strip_accents: str | None) -> dict[str, str]:
     With "ascii", the table holds those that it keeps in some form, and it drops others.
     """
     vectorizer = CountVectorizer(lowercase=lowercase, strip_accents=strip_accents)
-    characters = _all_characters()[1:]  # but for the separator
+    characters = _all_characters()[1:]  # without "\0", which separates them
     results = vectorizer.build_preprocessor()("\0".join(characters)).split("\0")
     pairs = zip(characters, results, strict=True)
     if strip_accents == "ascii":

@@ -13,7 +13,7 @@ from numpy.typing import DTypeLike
 OPSET, IR_VERSION = 20, 9
 ML, MICROSOFT = "ai.onnx.ml", "com.microsoft"
 DOMAIN_VERSIONS = {"": OPSET, ML: 3, MICROSOFT: 1}
-END = 2**63 - 1  # of a slice
+END = 2**63 - 1  # the stop of a slice that runs to the end
 
 
 def check_extra() -> None:
@@ -75,12 +75,29 @@ class Graph:
         self._current.input.append(self._describe(name, dtype, shape))
         return Value(name)
 
-    def output(
-        self, name: str, x: Value, dtype: DTypeLike, shape: Sequence[Any]
-    ) -> None:
-        """Declare `x` an output."""
-        self._current.node.append(self._onnx.helper.make_node("Identity", [x], [name]))
-        self._current.output.append(self._describe(name, dtype, shape))
+    def finish(self, outputs: dict[str, tuple[Value, DTypeLike, list[Any]]]) -> None:
+        """Declare the outputs, each by its value, dtype and shape.
+
+        Loops over rows fail if there are none. So all the nodes move into one branch
+        of an `If`, whose other branch gives an empty batch empty outputs.
+        """
+        graph = self.model.graph
+        kinds = [(dtype, shape) for _, dtype, shape in outputs.values()]
+
+        def move_nodes() -> list[Value]:
+            self._current.node.extend(graph.node)
+            graph.ClearField("node")
+            return [value for value, _, _ in outputs.values()]
+
+        empty = [np.empty([0, *shape[1:]], dtype) for dtype, shape in kinds]
+        branches = {
+            "then_branch": self._body(move_nodes, [], kinds),
+            "else_branch": self._body(lambda: map(self._as_value, empty), [], kinds),
+        }
+        has_rows = self.Greater(self.Size(Value(graph.input[0].name)), 0)
+        results = self.If(has_rows, n_outputs=len(outputs), **branches)
+        for name, result, kind in zip(outputs, results, kinds, strict=True):
+            self._output(name, result, *kind)
 
     def strings(self, x: Value) -> Value:
         """Declare a vector of strings. Older checkers crash if they lack the rank."""
@@ -144,9 +161,13 @@ class Graph:
         self._current = body = self._onnx.GraphProto(name=self._name("body"))
         results = function(*(self.input(self._name("in"), *kind) for kind in inputs))
         for result, kind in zip(results, outputs, strict=True):
-            self.output(self._name("out"), result, *kind)
+            self._output(self._name("out"), result, *kind)
         self._current = outer
         return body
+
+    def _output(self, name: str, x: Value, dtype: DTypeLike, shape: Any) -> None:
+        self._current.node.append(self._onnx.helper.make_node("Identity", [x], [name]))
+        self._current.output.append(self._describe(name, dtype, shape))
 
     def _name(self, hint: str) -> Value:
         return Value(f"sklmulti/{hint}_{next(self._numbers)}")
@@ -173,7 +194,7 @@ class Graph:
         if array.dtype.kind in "UO":
             tensor = self._onnx.numpy_helper.from_array(array.astype(object), name)
             self.model.graph.initializer.append(tensor)
-        else:  # in place, since it may be most of the model
+        else:  # Built in place to save a copy, since it may be most of the model.
             self.model.graph.initializer.add(
                 name=name,
                 dims=array.shape,

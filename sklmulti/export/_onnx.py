@@ -112,10 +112,10 @@ def _add_classifier(g: Graph, view: LinearView, X: Any, sparse_rows: bool) -> No
     proba, shape = add_probabilities(g, view, margins), [N_ROWS, len(model.labels_)]
     if model._exclusive:
         classes = add_class(g, model, margins, proba)
-        g.output(OUTPUTS[0], classes, class_names(model).dtype, [N_ROWS])
+        label: Any = classes, class_names(model).dtype, [N_ROWS]
     else:
-        g.output(OUTPUTS[0], add_labels(g, model, margins, proba), np.int64, shape)
-    g.output(OUTPUTS[1], proba, np.float64, shape)
+        label = add_labels(g, model, margins, proba), np.int64, shape
+    g.finish({OUTPUTS[0]: label, OUTPUTS[1]: (proba, np.float64, shape)})
     names = json.dumps(model.labels_.tolist(), default=str)
     g.model.metadata_props.add(key="labels", value=names)
 

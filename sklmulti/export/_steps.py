@@ -23,6 +23,7 @@ from sklearn.preprocessing import (
     Normalizer,
     OneHotEncoder,
     OrdinalEncoder,
+    QuantileTransformer,
 )
 
 from ._columns import Block, Inputs, select, side_by_side
@@ -31,6 +32,8 @@ from ._text import add_tfidf, add_unit_rows, add_vectorizer
 
 Data = Inputs | list[Block]
 FLOAT64 = np.dtype(np.float64)
+# skl2onnx takes about ten seconds for this many quantiles, and minutes for 1,000.
+MAX_QUANTILES = 127
 
 
 def add_steps(g: Graph, steps: list[Any], data: Data) -> list[Block]:
@@ -66,6 +69,12 @@ def _add_step(g: Graph, step: Any, data: Data) -> Data:
     if kind is Normalizer:
         rows = side_by_side(g, _blocks(data))
         return [rows._replace(value=add_unit_rows(g, step.norm, rows.value))]
+    if kind is QuantileTransformer and step.n_quantiles_ > MAX_QUANTILES:
+        raise ValueError(
+            f"Cannot export QuantileTransformer with {step.n_quantiles_} quantiles, as "
+            f"skl2onnx is too slow on more than {MAX_QUANTILES}. Lower n_quantiles, or "
+            "export only the steps after it."
+        )
     return [_add_by_skl2onnx(g, step, _blocks(data))]
 
 
@@ -107,7 +116,7 @@ def _positions(key: Any, names: Any, n_columns: int) -> NDArray[Any]:
     def position(column: Any, offset: int = 0) -> Any:
         return list(names).index(column) + offset if isinstance(column, str) else column
 
-    if isinstance(key, slice):  # one of names includes its end
+    if isinstance(key, slice):  # A slice of names includes its end.
         key = slice(position(key.start), position(key.stop, 1), key.step)
     else:
         key = [position(column) for column in ([key] if np.isscalar(key) else key)]
@@ -115,7 +124,8 @@ def _positions(key: Any, names: Any, n_columns: int) -> NDArray[Any]:
 
 
 def _add_by_skl2onnx(g: Graph, step: Any, blocks: list[Block]) -> Block:
-    try:  # only now, as it lags behind scikit-learn, and other steps do without it
+    # skl2onnx lags behind scikit-learn, so only the steps that need it import it.
+    try:
         import skl2onnx
     except ImportError as error:
         raise ImportError(

@@ -5,7 +5,6 @@ and single letters in n-grams, and take log(1 + tf) for 1 + log(tf).
 """
 
 import re
-from functools import partial
 from itertools import chain
 from typing import Any, NoReturn
 
@@ -23,9 +22,9 @@ from ._characters import (
 )
 from ._graph import END, MICROSOFT, Graph, Value
 
-# The numbers of tokens that are in no term of the vocabulary.
+# Each token gets an integer code. These are for tokens outside the vocabulary.
 UNKNOWN, STOP_WORD = 0, -1
-# No character of a text becomes this.
+# The default of a lookup, which no character's replacement can equal.
 UNCHANGED = "<unchanged>"
 
 
@@ -43,7 +42,7 @@ def add_vectorizer(g: Graph, vectorizer: Any, texts: Value) -> Value:
     def features(text: Value) -> Value:
         text = _preprocessed(g, vectorizer, g.Reshape(text, [1]))
         counts = _count_terms(g, vectorizer, split(g, vectorizer, text))
-        terms = g.nonzero(counts)  # the arithmetic is done on these few alone
+        terms = g.nonzero(counts)  # Only the terms that occur are weighted.
         values = g.cast(g.Gather(counts, terms), np.float64)
         values = g.Min(values, 1.0) if vectorizer.binary else values
         if isinstance(vectorizer, TfidfVectorizer):
@@ -140,10 +139,11 @@ def _words(g: Graph, vectorizer: Any, text: Value) -> Value:
         )
     if tokens.may_hold_spaces and vectorizer.ngram_range[1] > 1:
         _refuse(vectorizer, "ngram_range", "its tokens may hold spaces, as n-grams do")
-    words = _tokenise(g, text, tokens.search)
-    if tokens.keep is None:
-        return words
-    return g.Compress(words, g.RegexFullMatch(words, pattern=tokens.keep), axis=0)
+    runs = _tokenise(g, text, tokens.run)
+    if tokens.separator is None:
+        return g.Compress(runs, g.RegexFullMatch(runs, pattern=tokens.token), axis=0)
+    separator = np.array(tokens.separator, object)  # NumPy's own strings drop a NUL.
+    return _tokenise(g, _join(g, g.StringConcat(runs, separator)), tokens.token)
 
 
 def _letters(g: Graph, vectorizer: Any, text: Value) -> Value:
@@ -158,8 +158,8 @@ def _letters(g: Graph, vectorizer: Any, text: Value) -> Value:
     return g.Where(g.RegexFullMatch(letters, pattern=f"{space}{{2,}}"), " ", letters)
 
 
-def _split_term(vectorizer: Any, term: str) -> list[str] | None:
-    """Return a term's tokens; None if it was given, but can never be counted."""
+def _split_term(vectorizer: Any, term: str) -> list[str]:
+    """Return a term's tokens; none if it is in the vocabulary but can never occur."""
     shortest, longest = vectorizer.ngram_range
     if vectorizer.analyzer == "word":
         tokens = term.split(" ") if longest > 1 else [term]
@@ -167,24 +167,25 @@ def _split_term(vectorizer: Any, term: str) -> list[str] | None:
         tokens = list(term)
     if vectorizer.analyzer == "char_wb":
         if not re.fullmatch(r" ?\S+ ?| ", term):
-            return None
+            return []
         if re.fullmatch(r" \S+ ", term):  # a whole word counts, however short
             shortest = 1
-    return tokens if shortest <= len(tokens) <= longest else None
+    return tokens if shortest <= len(tokens) <= longest else []
 
 
 def _count_terms(g: Graph, vectorizer: Any, tokens: Value) -> Value:
-    numbers: dict[str, int] = {}
+    codes: dict[str, int] = {}
     grams: dict[int, list[int]] = {}
-    split = partial(_split_term, vectorizer)
     for term, column in vectorizer.vocabulary_.items():
-        gram = [numbers.setdefault(t, len(numbers) + 1) for t in split(term) or ()]
-        grams[int(column)] = gram or [STOP_WORD - 1 - int(column)]  # which no token is
+        parts = _split_term(vectorizer, term)
+        gram = [codes.setdefault(part, len(codes) + 1) for part in parts]
+        # A term that can never be counted gets a code that no token has.
+        grams[int(column)] = gram or [STOP_WORD - 1 - int(column)]
     if vectorizer.analyzer == "word":
-        numbers |= dict.fromkeys(vectorizer.get_stop_words() or (), STOP_WORD)
+        codes |= dict.fromkeys(vectorizer.get_stop_words() or (), STOP_WORD)
 
-    found = g.lookup(tokens, {"": UNKNOWN} | numbers, UNKNOWN)
-    found = g.Concat(found, [UNKNOWN], axis=0)  # so that there is one
+    found = g.lookup(tokens, {"": UNKNOWN} | codes, UNKNOWN)
+    found = g.Concat(found, [UNKNOWN], axis=0)  # so that it is never empty
     # ONNX wants the n-grams in one list by length, and where each length starts.
     columns = sorted(grams, key=lambda column: len(grams[column]))
     sizes = np.bincount([len(gram) for gram in grams.values()])
@@ -194,7 +195,7 @@ def _count_terms(g: Graph, vectorizer: Any, tokens: Value) -> Value:
         min_gram_length=1,
         max_gram_length=len(sizes) - 1,
         max_skip_count=0,
-        pool_int64s=[number for column in columns for number in grams[column]],
+        pool_int64s=[code for column in columns for code in grams[column]],
         ngram_counts=np.cumsum(sizes * np.arange(len(sizes)))[:-1].tolist(),
         ngram_indexes=columns,
     )

@@ -24,6 +24,7 @@ from sklearn.preprocessing import (
     Normalizer,
     OneHotEncoder,
     OrdinalEncoder,
+    QuantileTransformer,
     StandardScaler,
 )
 
@@ -72,6 +73,7 @@ def test_a_frame_of_mixed_columns(exported, table):
     export = exported(model, X[X.columns[::-1]])
     assert sorted(export.inputs) == sorted(X.columns[:-1])
     export.check(X, 1e-5)
+    assert [output.shape for output in export.run(X[:0])] == [(0,), (0, 3)]
     assert (pickle.dumps(model), skl2onnx.supported_converters()) == (stored, known)
 
 
@@ -126,12 +128,30 @@ def test_dense_steps(exported, small, dtype):
         (HashingVectorizer(n_features=8), "the text"),
         (FunctionTransformer(np.exp), ["size"]),
         (SimpleImputer(add_indicator=True), ["price"]),
+        (QuantileTransformer(n_quantiles=150), ["weight"]),
     ],
 )
 def test_steps_without_a_converter_are_refused(table, step, column):
     X, y = table[0][column], table[1]
     with pytest.raises(ValueError, match=f"Cannot export {type(step).__name__}"):
         to_onnx(make_pipeline(step, SoftmaxClassifier()).fit(X, y), X)
+
+
+def test_a_few_quantiles_are_exported(exported, table):
+    X, y = table[0][["weight"]], table[1]
+    model = make_pipeline(QuantileTransformer(n_quantiles=10), SoftmaxClassifier())
+    exported(model.fit(X, y), X).check(X, 1e-5)
+
+
+@pytest.mark.parametrize("model", [RobustHingeClassifier(), SoftmaxClassifier()])
+@pytest.mark.parametrize("classes", [["a", "b"], [0.0, 1.0], [False, True], None])
+def test_an_empty_batch_gives_empty_outputs(exported, small, model, classes):
+    X, Y = small
+    model.fit(X, Y if classes is None else np.array(classes)[Y[:, 0]])
+    for sample in X, X.toarray():
+        export = exported(model, sample)
+        for empty, full in zip(export.run(X[:0]), export.run(X), strict=True):
+            np.testing.assert_array_equal(empty, full[:0], strict=True)
 
 
 def test_a_step_that_loses_digits_is_refused(table):

@@ -49,6 +49,9 @@ def random_model(vectorizer):
         TfidfVectorizer(analyzer="char_wb", ngram_range=(4, 5)),
         CountVectorizer(strip_accents="ascii", token_pattern=r"\b[a-z]{2,4}\b"),
         CountVectorizer(token_pattern=r"[^,;]+"),
+        CountVectorizer(token_pattern=r"\w{2,4}", ngram_range=(1, 2)),
+        CountVectorizer(token_pattern=r"[#a-c]\w{1,2}"),
+        CountVectorizer(token_pattern=r"[\s\S]{3}"),
         CountVectorizer(token_pattern=r"(?u)[^\W\d]\w*", ngram_range=(1, 2)),
         CountVectorizer(
             vocabulary=["salt", "the", "a", "salt salt"], stop_words=["the"]
@@ -60,6 +63,7 @@ def test_any_text_has_the_same_features(exported, vectorizer):
     export = exported(random_model(vectorizer), ["salt"])
     export.check(TEXTS)
     export.check([""])
+    assert [output.shape for output in export.run([])] == [(0, 3), (0, 3)]
     export.check([text.upper() for text in TEXTS])
 
     @settings(max_examples=10)
@@ -68,6 +72,14 @@ def test_any_text_has_the_same_features(exported, vectorizer):
         export.check(texts)
 
     check()
+
+
+@pytest.mark.parametrize(
+    "pattern", [r"\b\w{2,15}\b", r"\w{2,100}", r"\b[^\W\d]{2,30}\b", r"[^\W\d]\w{1,30}"]
+)
+def test_counted_repeats_print_nothing(exported, capfd, pattern):
+    exported(random_model(CountVectorizer(token_pattern=pattern)), TEXTS).check(TEXTS)
+    assert capfd.readouterr().err == ""
 
 
 @pytest.mark.parametrize(
@@ -81,6 +93,7 @@ def test_any_text_has_the_same_features(exported, vectorizer):
         {"token_pattern": r"\b[\w-]+\b"},
         {"token_pattern": r"\w*"},
         {"token_pattern": r"\w+?"},
+        {"token_pattern": r"[a-z]{1,2000}"},
         {"ngram_range": (1, 2), "token_pattern": "[^,]+"},
     ],
     ids=str,
