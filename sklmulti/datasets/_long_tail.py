@@ -88,7 +88,7 @@ def make_long_tail_classification(
     places = rng.random(n_labels)
     n_topics = math.ceil(n_labels**0.6 / 2)
     row_sizes = _row_sizes(rng, n_samples, mean_labels, n_labels)
-    Y = _deal_labels(rng, row_sizes, places, n_topics)[rng.permutation(n_samples)]
+    Y = _draw_labels(rng, row_sizes, places, n_topics)[rng.permutation(n_samples)]
 
     words = _Vocabulary(rng, n_features, (places * n_topics).astype(np.intp))
     row_sizes = _row_sizes(rng, n_samples, mean_words, n_features)
@@ -116,7 +116,7 @@ def _zipf(rng: np.random.Generator, n: int, size: Any, shift: float) -> Integers
 
 
 def _count(row_sizes: Integers, columns: Integers, width: int) -> sparse.csr_matrix:
-    """Deal `columns` to the rows in turn, and count them."""
+    """Give each row the next `row_sizes[row]` of the columns, and count them."""
     ends = np.append(0, np.cumsum(row_sizes))
     counts = sparse.csr_matrix(
         (np.ones(len(columns), np.int32), columns, ends),
@@ -145,13 +145,16 @@ def _fill(
     return counts
 
 
-def _deal_labels(
+def _draw_labels(
     rng: np.random.Generator,
     row_sizes: Integers,
     places: Floats,
     n_topics: int,
 ) -> sparse.csr_matrix:
-    """Scatter each label's uses around its place, and deal them along the circle."""
+    """Draw each use of a label near the label's place on a circle of length 1.
+
+    Each row takes the next uses along the circle, so nearby labels occur together.
+    """
     n_samples, n_labels, n_uses = len(row_sizes), len(places), int(row_sizes.sum())
     once = np.arange(min(n_labels, n_uses // 2))
     ranks = np.append(once, _zipf(rng, n_labels, n_uses - len(once), shift=2))

@@ -3,7 +3,7 @@
 import re
 import reprlib
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,16 +16,10 @@ from .._utils.types import Indices
 from ._files import PATH, FilePath, NumberedLines, line_error, numbered_lines
 
 _MAX_SIZE = 2**31 - 1
-_COMMENT = "[^#]*#"
+_COMMENT = "[^#]*#"  # a line up to the start of its comment
 _HEADER = re.compile(r"\s*(\d+)\s+(\d+)\s+(\d+)\s*", re.ASCII)
 # The first line of each file in the split format. NumPy writes a header after "#".
 _MATRIX_HEADER = re.compile(r"\s*(?:#\s*)?(\d+)\s+(\d+)\s*", re.ASCII)
-
-
-class _Shape(NamedTuple):
-    n_rows: int | None
-    n_features: int | None
-    n_labels: int | None
 
 
 def load_xmc(
@@ -114,9 +108,14 @@ def _read_rows(
         if like_matrix and "#" not in first:
             raise _half_of_split_format(path, first)
         lines = _without_comments(chain([(number, first)], lines))
-        header, lines = _split_header(path, lines)
-        n_features, feature_bound = _width("n_features", n_features, header.n_features)
-        n_labels, label_bound = _width("n_labels", n_labels, header.n_labels)
+        number, line = _first_line(path, lines)
+        n_rows = stated_features = stated_labels = None
+        if header := _HEADER.fullmatch(line):
+            n_rows, stated_features, stated_labels = _sizes(path, number, header)
+        else:
+            lines = chain([(number, line)], lines)
+        n_features, feature_bound = _width("n_features", n_features, stated_features)
+        n_labels, label_bound = _width("n_labels", n_labels, stated_labels)
         rows = RowParser(feature_bound, label_bound)
         n_written = 0
         for number, line in lines:
@@ -131,7 +130,7 @@ def _read_rows(
     if like_matrix and len(labels) == 0:
         raise _half_of_split_format(path, first)
     filled = np.flatnonzero(np.diff(feature_ends + label_ends))
-    kept = np.append(0, 1 + _choose_rows(path, filled, n_written, header.n_rows))
+    kept = np.append(0, 1 + _choose_rows(path, filled, n_written, n_rows))
     X = _to_csr(values, features, feature_ends[kept], n_features)
     Y = _to_csr(np.ones_like(labels), labels, label_ends[kept], n_labels)
     Y.data[:] = 1  # a repeated label was summed
@@ -184,14 +183,6 @@ def _first_line(path: FilePath, lines: NumberedLines) -> tuple[int, str]:
         if line.partition("#")[0].strip() or _MATRIX_HEADER.fullmatch(line):
             return number, line
     raise ValueError(f"{path} has no rows.")
-
-
-def _split_header(path: FilePath, lines: NumberedLines) -> tuple[_Shape, NumberedLines]:
-    """Return what the header promises, if there is one, and the lines of the rows."""
-    number, line = _first_line(path, lines)
-    if header := _HEADER.fullmatch(line):
-        return _Shape(*_sizes(path, number, header)), lines
-    return _Shape(None, None, None), chain([(number, line)], lines)
 
 
 def _sizes(path: FilePath, number: int, header: re.Match[str]) -> list[int]:

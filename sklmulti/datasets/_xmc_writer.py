@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils import check_array
 
-from .._utils.validation import canonical_csr
+from .._utils.validation import canonical_csr, check_same_length
 from ._files import FilePath, open_text
 
 
@@ -38,10 +38,7 @@ def dump_xmc(X: Any, Y: Any, path: FilePath) -> None:
     1 0:1 2:4
     """
     X, Y = _canonical(X, "X"), _canonical(Y, "Y")
-    if X.shape[0] != Y.shape[0]:
-        raise ValueError(
-            f"X has {X.shape[0]} rows and Y has {Y.shape[0]}; they must be the same."
-        )
+    check_same_length("X and Y", X.shape[0], Y.shape[0])
     if (Y.data != 1).any():
         raise ValueError(f"Y must hold only 0 and 1; got {Y.data[Y.data != 1][0]:g}.")
     with open_text(path, "wt", newline="\n") as file:

@@ -166,7 +166,7 @@ def test_dump_leaves_untidy_input_as_it_is(write):
 @pytest.mark.parametrize(
     ("X", "Y", "message"),
     [
-        ([[1], [2]], [[1]], "X has 2 rows and Y has 1"),
+        ([[1], [2]], [[1]], "X and Y .* samples: 2 and 1"),
         ([[1]], [[0, 2]], "only 0 and 1; got 2"),
         ([[np.nan]], [[1]], "X contains NaN"),
         (sparse.csr_matrix(([1], [5], [0, 1]), shape=(1, 2)), [[1]], "index 5"),
