@@ -1,5 +1,3 @@
-# cython: language_level=3, boundscheck=False, wraparound=False, initializedcheck=False
-# cython: cdivision=True, cpow=True, auto_pickle=False
 """Count probabilities by label, in bins of their log-odds."""
 
 from libc.math cimport fabs, log, log1p

@@ -1,5 +1,3 @@
-# cython: language_level=3, boundscheck=False, wraparound=False, initializedcheck=False
-# cython: cdivision=True, cpow=True, auto_pickle=False
 """Maps to probabilities, applied to arrays."""
 
 cimport cython

@@ -1,5 +1,3 @@
-# cython: language_level=3, boundscheck=False, wraparound=False, initializedcheck=False
-# cython: cdivision=True, cpow=True, auto_pickle=False
 """From a value per pair of classes i < j, in the order of `np.triu_indices`, to one per
 class."""
 

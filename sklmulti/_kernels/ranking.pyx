@@ -1,4 +1,3 @@
-# cython: language_level=3, boundscheck=False, wraparound=False, initializedcheck=False
 """Select each row's k best labels: higher score first, then lower index."""
 
 from .arrays cimport Csr, check_size, csr_of

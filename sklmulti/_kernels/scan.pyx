@@ -1,4 +1,3 @@
-# cython: language_level=3, boundscheck=False, wraparound=False, initializedcheck=False
 """Find in one pass whether arrays are fit to be read by the other kernels."""
 
 from cython cimport floating

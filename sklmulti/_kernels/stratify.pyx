@@ -1,4 +1,3 @@
-# cython: language_level=3, boundscheck=False, wraparound=False, cdivision=True
 """Deal groups of rows to folds, so that each label is spread in proportion."""
 
 from .arrays cimport Csr, check_size, csr_of

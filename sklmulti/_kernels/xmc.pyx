@@ -1,7 +1,6 @@
-# cython: language_level=3, boundscheck=False, wraparound=False
 """Parse rows such as "0,2 0:1 3:0.5" into the arrays of two CSR matrices."""
 
-from cpython cimport array
+from cpython.bytearray cimport PyByteArray_Resize
 from cpython.conversion cimport PyOS_string_to_double
 from libc.math cimport NAN, isfinite
 from libc.stdint cimport INT32_MAX, int64_t
@@ -62,14 +61,15 @@ cdef str quoted(char* at, char* end):
 cdef class RowParser:
     """The rows read so far. `add` reads one more, or raises a `ValueError`."""
 
-    cdef array.array labels, label_ends, features, feature_ends, values
+    cdef bytearray labels, features, values  # of ints, ints and doubles
+    cdef object label_ends, feature_ends
     cdef int64_t n_features, n_labels
 
     def __init__(self, n_features, n_labels):
         self.n_features, self.n_labels = n_features, n_labels
-        self.labels, self.label_ends = array.array("i"), array.array("q", [0])
-        self.features, self.feature_ends = array.array("i"), array.array("q", [0])
-        self.values = array.array("d")
+        self.labels, self.features, self.values = bytearray(), bytearray(), bytearray()
+        self.label_ends = array.array("q", [0])
+        self.feature_ends = array.array("q", [0])
 
     def __len__(self):
         return len(self.label_ends) - 1
@@ -90,15 +90,14 @@ cdef class RowParser:
         self.end_row()
 
     cdef end_row(self):
-        self.label_ends.append(len(self.labels))
-        self.feature_ends.append(len(self.features))
+        self.label_ends.append(len(self.labels) // sizeof(int))
+        self.feature_ends.append(len(self.features) // sizeof(int))
 
     def arrays(self):
         """Return (data, indices, indptr) of features, (indices, indptr) of labels."""
-        return (
-            tuple(map(np.asarray, (self.values, self.features, self.feature_ends))),
-            tuple(map(np.asarray, (self.labels, self.label_ends))),
-        )
+        features = np.frombuffer(self.values), np.frombuffer(self.features, np.intc)
+        labels = np.frombuffer(self.labels, np.intc), np.asarray(self.label_ends)
+        return (*features, np.asarray(self.feature_ends)), labels
 
     cdef char* add_labels(self, char* word, char* end) except NULL:
         cdef char* at = word
@@ -106,7 +105,9 @@ cdef class RowParser:
         if at == end or stop[0] == c':':
             return at
         while stop > at:
-            append_index(self.labels, at, stop, self.n_labels, "label")
+            (<int*> grow(self.labels, sizeof(int)))[0] = to_index(
+                at, stop, self.n_labels, "label"
+            )
             if stop == end or is_blank(stop[0]):
                 return stop
             if stop[0] != c',':
@@ -119,8 +120,9 @@ cdef class RowParser:
         )
 
     cdef int add_features(self, char* at, char* end, str kind) except -1:
-        cdef Py_ssize_t first = len(self.features)
-        cdef int64_t index, previous = -1
+        cdef Py_ssize_t count = 0, most = (end - at) // len("0:1")
+        cdef int* indices = <int*> grow(self.features, most * sizeof(int))
+        cdef double* values = <double*> grow(self.values, most * sizeof(double))
         cdef bint increasing = True
         cdef double value
         cdef char* colon
@@ -135,33 +137,38 @@ cdef class RowParser:
                     f"a {kind} must be an index, a colon and a finite number, as in "
                     f"3:0.5; got {quoted(at, end)}"
                 )
-            index = append_index(self.features, at, colon, self.n_features, kind)
-            array.extend_buffer(self.values, <char*> &value, 1)
-            increasing &= index > previous
-            previous = index
+            indices[count] = to_index(at, colon, self.n_features, kind)
+            values[count] = value
+            increasing &= count == 0 or indices[count] > indices[count - 1]
+            count += 1
             at = skip_blanks(stop)
         if not increasing:
-            refuse_repeats(self.features[first:], kind)
+            refuse_repeats(indices, count, kind)
+        grow(self.features, (count - most) * sizeof(int))
+        grow(self.values, (count - most) * sizeof(double))
         return 0
 
 
-cdef inline int64_t append_index(
-    array.array indices, char* at, char* stop, int64_t size, str kind
-) except -1:
+cdef char* grow(bytearray items, Py_ssize_t n_bytes) except NULL:
+    """Lengthen an array, or shorten it, and return the address of its former end."""
+    cdef Py_ssize_t end = len(items)
+    PyByteArray_Resize(items, end + n_bytes)
+    return <char*> items + end
+
+
+cdef inline int to_index(char* at, char* stop, int64_t size, str kind) except -1:
     cdef int64_t index = to_integer(at, stop)
-    cdef int narrow = <int> index
     if index >= size:
         raise ValueError(
             f"{kind} {quoted(at, stop)} is out of range: indices start at 0 and must "
             f"be below {size}"
         )
-    array.extend_buffer(indices, <char*> &narrow, 1)
     return index
 
 
-cdef refuse_repeats(indices, str kind):
+cdef refuse_repeats(const int* indices, Py_ssize_t count, str kind):
     seen = set()
-    for index in indices:
+    for index in indices[:count]:
         if index in seen:
             raise ValueError(f"{kind} {index} is given twice; keep one value")
         seen.add(index)

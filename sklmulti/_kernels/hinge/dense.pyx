@@ -1,5 +1,3 @@
-# cython: language_level=3, boundscheck=False, wraparound=False, initializedcheck=False
-# cython: cdivision=True, cpow=True, auto_pickle=False
 """Products with some lines of a dense matrix.
 
 BLAS would need them side by side, and its vectors in their precision.

@@ -1,5 +1,3 @@
-# cython: language_level=3, boundscheck=False, wraparound=False, initializedcheck=False
-# cython: cdivision=True, cpow=True, auto_pickle=False
 """Accelerated proximal gradient for the squared hinge, on `WIDTH` labels at once.
 
 `_solvers.hinge.head_start` describes the method, and the units of its arguments.

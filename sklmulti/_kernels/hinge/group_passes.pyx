@@ -1,5 +1,3 @@
-# cython: language_level=3, boundscheck=False, wraparound=False, initializedcheck=False
-# cython: cdivision=True, cpow=True, auto_pickle=False
 """The arithmetic of one step of `group_fista`, on all labels of a group at once."""
 
 from libc.string cimport memset

@@ -1,5 +1,3 @@
-# cython: language_level=3, boundscheck=False, wraparound=False, initializedcheck=False
-# cython: cdivision=True, cpow=True, auto_pickle=False
 """The squared hinge, and the plain hinge as a limit of smoothed ones.
 
 Both are Huber functions of a row's slack z = 1 - margin + shift. The slope is

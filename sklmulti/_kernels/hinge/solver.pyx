@@ -1,5 +1,3 @@
-# cython: language_level=3, boundscheck=False, wraparound=False, initializedcheck=False
-# cython: cdivision=True, cpow=True, auto_pickle=False
 """The robust hinge, label by label. `_solvers.hinge.solver` describes the method."""
 
 from libc.math cimport INFINITY, NAN

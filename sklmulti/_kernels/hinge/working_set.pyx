@@ -1,5 +1,3 @@
-# cython: language_level=3, boundscheck=False, wraparound=False, initializedcheck=False
-# cython: cdivision=True, cpow=True, auto_pickle=False
 """The working features, and the Hessian of the loss in them: sum(raw_hess x x')."""
 
 cimport cython

@@ -1,5 +1,3 @@
-# cython: language_level=3, boundscheck=False, wraparound=False, initializedcheck=False
-# cython: cdivision=True, cpow=True, auto_pickle=False
 """Newton's method for the log loss or the squared hinge, on `WIDTH` labels at once.
 
 Each label has a lane of every vector, its own step lengths and its own stopping tests,

@@ -1,5 +1,4 @@
-# cython: language_level=3, boundscheck=False, wraparound=False, initializedcheck=False
-# cython: cdivision=True
+# distutils: define_macros=N_LANES=8
 """The kernels of `binary` built with N_LANES=8, for CPUs that have AVX-512."""
 
 include "binary.pyx"

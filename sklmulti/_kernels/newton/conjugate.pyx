@@ -1,5 +1,3 @@
-# cython: language_level=3, boundscheck=False, wraparound=False, initializedcheck=False
-# cython: cdivision=True, auto_pickle=False
 """The vector steps of `_solvers.newton.conjugate`, each in one pass.
 
 Arrays have a row per feature and a column per label. A pass of NumPy for each operation

@@ -1,5 +1,3 @@
-# cython: language_level=3, boundscheck=False, wraparound=False, initializedcheck=False
-# cython: cdivision=True, cpow=True, auto_pickle=False
 """The products and the line search of the Newton solver that is written in NumPy."""
 
 from cython cimport floating

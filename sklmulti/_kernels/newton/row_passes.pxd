@@ -1,4 +1,3 @@
-# cython: boundscheck=False, wraparound=False, initializedcheck=False, cdivision=True
 # Newton's passes over the rows. The lanes hold a label each, or else `together` the
 # rows and features of one problem. The passes are inline so that each module that uses
 # them can have its own number of lanes.

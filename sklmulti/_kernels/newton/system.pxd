@@ -1,4 +1,3 @@
-# cython: boundscheck=False, wraparound=False, initializedcheck=False, cdivision=True
 # Conjugate gradients' passes over the coefficients. The lanes hold a label each, or
 # else `together` the features of one problem.
 

@@ -1,4 +1,3 @@
-# cython: language_level=3, boundscheck=False, wraparound=False, initializedcheck=False
 """A few entries of each row of a sparse product, without forming the product."""
 
 from ..arrays cimport Csr, check_size, csr_of

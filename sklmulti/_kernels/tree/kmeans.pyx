@@ -1,5 +1,3 @@
-# cython: language_level=3, boundscheck=False, wraparound=False, initializedcheck=False
-# cython: cdivision=True, auto_pickle=False
 """Balanced spherical 2-means over labels, each the normalised sum of its rows."""
 
 cimport cython
@@ -32,7 +30,7 @@ cdef class Halver:
     cdef double[::1] row_margin, margin, ranked
 
     def __init__(self, X, labels, int n_features):
-        """`labels` holds each label's rows, with the factors of its normalised sum."""
+        # `labels` holds each label's rows, with the factors of its normalised sum.
         self.arrays, self.X, self.members = (X, labels), csr_of(X), csr_of(labels)
         n_rows, n_labels = self.X.n_rows, self.members.n_rows
         self.rows, self.row_seen = np.empty(n_rows + 1, np.intc), np.zeros(n_rows, "B")
