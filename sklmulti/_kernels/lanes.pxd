@@ -1,38 +1,41 @@
-# SIMD vectors of doubles and of floats, and functions compiled for several CPUs.
+# distutils: language = c++
+# The vectors of lanes.h, which explains them. Cython takes them for plain numbers. A
+# module that cimports this file is compiled as C++.
 
 cdef extern from "lanes.h" nogil:
-    ctypedef double lanes
     ctypedef void dispatched
-    enum: N_LANES
-    const double LARGEST_DECAY
-    lanes splat(double x)
-    lanes by_sign(lanes x, lanes if_negative, lanes otherwise)
-    lanes decay(lanes x)
-    lanes widen(const float* floats)
-    double total_of(lanes x)
-    lanes pooled(lanes x, bint together)
     bint has_avx512()
 
-    ctypedef float singles
+    ctypedef double lanes
+    enum: N_LANES
+    lanes load(const double* array, Py_ssize_t t)
+    lanes load(const float* array, Py_ssize_t t)
+    void store(double* array, Py_ssize_t t, lanes x)
+    lanes larger(lanes a, lanes b)
+    lanes smaller(lanes a, lanes b)
+    lanes magnitude(lanes x)
+    lanes by_sign(lanes x, lanes if_negative, lanes otherwise)
+    lanes decay(lanes x)
+    const double LARGEST_DECAY
+    double total_of(lanes x)
+    lanes pooled(lanes x, bint together)
+    bint any_nonzero(lanes x)
+
+    # Cython would cast between a float and a double, so it is told of doubles alone. The
+    # functions above, from `larger` to `magnitude`, and `any_nonzero` take `singles` too.
+    ctypedef double singles
     enum: N_SINGLES
-    singles splat_single(float x)
-    singles larger(singles a, singles b)
-    singles smaller(singles a, singles b)
-    bint any_single(singles x)
 
 
-cdef inline lanes* as_lanes(const double* array) noexcept nogil:
-    return <lanes*> array
+cdef inline double* each(const lanes* vectors) noexcept nogil:
+    """Return the entries of some vectors as an array."""
+    return <double*> vectors
 
 
-cdef inline int count_vectors(int size) noexcept nogil:
-    """Return how many vectors cover `size` doubles; the array must be padded."""
+cdef inline float* each_single(const singles* vectors) noexcept nogil:
+    return <float*> vectors
+
+
+cdef inline Py_ssize_t count_vectors(Py_ssize_t size) noexcept nogil:
+    """Return how many `lanes` cover `size` doubles. The array must be padded."""
     return (size + N_LANES - 1) // N_LANES
-
-
-cdef inline double sum_lanes(lanes* vector) noexcept nogil:
-    cdef int lane
-    cdef double total = 0
-    for lane in range(N_LANES):
-        total += (<double*> vector)[lane]
-    return total

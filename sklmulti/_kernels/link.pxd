@@ -1,9 +1,8 @@
-cimport cython
+from .lanes cimport (
+    by_sign, count_vectors, dispatched, lanes, larger, load, magnitude, smaller, store
+)
 
-from .lanes cimport N_LANES, as_lanes, by_sign, dispatched, lanes, splat
 
-
-@cython.cdivision(True)
 cdef inline dispatched hinge_link(
     double* scores, Py_ssize_t size, double factor, double floor, double knee
 ) noexcept nogil:
@@ -13,14 +12,12 @@ cdef inline dispatched hinge_link(
     score of -1 the probability is `floor`. Below that, and above the `knee`, it nears
     0 or 1 as the inverse square of the score.
     """
-    cdef Py_ssize_t vector
+    cdef Py_ssize_t t
     cdef lanes score, inside, distance, proba, limit
-    for vector in range((size + N_LANES - 1) // N_LANES):
-        score = as_lanes(scores)[vector]
-        inside = by_sign(score + 1.0, splat(-1), score)
-        inside = by_sign(knee - score, splat(knee), inside)
-        distance = 1.0 + by_sign(score - inside, inside - score, score - inside)
-        proba = 0.5 * (inside + 1.0) - floor * inside
-        limit = by_sign(knee - score, splat(1), splat(0))
-        proba = limit + (proba - limit) / (distance * distance)
-        as_lanes(scores)[vector] = factor * proba
+    for t in range(count_vectors(size)):
+        score = load(scores, t)
+        inside = smaller(larger(score, -1), knee)
+        distance = 1 + magnitude(score - inside)
+        proba = 0.5 * (inside + 1) - floor * inside
+        limit = by_sign(knee - score, 1, 0)
+        store(scores, t, factor * (limit + (proba - limit) / (distance * distance)))

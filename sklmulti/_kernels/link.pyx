@@ -6,7 +6,8 @@ from libc.string cimport memcpy, memset
 
 from .arrays cimport check_size
 from .lanes cimport (
-    LARGEST_DECAY, N_LANES, as_lanes, by_sign, decay, dispatched, lanes, splat
+    LARGEST_DECAY, N_LANES, by_sign, count_vectors, decay, dispatched, lanes, load,
+    magnitude, store,
 )
 
 import numpy as np
@@ -19,17 +20,17 @@ cdef dispatched _sigmoids(
     cdef Py_ssize_t vector, first, k, count
     cdef double[N_LANES] given, found
     cdef lanes z, e
-    for vector in range((size + N_LANES - 1) // N_LANES):
+    for vector in range(count_vectors(size)):
         first = vector * N_LANES
         count = min(size - first, <Py_ssize_t> N_LANES)
         if count == N_LANES:
-            as_lanes(given)[0] = as_lanes(scores)[vector]
+            store(given, 0, load(scores, vector))
         else:
             for k in range(N_LANES):
                 given[k] = scores[first + min(k, count - 1)]
-        z = as_lanes(given)[0]
-        e = decay(by_sign(z, -z, z))
-        as_lanes(found)[0] = by_sign(z, e, splat(1)) / (1.0 + e)
+        z = load(given, 0)
+        e = decay(magnitude(z))
+        store(found, 0, by_sign(z, e, 1) / (1 + e))
         for k in range(count):  # beyond the range of `decay`, the sigmoid is exp
             out[first + k] = found[k] if given[k] > -LARGEST_DECAY else exp(given[k])
 

@@ -2,11 +2,16 @@
 
 cdef extern from * nogil:
     """
-    #if !defined(__GNUC__)
-    #define __builtin_prefetch(address)
+    #if defined(__GNUC__) && !defined(SKLMULTI_NO_GNU_VECTORS)
+    #define sklmulti_prefetch __builtin_prefetch
+    #elif defined(_M_X64) || defined(__x86_64__)
+    #include <xmmintrin.h>
+    #define sklmulti_prefetch(address) _mm_prefetch((const char *)(address), _MM_HINT_T0)
+    #else
+    #define sklmulti_prefetch(address)
     #endif
     """
-    void prefetch "__builtin_prefetch"(const void* address)
+    void prefetch "sklmulti_prefetch"(const void* address)
 
 cdef enum:
     ROWS_AHEAD = 4

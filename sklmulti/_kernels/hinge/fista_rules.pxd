@@ -1,18 +1,19 @@
-# What proximal gradient on one label and on a group of labels have in common.
+# What FISTA on one label and on a group of labels have in common.
 
 from libc.math cimport ceil, log, pow, sqrt
 
 cdef enum:
-    # FISTA's t at the first step. Solves are too short for its slow start from 1.
-    FIRST_AGE = 3
+    # FISTA's sequence t starts here. Solves are too short for the usual start from 1.
+    FIRST_T = 3
 
 
-cdef inline double older(double age) noexcept nogil:
-    """Return FISTA's next t. The momentum is (age - 1) / older(age)."""
-    return (1 + sqrt(1 + 4 * age * age)) / 2
+cdef inline double next_t(double t) noexcept nogil:
+    """Advance FISTA's sequence t. The momentum of a step is (t - 1) / next_t(t)."""
+    return (1 + sqrt(1 + 4 * t * t)) / 2
 
 
 cdef inline double power_above(double base, double value) noexcept nogil:
+    """Round `value` up to a power of `base`."""
     return pow(base, ceil(log(value) / log(base)))
 
 
@@ -22,9 +23,9 @@ cdef inline double estimate_gap(
 ) noexcept nogil:
     """Return the duality gap less the penalty, if the intercept is at its best.
 
-    The loss's gradient has the `product` with the weights, the `largest` size, and the
-    `excess_square` beyond `alpha`. Either the dual point is shrunk until there is no
-    excess, or the L2 penalty pays for it.
+    Three arguments describe the loss's gradient: its `product` with the weights, its
+    `largest` magnitude, and the sum of the squares by which it exceeds `alpha`. Either
+    the dual point is shrunk until there is no excess, or the L2 penalty absorbs it.
     """
     cdef double shrink = 1 - alpha / largest if largest > alpha else 0
     cdef double gap = (1 - shrink) * product + shrink * (

@@ -9,12 +9,11 @@ from ..._utils.types import Floats
 WIDTH: int
 
 class GroupFista:
-    def __init__(self, rows: Any) -> None: ...
+    def __init__(self, rows: Any, checkpoint: Callable[[], None]) -> None: ...
     def fit(
         self,
         positives: Compressed,
         start: Compressed,
         parameters: Floats,
         settings: tuple[bool, float, int, tuple[int, ...]],
-        checkpoint: Callable[[], None],
     ) -> tuple[NDArray[Any], list[bool]]: ...

@@ -6,7 +6,6 @@ from numpy.typing import NDArray
 from ..._utils.compressed import Compressed
 from ..._utils.types import Floats, Indices
 
-WIDTH: int
 HAS_AVX512: bool
 
 class NewtonSolver:

@@ -1,4 +1,4 @@
-"""Newton's method for the log loss or the squared hinge, on `WIDTH` labels at once.
+"""Newton's method for the log loss or the squared hinge, on several labels at once.
 
 Each label has a lane of every vector, its own step lengths and its own stopping tests,
 and waits unchanged for the others once it has met one. So labels share the passes over
@@ -16,37 +16,31 @@ from libc.string cimport memcpy, memset
 
 from ..arrays cimport Csr, check_size, csr_of, doubles_of
 from ..lanes cimport (
-    N_LANES, by_sign, count_vectors, has_avx512, lanes, pooled, splat, sum_lanes
+    N_LANES, any_nonzero, by_sign, count_vectors, decay, dispatched, each, has_avx512,
+    lanes, larger, load, magnitude, pooled, smaller, store, total_of,
 )
+from ..workspace cimport Workspace, spend
 from .line_search cimport MAX_TRIALS, Bracket, report, start_search
-from .row_passes cimport (
-    Rows, add_moments, add_moments_together, each, evaluate, multiply,
-    multiply_together, new_lanes, new_rows,
-)
-from .system cimport (
-    System, advance_system, measure_solution, move_coef, start_system
-)
 
 import numpy as np
 
-WIDTH = N_LANES
-HAS_AVX512 = has_avx512()
+include "row_passes.pxi"
+include "system.pxi"
 
-cdef double OPERATIONS_PER_CHECKPOINT = 1e7
+HAS_AVX512 = has_avx512()
 
 
 @cython.final
 cdef class NewtonSolver:
     """The memory for one problem after another, of at most a given size."""
 
-    cdef list arrays
-    cdef object checkpoint
+    cdef Workspace space
     cdef Rows rows
     cdef System system
     cdef Py_ssize_t max_rows, max_features, max_kept_values
-    cdef bint fit_intercept
+    cdef bint fit_intercept, together
     cdef int max_iter, max_steps, max_kept
-    cdef double tol, gradient_tol, forcing, negligible, tightest, operations
+    cdef double tol, gradient_tol, forcing, negligible, tightest
     # The result in each lane.
     cdef lanes intercept
     cdef int[N_LANES] n_iter
@@ -55,7 +49,7 @@ cdef class NewtonSolver:
     def __init__(
         self, Py_ssize_t n_rows, Py_ssize_t n_features, settings, constants, checkpoint
     ):
-        self.arrays, self.checkpoint = [], checkpoint
+        self.space = Workspace(checkpoint)
         self.max_rows, self.max_features = n_rows, n_features
         self.fit_intercept, self.max_iter = settings.fit_intercept, settings.max_iter
         self.tol, self.gradient_tol = settings.tol, settings.gradient_tol
@@ -69,16 +63,18 @@ cdef class NewtonSolver:
         self.max_kept, self.max_kept_values = (
             constants.MAX_KEPT, constants.MAX_KEPT_VALUES // 8
         )
-        self.rows = new_rows(self.arrays, n_rows, settings.squared_hinge)
+        self.rows = new_rows(self.space, n_rows, settings.squared_hinge)
         cdef System* s = &self.system
-        cdef lanes* memory = new_lanes(self.arrays, 11 * n_features)
+        cdef lanes* memory = <lanes*> self.space.zeros(11 * n_features, sizeof(lanes))
         s.coef, s.mean, s.preconditioner = (
             memory, memory + n_features, memory + 2 * n_features
         )
         s.gap_weight, s.remainder = memory + 3 * n_features, memory + 4 * n_features
         s.direction, s.product = memory + 5 * n_features, memory + 6 * n_features
         s.solution, s.moments = memory + 7 * n_features, memory + 8 * n_features
-        s.kept = new_lanes(self.arrays, self.max_kept_values + self.max_kept)
+        s.kept = <lanes*> self.space.zeros(
+            self.max_kept_values + self.max_kept, sizeof(lanes)
+        )
 
     def fit_labels(
         self, rows, weight, positives, const double[::1] pos_weight,
@@ -103,12 +99,12 @@ cdef class NewtonSolver:
         cdef double[:, ::1] results = np.empty((3, n_labels))
         cdef Py_ssize_t group, first, label, i, p
         cdef int lane
-        self.rows.together = self.system.together = False
+        self.together = False
         with nogil:
-            for group in range((n_labels + N_LANES - 1) // N_LANES):
+            for group in range(count_vectors(n_labels)):
                 first = group * N_LANES
                 for i in range(n):
-                    self.rows.cost[i] = splat(-w[i])
+                    self.rows.cost[i] = -w[i]
                 for lane in range(N_LANES):
                     label = min(first + lane, n_labels - 1)  # spare lanes repeat one
                     each(&self.system.alpha)[lane] = alpha[label]
@@ -160,8 +156,8 @@ cdef class NewtonSolver:
         cdef Py_ssize_t pair, side, c, i, j, p, n, d, count
         cdef double* cost = each(self.rows.cost)
         part.data, part.indices, part.indptr = &data[0], &indices[0], &indptr[0]
-        self.rows.together = self.system.together = True
-        self.system.alpha = splat(1)
+        self.together = True
+        self.system.alpha = 1
         with nogil:
             for pair in range(n_pairs):
                 n, count, d = 0, 0, n_features if dense else 0
@@ -204,7 +200,7 @@ cdef class NewtonSolver:
         self, Csr X, bint dense, lanes* coef, lanes* intercept, lanes* curvature,
         lanes* out,
     ) noexcept nogil:
-        if self.rows.together:
+        if self.together:
             multiply_together(
                 X, dense, each(coef), each(intercept)[0], each(curvature), each(out)
             )
@@ -215,32 +211,30 @@ cdef class NewtonSolver:
         """Minimise from the best constant models, given `rows.cost` and the penalty."""
         cdef Rows* rows = &self.rows
         cdef System* system = &self.system
-        cdef lanes zero = splat(0), penalty = zero, step = zero
-        cdef lanes floor, inverse, intercept_step, gap, value, allowed, least, max_gap
+        cdef lanes penalty = 0, step = 0
+        cdef lanes floor, inverse, intercept_step, gap, value, allowed, max_gap
         cdef lanes[3] along
         cdef int lane, iteration, n_active
-        rows.size = count_vectors(X.n_rows) if rows.together else X.n_rows
-        system.size = count_vectors(n_features) if rows.together else n_features
+        rows.size = count_vectors(X.n_rows) if self.together else X.n_rows
+        system.size = count_vectors(n_features) if self.together else n_features
         system.capacity = min(self.max_kept, self.max_kept_values // max(n_features, 1))
         self.start(&max_gap)
-        evaluate(rows, &step)
+        evaluate(rows, &step, self.together)
         floor = self.negligible * rows.loss
         for iteration in range(self.max_iter + 1):
             rows.scores, rows.moved = rows.moved, rows.scores
-            inverse = splat(self.fit_intercept) / (rows.sum_curvature + DBL_MIN)
+            inverse = <double> self.fit_intercept / (rows.sum_curvature + DBL_MIN)
             memset(system.moments, 0, 3 * system.size * sizeof(lanes))
-            if rows.together:
+            if self.together:
                 add_moments_together(X, dense, rows, system.moments)
             else:
                 add_moments(X, dense, rows, system.moments)
-            start_system(system, &rows.sum_residual, &inverse)
+            start_system(system, &rows.sum_residual, &inverse, self.together)
             intercept_step = -rows.sum_residual * inverse
             gap = system.gap - 0.5 * rows.sum_residual * intercept_step
             value, n_active = rows.loss + penalty, 0
             allowed = self.tol * (value + floor)
-            least = self.tightest * allowed
-            allowed = by_sign(max_gap - allowed, max_gap, allowed)
-            allowed = by_sign(allowed - least, least, allowed)
+            allowed = larger(smaller(max_gap, allowed), self.tightest * allowed)
             for lane in range(N_LANES):
                 if min(each(&gap)[lane], each(&value)[lane]) <= each(&allowed)[lane]:
                     self.active[lane] = False
@@ -249,7 +243,7 @@ cdef class NewtonSolver:
                 break
 
             self.conjugate_gradients(X, dense, &allowed)
-            measure_solution(system, along)
+            measure_solution(system, along, self.together)
             intercept_step = intercept_step + along[0]
             self.multiply(
                 X, dense, system.solution, &intercept_step, NULL, rows.direction
@@ -267,13 +261,13 @@ cdef class NewtonSolver:
         cdef Py_ssize_t i
         cdef int lane
         cdef double odds
-        cdef lanes zero = splat(0), positive = zero, negative = zero, cost
+        cdef lanes positive = 0, negative = 0, cost
         for i in range(self.rows.size):
             cost = self.rows.cost[i]
-            positive = positive + by_sign(cost, zero, cost)
-            negative = negative - by_sign(cost, cost, zero)
-        positive = pooled(positive, self.rows.together)
-        negative = pooled(negative, self.rows.together)
+            positive += larger(cost, 0)
+            negative -= smaller(cost, 0)
+        positive = pooled(positive, self.together)
+        negative = pooled(negative, self.together)
         for lane in range(N_LANES):
             odds = each(&positive)[lane] / each(&negative)[lane]
             each(&self.intercept)[lane] = self.fit_intercept * (
@@ -281,7 +275,7 @@ cdef class NewtonSolver:
             )
             self.n_iter[lane], self.active[lane] = 0, True
         for i in range(self.rows.size):
-            self.rows.scores[i], self.rows.direction[i] = self.intercept, zero
+            self.rows.scores[i], self.rows.direction[i] = self.intercept, 0
         memset(self.system.coef, 0, self.system.size * sizeof(lanes))
         cost = self.gradient_tol * (positive + negative)
         max_gap[0] = cost * cost / (2.0 * self.system.alpha)
@@ -296,17 +290,17 @@ cdef class NewtonSolver:
         for lane in range(N_LANES):
             each(&active)[lane] = self.active[lane]
         for _ in range(self.max_steps):
-            self.spend(X.indptr[X.n_rows] + X.n_rows + system.size)
+            spend(self.space, 8.0 * (X.indptr[X.n_rows] + X.n_rows + system.size))
             memset(system.product, 0, system.size * sizeof(lanes))
             self.multiply(
                 X, dense, system.direction, &system.shift, self.rows.curvature,
                 system.product
             )
-            advance_system(system, &active)
+            advance_system(system, &active, self.together)
             for lane in range(N_LANES):
                 each(&active)[lane] *= each(&system.norm)[lane] > each(&goal)[lane]
                 each(&active)[lane] *= each(&system.gap)[lane] > each(allowed)[lane] / 2
-            if sum_lanes(&active) == 0:
+            if not any_nonzero(active):
                 break
         return 0
 
@@ -322,7 +316,7 @@ cdef class NewtonSolver:
         for _ in range(MAX_TRIALS):
             for lane in range(N_LANES):
                 each(step)[lane] = lines[lane].step
-            evaluate(&self.rows, step)
+            evaluate(&self.rows, step, self.together)
             slope = self.rows.slope + cross[0] + step[0] * square[0]
             second, n_searching = self.rows.second + square[0], 0
             for lane in range(N_LANES):
@@ -331,14 +325,6 @@ cdef class NewtonSolver:
                 )
             if n_searching == 0:
                 break
-
-    cdef int spend(self, double operations) except -1 nogil:
-        self.operations += operations
-        if self.operations > OPERATIONS_PER_CHECKPOINT:
-            self.operations = 0
-            with gil:
-                self.checkpoint()
-        return 0
 
 
 def advance_labels(
@@ -360,8 +346,8 @@ def advance_labels(
     check_size("residual", residual.size, n_labels * n)
     check_size("positives", Y.n_rows, n_labels)
     check_size("parameters", parameters.shape[0] * parameters.shape[1], 3 * n_labels)
-    cdef list owner = []
-    cdef Rows rows = new_rows(owner, (n + N_LANES - 1) // N_LANES, squared_hinge)
+    cdef Workspace space = Workspace(None)
+    cdef Rows rows = new_rows(space, count_vectors(n), squared_hinge)
     cdef double[:, ::1] totals = np.empty((4, n_labels))
     cdef int[::1] kept_rows = np.empty(n_labels * n + 1, np.intc)
     cdef double[::1] kept = np.empty(len(kept_rows))
@@ -380,18 +366,19 @@ def advance_labels(
             square = parameters[2, label]
             line = start_search(square >= 0)
             for _ in range(MAX_TRIALS):
-                totals[0, label], step = line.step, splat(line.step)
-                evaluate(&rows, &step)
+                totals[0, label] = line.step
+                step = line.step
+                evaluate(&rows, &step, False)
                 if not report(
                     &line,
-                    sum_lanes(&rows.slope) + parameters[1, label] + line.step * square,
-                    sum_lanes(&rows.second) + square,
+                    total_of(rows.slope) + parameters[1, label] + line.step * square,
+                    total_of(rows.second) + square,
                 ):
                     break
             totals[1, label], totals[2, label] = (
-                sum_lanes(&rows.loss), sum_lanes(&rows.sum_residual)
+                total_of(rows.loss), total_of(rows.sum_residual)
             )
-            totals[3, label] = sum_lanes(&rows.sum_curvature)
+            totals[3, label] = total_of(rows.sum_curvature)
             limit = min(max_limit, totals[3, label] * limit_per_total)
             for i in range(n):
                 scores[label, i], residual[label, i] = (

@@ -118,14 +118,14 @@ def advance(
         ]
     )
     tol = max(TOL_SHARE * settings.tol, MIN_TOL)
-    fista, positives = GroupFista(rows), positives[:, rows.order]
+    fista, positives = GroupFista(rows, checkpoint), positives[:, rows.order]
     left = np.arange(len(alpha))
     for n_steps, metric_steps in ROUNDS:
         options = design.fit_intercept, tol, n_steps, metric_steps
         parts, running = [coef], []
         for labels in (left[group] for group in row_batches(len(left), WIDTH)):
             lines = compressed(positives[labels]), compressed(coef[labels])
-            found, more = fista.fit(*lines, parameters[:, labels], options, checkpoint)
+            found, more = fista.fit(*lines, parameters[:, labels], options)
             found[~np.isfinite(found).all(axis=1)] = 0  # weights beyond float32
             shape, parameters[3, labels] = (len(labels), len(unscale)), found[:, -1]
             parts.append(sparse.csr_array(nonzeros(found[:, :-1]), shape))

@@ -1,7 +1,5 @@
 # The rows or the columns of a sparse matrix, and arithmetic on one of them.
 
-from scipy.linalg.cython_blas cimport daxpy, ddot
-
 cdef enum:
     LINE_COST = 20  # starting a line costs about as much as this many of its entries
 
@@ -13,17 +11,10 @@ cdef struct Line:  # a row or a column
     bint full  # holds every index in order, so BLAS can read it
 
 
-cdef struct Lines:  # all the rows, or all the columns
-    const double* values
-    const int* indices
-    const Py_ssize_t* starts
-    int count
-
-
-cdef inline Line line_at(const Lines* lines, Py_ssize_t i) noexcept nogil:
-    cdef Py_ssize_t start = lines.starts[i]
-    cdef int size = <int> (lines.starts[i + 1] - start)
-    return Line(lines.values + start, lines.indices + start, size, False)
+cdef inline Line line_at(const Csr* lines, Py_ssize_t i) noexcept nogil:
+    cdef Py_ssize_t start = lines.indptr[i]
+    cdef int size = <int> (lines.indptr[i + 1] - start)
+    return Line(lines.data + start, lines.indices + start, size, False)
 
 
 cdef inline double dot(Line line, const double* vector) noexcept nogil:

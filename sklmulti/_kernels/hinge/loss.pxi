@@ -1,18 +1,7 @@
-"""The squared hinge, and the plain hinge as a limit of smoothed ones.
-
-Both are Huber functions of a row's slack z = 1 - margin + shift. The slope is
-u = clip(lipschitz * z, 0, max_slope), and the value u * (z - u / (2 * lipschitz)).
-"""
-
-cimport cython
-from libc.math cimport INFINITY, fabs
-from libc.string cimport memset
-
-from ..lanes cimport (
-    N_LANES, as_lanes, by_sign, count_vectors, dispatched, lanes, splat, sum_lanes
-)
-from .lines cimport clip
-from .workspace cimport Workspace
+# The squared hinge, and the plain hinge as a limit of smoothed ones.
+#
+# Both are Huber functions of a row's slack z = 1 - margin + shift. The slope is
+# u = clip(lipschitz * z, 0, max_slope), and the value u * (z - u / (2 * lipschitz)).
 
 cdef enum:
     MAX_LINE_SEARCH_STEPS = 60
@@ -26,6 +15,26 @@ cdef double KINK_WIDTH = 1e-11
 cdef double MAX_LIPSCHITZ = 1e4
 
 
+cdef struct Terms:  # one for each row; the arrays are padded with terms of no weight
+    int size
+    double lipschitz  # the second derivative in the score, where it is not 0
+    double max_slope
+    double* weight
+    double* sign  # of the slack's change with the score: -1 on a positive row
+    double* slack
+    # The solver sets these: a step moves each score by `direction + common_direction`.
+    double* direction
+    double common_direction
+    # `move` sets the rest.
+    double* raw_grad  # the derivative of the loss in the score
+    double* raw_hess  # the second derivative, without the factor `lipschitz`
+    double value, sum_abs_grad, sum_grad, sum_hess
+    double conjugate  # the sum of raw_grad**2 / (2 * lipschitz * weight)
+    # `list_active` sets these: the terms after the first that have a derivative.
+    int* active
+    int n_active
+
+
 cdef struct Excess:  # of the loss over its tangent, as a function of a step's length
     double value, slope, curvature
 
@@ -34,56 +43,59 @@ cdef dispatched measure_excess(Terms* at, double length, Excess* out) noexcept n
     """Unlike a difference of two losses, the excess stays accurate for tiny steps."""
     cdef Terms terms = at[0]
     cdef Py_ssize_t t
-    cdef lanes zero = splat(0), cap = splat(terms.max_slope)
-    cdef lanes value = zero, slope = zero, curvature = zero
+    cdef lanes cap = terms.max_slope, value = 0, slope = 0, curvature = 0
     cdef lanes before, after, unclipped, direction, weight, change
     for t in range(count_vectors(terms.size)):
-        before, weight = as_lanes(terms.slack)[t], as_lanes(terms.weight)[t]
-        direction = as_lanes(terms.direction)[t] + terms.common_direction
-        direction = as_lanes(terms.sign)[t] * direction
+        before, weight = load(terms.slack, t), load(terms.weight, t)
+        direction = load(terms.direction, t) + terms.common_direction
+        direction = load(terms.sign, t) * direction
         unclipped = terms.lipschitz * (before + length * direction)
-        before = terms.lipschitz * before
-        before = by_sign(before, zero, by_sign(before - cap, before, cap))
-        after = by_sign(unclipped, zero, by_sign(unclipped - cap, unclipped, cap))
+        before = smaller(larger(terms.lipschitz * before, 0), cap)
+        after = smaller(larger(unclipped, 0), cap)
         change = weight * (after - before)
         value += change * (unclipped - 0.5 * (before + after))
         slope += change * direction
-        weight = by_sign(unclipped, zero, by_sign(unclipped - cap, weight, zero))
+        weight = by_sign(unclipped, 0, by_sign(unclipped - cap, weight, 0))
         curvature += weight * direction * direction
-    out.value, out.slope = sum_lanes(&value) / terms.lipschitz, sum_lanes(&slope)
-    out.curvature = sum_lanes(&curvature) * terms.lipschitz
+    out.value, out.slope = total_of(value) / terms.lipschitz, total_of(slope)
+    out.curvature = total_of(curvature) * terms.lipschitz
 
 
-cdef dispatched move(Terms* out, double length) noexcept nogil:
+cdef dispatched move_terms(Terms* out, double length) noexcept nogil:
     cdef Terms terms = out[0]
     cdef Py_ssize_t t
-    cdef lanes zero = splat(0), cap = splat(terms.max_slope), kink = splat(KINK_WIDTH)
-    cdef lanes sum_abs_grad = zero, sum_grad = zero, sum_hess = zero
-    cdef lanes squares = zero, products = zero
+    cdef lanes cap = terms.max_slope, kink = KINK_WIDTH
+    cdef lanes sum_abs_grad = 0, sum_grad = 0, sum_hess = 0, squares = 0, products = 0
     cdef lanes slack, slope, grad, hess, weight
     for t in range(count_vectors(terms.size)):
-        slack = as_lanes(terms.direction)[t] + terms.common_direction
-        slack = as_lanes(terms.slack)[t] + length * (as_lanes(terms.sign)[t] * slack)
-        as_lanes(terms.slack)[t] = slack
-        slope, weight = terms.lipschitz * slack, as_lanes(terms.weight)[t]
-        hess = by_sign(slope + kink, zero, by_sign(slope - kink - cap, weight, zero))
-        as_lanes(terms.raw_hess)[t] = hess
+        slack = load(terms.direction, t) + terms.common_direction
+        slack = load(terms.slack, t) + length * (load(terms.sign, t) * slack)
+        store(terms.slack, t, slack)
+        slope, weight = terms.lipschitz * slack, load(terms.weight, t)
+        hess = by_sign(slope + kink, 0, by_sign(slope - kink - cap, weight, 0))
+        store(terms.raw_hess, t, hess)
         sum_hess += hess
-        slope = by_sign(slope, zero, by_sign(slope - cap, slope, cap))
+        slope = smaller(larger(slope, 0), cap)
         grad = weight * slope
         sum_abs_grad += grad
         squares += grad * slope
         products += grad * slack
-        grad = as_lanes(terms.sign)[t] * grad
-        as_lanes(terms.raw_grad)[t] = grad
+        grad = load(terms.sign, t) * grad
+        store(terms.raw_grad, t, grad)
         sum_grad += grad
-    out.sum_abs_grad, out.sum_grad = sum_lanes(&sum_abs_grad), sum_lanes(&sum_grad)
-    out.sum_hess = sum_lanes(&sum_hess)
-    out.conjugate = sum_lanes(&squares) / (2 * terms.lipschitz)
-    out.value = sum_lanes(&products) - out.conjugate
+    out.sum_abs_grad, out.sum_grad = total_of(sum_abs_grad), total_of(sum_grad)
+    out.sum_hess = total_of(sum_hess)
+    out.conjugate = total_of(squares) / (2 * terms.lipschitz)
+    out.value = total_of(products) - out.conjugate
 
 
 cdef class Loss:
+    cdef Terms terms
+    cdef double* shift  # of each slack, by a smoothing
+    # The dual objective is sum(u - dual_curvature * u**2 / weight); u = |raw_grad|.
+    cdef double dual_curvature
+    cdef bint is_smoothed  # so that `terms` only approximates the loss
+
     def __init__(self, Workspace space, int n_rows):
         cdef int n = n_rows + 1 + N_LANES
         self.shift, self.terms.active = space.doubles(n), space.ints(n)
@@ -118,7 +130,7 @@ cdef class Loss:
         return 0
 
     cdef void move(self, double length) noexcept nogil:
-        move(&self.terms, length)
+        move_terms(&self.terms, length)
         self.terms.n_active = -1
 
     cdef void list_active(self) noexcept nogil:

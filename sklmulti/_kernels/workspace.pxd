@@ -1,17 +1,9 @@
 cimport cython
 
-from .lines cimport Lines
+from .arrays cimport Csr
 
 cdef enum:
     OPERATIONS_PER_CHECKPOINT = 50_000_000
-
-
-cdef struct Buffer:  # memory that grows on demand and keeps its content
-    void* data
-    size_t size
-
-
-cdef int reserve(Buffer* buffer, size_t size) except -1 nogil
 
 
 @cython.final
@@ -23,13 +15,24 @@ cdef class Workspace:
     cdef void* zeros(self, Py_ssize_t size, Py_ssize_t itemsize) except NULL
     cdef double* doubles(self, Py_ssize_t size) except NULL
     cdef int* ints(self, Py_ssize_t size) except NULL
-    cdef int* count_up(self, int size) except NULL
     cdef const double* vector(self, str name, array, Py_ssize_t size) except? NULL
-    cdef Lines lines(self, str name, matrix, Py_ssize_t count) except *
-    cdef int pause(self) except -1 with gil
+    cdef Csr matrix(self, str name, arrays, Py_ssize_t n_rows) except *
+
+
+@cython.final
+cdef class Buffer:
+    cdef void* data
+    cdef size_t size
+
+    cdef void* reserve(self, size_t n_bytes) except NULL nogil
+    cdef to_array(self, Py_ssize_t size, dtype)
 
 
 cdef inline int spend(Workspace space, double operations) except -1 nogil:
-    """Count work, and now and then let the caller interrupt it."""
+    """Count some arithmetic, and now and then let the caller interrupt the solver."""
     space.operations += operations
-    return space.pause() if space.operations > OPERATIONS_PER_CHECKPOINT else 0
+    if space.operations > OPERATIONS_PER_CHECKPOINT:
+        space.operations = 0
+        with gil:
+            space.checkpoint()
+    return 0

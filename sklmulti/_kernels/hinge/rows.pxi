@@ -1,12 +1,4 @@
-"""Which rows of one label need a term of their own in its loss."""
-
-cimport cython
-from libc.string cimport memcpy
-
-from .loss cimport Terms
-from .workspace cimport Workspace
-
-import numpy as np
+# Which rows of one label need a term of their own in its loss.
 
 
 @cython.final
@@ -17,6 +9,16 @@ cdef class ActiveRows:
     then costs far less than a pass over X. Where few rows would be untouched, all have
     terms, `in_order`, and the columns of X serve as they are.
     """
+
+    cdef Loss loss
+    cdef int n_rows
+    cdef bint in_order  # row i is term i + 1
+    cdef bint always_in_order
+    cdef double* scratch
+    cdef double total_weight
+    cdef const double* sample_weight
+    cdef int* row  # of each term
+    cdef int* term  # of each row; 0 while it is untouched
 
     def __init__(self, Workspace space, Loss loss, sample_weight, bint in_order):
         self.loss, self.n_rows = loss, len(sample_weight)

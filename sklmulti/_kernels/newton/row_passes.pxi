@@ -1,31 +1,10 @@
-# Newton's passes over the rows. The lanes hold a label each, or else `together` the
-# rows and features of one problem. The passes are inline so that each module that uses
-# them can have its own number of lanes.
-
-from ..arrays cimport Csr
-from ..lanes cimport (
-    N_LANES, as_lanes, by_sign, decay, dispatched, lanes, pooled, splat, sum_lanes,
-    total_of,
-)
-
-
-cdef inline lanes* new_lanes(list owner, Py_ssize_t size) except NULL:
-    """Return vectors of zeros, none of which straddles a cache line."""
-    import numpy as np
-
-    cdef double[::1] memory = np.zeros((size + 1) * N_LANES)
-    cdef size_t padding = -<size_t> &memory[0] % sizeof(lanes)
-    owner.append(memory)
-    return <lanes*> (&memory[0] + padding // sizeof(double))
-
-
-cdef inline double* each(lanes* vector) noexcept nogil:
-    return <double*> vector
+# Newton's passes over the rows. Each lane holds one label, unless the lanes work
+# `together`, on the rows and features of one problem.
 
 
 cdef struct Rows:  # the loss at `moved = scores + step * direction`
     Py_ssize_t size
-    bint squared_hinge, together
+    bint squared_hinge
     lanes* cost  # each row's weight, negated where the label is absent
     lanes* scores
     lanes* direction
@@ -36,48 +15,51 @@ cdef struct Rows:  # the loss at `moved = scores + step * direction`
     lanes loss, sum_residual, sum_curvature, slope, second
 
 
-cdef inline Rows new_rows(list owner, Py_ssize_t size, bint squared_hinge) except *:
+cdef Rows new_rows(Workspace space, Py_ssize_t size, bint squared_hinge) except *:
+    cdef lanes* memory = <lanes*> space.zeros(6 * size, sizeof(lanes))
     cdef Rows rows
-    rows.squared_hinge, rows.together = squared_hinge, False
-    rows.size, rows.cost, rows.scores = (
-        size, new_lanes(owner, size), new_lanes(owner, size)
-    )
-    rows.direction, rows.moved = new_lanes(owner, size), new_lanes(owner, size)
-    rows.residual, rows.curvature = new_lanes(owner, size), new_lanes(owner, size)
+    rows.size, rows.squared_hinge = size, squared_hinge
+    rows.cost, rows.scores, rows.direction = memory, memory + size, memory + 2 * size
+    memory += 3 * size
+    rows.moved, rows.residual, rows.curvature = memory, memory + size, memory + 2 * size
     return rows
 
 
-cdef inline dispatched evaluate(Rows* rows, const lanes* step) noexcept nogil:
-    cdef lanes t = step[0], zero = splat(0)
+cdef dispatched evaluate(Rows* rows, const lanes* step, bint together) noexcept nogil:
+    """Set `moved`, the loss's derivatives there, and the sums."""
     cdef Rows at = rows[0]
-    cdef lanes loss = zero, sum_r = zero, sum_h = zero, slope = zero, second = zero
+    cdef lanes t = step[0], loss = 0, sum_r = 0, sum_h = 0, slope = 0, second = 0
     cdef lanes z, dz, c, weight, margin, e, inverse, likely, s, s2, log1p, r, h
     cdef Py_ssize_t i
     for i in range(at.size):
         dz, c = at.direction[i], at.cost[i]
         z = at.scores[i] + t * dz
-        weight, margin = by_sign(c, -c, c), by_sign(c, -z, z)
+        weight, margin = magnitude(c), by_sign(c, -z, z)
         if at.squared_hinge:
-            s = by_sign(margin - 1.0, 1.0 - margin, zero)
-            r, h = -2.0 * c * s, by_sign(margin - 1.0, 2.0 * weight, zero)
-            loss = loss + weight * s * s
+            s = larger(1 - margin, 0)
+            r = -2 * c * s
+            h = by_sign(margin - 1, 2 * weight, 0)
+            loss += weight * s * s
         else:
-            e = decay(by_sign(z, -z, z))
-            inverse = splat(1) / ((1.0 + e) * (2.0 + e))  # one division serves both
-            likely = (2.0 + e) * inverse
-            r = -c * likely * by_sign(margin, splat(1), e)
+            e = decay(magnitude(z))
+            inverse = 1 / ((1 + e) * (2 + e))  # One division serves both factors.
+            likely = (2 + e) * inverse  # the probability of the likelier class
+            r = -c * likely * by_sign(margin, 1, e)
             h = weight * e * likely * likely
-            # The loss only scales the tolerance, so three digits of 2 atanh(s) will do.
-            s = e * (1.0 + e) * inverse
+            # log(1 + e) = 2 atanh(s). The loss only scales the tolerance, so three
+            # terms of that series will do.
+            s = e * (1 + e) * inverse
             s2 = s * s
-            log1p = s * (2.0 + s2 * (2.0 / 3.0 + s2 * 0.4))
-            loss = loss + weight * (log1p - by_sign(margin, margin, zero))
+            log1p = s * (2 + s2 * (2.0 / 3.0 + s2 * 0.4))
+            loss += weight * (log1p - smaller(margin, 0))
         at.moved[i], at.residual[i], at.curvature[i] = z, r, h
-        sum_r, sum_h = sum_r + r, sum_h + h
-        slope, second = slope + r * dz, second + h * dz * dz
-    rows.loss, rows.sum_residual = pooled(loss, at.together), pooled(sum_r, at.together)
-    rows.sum_curvature = pooled(sum_h, at.together)
-    rows.slope, rows.second = pooled(slope, at.together), pooled(second, at.together)
+        sum_r += r
+        sum_h += h
+        slope += r * dz
+        second += h * dz * dz
+    rows.loss, rows.sum_residual = pooled(loss, together), pooled(sum_r, together)
+    rows.sum_curvature = pooled(sum_h, together)
+    rows.slope, rows.second = pooled(slope, together), pooled(second, together)
 
 
 cdef inline const int* columns_of(
@@ -87,7 +69,7 @@ cdef inline const int* columns_of(
     return X.indices + (0 if dense else X.indptr[i])
 
 
-cdef inline dispatched multiply(
+cdef dispatched multiply(
     Csr X, bint dense, const lanes* coef, const lanes* intercept,
     const lanes* curvature, lanes* out,
 ) noexcept nogil:
@@ -97,26 +79,26 @@ cdef inline dispatched multiply(
     cdef const double* x
     cdef const int* columns
     for i in range(X.n_rows):
-        if curvature != NULL and sum_lanes(<lanes*> curvature + i) == 0:
+        if curvature != NULL and not any_nonzero(curvature[i]):
             continue  # as most rows do under the squared hinge
         x, columns = X.data + X.indptr[i], columns_of(&X, dense, i)
-        z, other, size = intercept[0], splat(0), X.indptr[i + 1] - X.indptr[i]
+        z, size = intercept[0], X.indptr[i + 1] - X.indptr[i]
+        other = 0
         for k in range(0, size - 1, 2):  # two sums hide the latency of an addition
-            z, other = (
-                z + x[k] * coef[columns[k]], other + x[k + 1] * coef[columns[k + 1]]
-            )
+            z += x[k] * coef[columns[k]]
+            other += x[k + 1] * coef[columns[k + 1]]
         if size & 1:
-            z = z + x[size - 1] * coef[columns[size - 1]]
-        z = z + other
+            z += x[size - 1] * coef[columns[size - 1]]
+        z += other
         if curvature == NULL:
             out[i] = z
             continue
-        z = z * curvature[i]
+        z *= curvature[i]
         for k in range(size):
             out[columns[k]] += x[k] * z
 
 
-cdef inline dispatched add_moments(
+cdef dispatched add_moments(
     Csr X, bint dense, const Rows* rows, lanes* out
 ) noexcept nogil:
     """Add X' residual, X' curvature and (X**2)' curvature, side by side."""
@@ -128,7 +110,7 @@ cdef inline dispatched add_moments(
     for i in range(X.n_rows):
         x, columns = X.data + X.indptr[i], columns_of(&X, dense, i)
         r, h = rows.residual[i], rows.curvature[i]
-        if rows.squared_hinge and sum_lanes(&h) == 0:
+        if rows.squared_hinge and not any_nonzero(h):
             continue
         for k in range(X.indptr[i + 1] - X.indptr[i]):
             sums = out + 3 * <Py_ssize_t> columns[k]
@@ -137,7 +119,7 @@ cdef inline dispatched add_moments(
             sums[2] += (x[k] * x[k]) * h
 
 
-cdef inline dispatched multiply_together(
+cdef dispatched multiply_together(
     Csr X, bint dense, const double* coef, double intercept, const double* curvature,
     double* out,
 ) noexcept nogil:
@@ -154,12 +136,12 @@ cdef inline dispatched multiply_together(
         z, size = intercept, X.indptr[i + 1] - X.indptr[i]
         n_vectors = size // N_LANES
         if dense:
-            even = odd = splat(0)
+            even = odd = 0
             for k in range(0, n_vectors - 1, 2):
-                even = even + as_lanes(x)[k] * as_lanes(coef)[k]
-                odd = odd + as_lanes(x)[k + 1] * as_lanes(coef)[k + 1]
+                even += load(x, k) * load(coef, k)
+                odd += load(x, k + 1) * load(coef, k + 1)
             if n_vectors & 1:
-                even = even + as_lanes(x)[n_vectors - 1] * as_lanes(coef)[n_vectors - 1]
+                even += load(x, n_vectors - 1) * load(coef, n_vectors - 1)
             z += total_of(even + odd)
         for k in range(0 if dense else size):
             z += x[k] * coef[columns[k]]
@@ -168,12 +150,12 @@ cdef inline dispatched multiply_together(
             continue
         z *= curvature[i]
         for k in range(n_vectors if dense else 0):
-            as_lanes(out)[k] += z * as_lanes(x)[k]
+            store(out, k, load(out, k) + z * load(x, k))
         for k in range(0 if dense else size):
             out[columns[k]] += z * x[k]
 
 
-cdef inline dispatched add_moments_together(
+cdef dispatched add_moments_together(
     Csr X, bint dense, const Rows* rows, lanes* out
 ) noexcept nogil:
     """`add_moments` for one problem."""
@@ -189,7 +171,7 @@ cdef inline dispatched add_moments_together(
         if rows.squared_hinge and h == 0:
             continue
         for k in range(size // N_LANES if dense else 0):
-            values = as_lanes(x)[k]
+            values = load(x, k)
             out[3 * k] += r * values
             out[3 * k + 1] += h * values
             out[3 * k + 2] += h * (values * values)

@@ -1,14 +1,4 @@
-"""The working features, and the Hessian of the loss in them: sum(raw_hess x x')."""
-
-cimport cython
-from libc.stdlib cimport free
-from libc.string cimport memcpy, memset
-
-from ..lanes cimport N_LANES, as_lanes, count_vectors, dispatched
-from ..prefetch cimport ROWS_AHEAD, prefetch_row
-from .dense cimport add_lines, dense_lines, dot_lines, gather
-from .lines cimport LINE_COST, add_to, dot, line_at
-from .workspace cimport reserve, spend
+# The working features, and the Hessian of the loss in them: sum(raw_hess x x').
 
 cdef enum:
     MAX_GRAM_SIZE = 4096
@@ -30,7 +20,7 @@ cdef struct Entry:
 cdef dispatched scale_by(double* values, double* factors, int size) noexcept nogil:
     cdef Py_ssize_t t
     for t in range(count_vectors(size)):
-        as_lanes(values)[t] = as_lanes(values)[t] * as_lanes(factors)[t]
+        store(values, t, load(values, t) * load(factors, t))
 
 
 @cython.final
@@ -42,6 +32,31 @@ cdef class WorkingSet:
     entry by entry.
     """
 
+    cdef Workspace space
+    cdef ActiveRows rows
+    cdef Terms* terms
+    cdef Features X
+    cdef Line* column  # whose indices are terms, less 1; empty if it is dense
+    cdef Buffer column_terms
+    cdef Py_ssize_t n_entries  # in those columns
+    cdef int* listed  # scratch, for features or rows
+    cdef double* scratch
+    cdef int* every_index
+    cdef double* mean  # the sum of raw_hess * x: the coupling with the intercept
+    cdef double* diagonal
+    cdef bint has_gram
+    cdef Gram gram
+    cdef Line* copy  # whose indices are positions among the active terms
+    cdef Buffer copy_values, copy_positions, found, dense_values
+    cdef int* position  # of each term, less 1, among the active ones; or -1
+    cdef double* active_grad
+    cdef double* active_hess
+    cdef double* by_position
+    # Those, or the loss's own arrays while `copy` is `column` itself.
+    cdef double* grad
+    cdef double* hess
+    cdef int n_positions
+
     def __init__(self, Workspace space, ActiveRows rows, design):
         cdef int d = len(design.offset), width = len(design.dense_columns)
         self.space, self.rows, self.terms = space, rows, &rows.loss.terms
@@ -50,12 +65,17 @@ cdef class WorkingSet:
             "X", design.dense_columns, width, rows.n_rows
         )
         space.arrays.append(design)
-        self.X.by_row = space.lines("by_row", design.by_row, rows.n_rows)
-        self.X.by_column = space.lines("by_column", design.by_column, d)
+        self.X.by_row = space.matrix("by_row", design.by_row, rows.n_rows)
+        self.X.by_column = space.matrix("by_column", design.by_column, d)
         self.X.dense_slot, self.X.dense_feature = space.ints(width), space.ints(width)
         self.listed = space.ints(max(rows.n_rows, width))
         self.scratch = space.doubles(width)
-        self.every_index = space.count_up(max(rows.n_rows, width) if width else 0)
+        cdef int i, n_indices = max(rows.n_rows, width) if width else 0
+        self.every_index = space.ints(n_indices)
+        for i in range(n_indices):
+            self.every_index[i] = i
+        self.column_terms, self.found, self.dense_values = Buffer(), Buffer(), Buffer()
+        self.copy_values, self.copy_positions = Buffer(), Buffer()
         self.X.feature, self.X.slot = space.ints(d), space.ints(d)
         memset(self.X.slot, -1, d * sizeof(int))
         self.column = <Line*> space.zeros(d, sizeof(Line))
@@ -67,13 +87,6 @@ cdef class WorkingSet:
         self.position, self.by_position = space.ints(n), space.doubles(n)
         memset(self.position, -1, n * sizeof(int))
         self.active_grad, self.active_hess = space.doubles(n), space.doubles(n)
-
-    def __dealloc__(self):
-        free(self.column_terms.data)
-        free(self.copy_values.data)
-        free(self.copy_positions.data)
-        free(self.found.data)
-        free(self.dense_values.data)
 
     cdef int select(self, const int* features, int size) except -1 nogil:
         """Change the working set. `Loss.move` must follow, as rows may get terms."""
@@ -95,7 +108,7 @@ cdef class WorkingSet:
         ):
             self.rows.put_in_order()
         if not self.rows.in_order:
-            reserve(&self.column_terms, self.n_entries * sizeof(int))
+            self.column_terms.reserve(self.n_entries * sizeof(int))
             terms = <int*> self.column_terms.data
             for s in range(size):
                 self.rows.touch(self.column[s], terms)
@@ -179,10 +192,10 @@ cdef class WorkingSet:
         for q in range(terms.n_active):
             self.active_grad[q] = terms.raw_grad[terms.active[q]]
             self.active_hess[q] = terms.raw_hess[terms.active[q]]
-        reserve(&self.copy_values, (self.n_entries + 1) * sizeof(double))
-        reserve(&self.copy_positions, (self.n_entries + 1) * sizeof(int))
-        cdef double row_cost = self.X.by_row.starts[self.X.by_row.count]
-        row_cost = row_cost / self.X.by_row.count + LINE_COST
+        self.copy_values.reserve((self.n_entries + 1) * sizeof(double))
+        self.copy_positions.reserve((self.n_entries + 1) * sizeof(int))
+        cdef double row_cost = self.X.by_row.indptr[self.X.by_row.n_rows]
+        row_cost = row_cost / self.X.by_row.n_rows + LINE_COST
         if ROW_PENALTY * terms.n_active * row_cost < self.n_entries:
             self.copy_by_rows()
         else:
@@ -193,7 +206,7 @@ cdef class WorkingSet:
 
     cdef int copy_dense(self) except -1 nogil:
         cdef Py_ssize_t q, count = self.terms.n_active
-        reserve(&self.dense_values, self.X.n_dense * count * sizeof(double))
+        self.dense_values.reserve(self.X.n_dense * count * sizeof(double))
         cdef double* values = <double*> self.dense_values.data
         for q in range(count):
             self.listed[q] = self.terms.active[q] - 1
@@ -235,7 +248,7 @@ cdef class WorkingSet:
         cdef const int* active = self.terms.active
         cdef const int* slot = self.X.slot
         cdef Line row
-        reserve(&self.found, (self.n_entries + 1) * sizeof(Entry))
+        self.found.reserve((self.n_entries + 1) * sizeof(Entry))
         cdef Entry* found = <Entry*> self.found.data
         for q in range(n_active):
             if q + ROWS_AHEAD < n_active:

@@ -1,10 +1,4 @@
-"""Accelerated proximal gradient on the quadratic model of the objective."""
-
-cimport cython
-
-from .fista_rules cimport FIRST_AGE, older, power_above
-from .lines cimport Line, clip, dot
-from .workspace cimport Workspace
+# Accelerated proximal gradient on the quadratic model of the objective.
 
 cdef enum:
     MAX_GRADIENT_STEPS = 5000
@@ -22,6 +16,23 @@ cdef class Fista:
     H is the loss's Hessian, with the intercept eliminated, plus a diagonal `ridge`.
     Steps are scaled by the diagonal of H, and the momentum restarts when it overshoots.
     """
+
+    cdef WorkingSet working
+    # The caller sets these four.
+    cdef double loss_lipschitz
+    cdef double intercept_share  # inverse curvature of the intercept; 0 without one
+    cdef double* gradient
+    cdef double* ridge
+    cdef double lipschitz  # of the scaled Hessian, as last estimated
+    cdef double* scale
+    cdef double* inverse_scale
+    # The iterate, the extrapolated point and the trial, each times the Hessian too.
+    cdef double* step
+    cdef double* step_product
+    cdef double* ahead
+    cdef double* ahead_product
+    cdef double* trial
+    cdef double* trial_product
 
     def __init__(self, Workspace space, WorkingSet working, int d):
         self.working = working
@@ -72,7 +83,7 @@ cdef class Fista:
         """Set `step`, once the gradient mapping has fallen by `MODEL_ACCURACY`."""
         cdef Py_ssize_t s, _, k = self.working.X.size
         cdef double change, norm, curvature, overshoot, mapping, momentum
-        cdef double age = FIRST_AGE, goal = -1
+        cdef double t = FIRST_T, goal = -1
         self.start()
         self.lipschitz = max(LIPSCHITZ_DECAY * self.lipschitz, 1)
         for _ in range(MAX_GRADIENT_STEPS if k else 0):
@@ -103,8 +114,8 @@ cdef class Fista:
                 self.lipschitz = min(self.lipschitz, k)
                 continue
 
-            age = 1 if overshoot > 0 else age
-            momentum, age = (age - 1) / older(age), older(age)
+            t = 1 if overshoot > 0 else t
+            momentum, t = (t - 1) / next_t(t), next_t(t)
             extrapolate(self.ahead, self.trial, self.step, momentum, k)
             extrapolate(
                 self.ahead_product, self.trial_product, self.step_product, momentum, k

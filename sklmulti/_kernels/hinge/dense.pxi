@@ -1,30 +1,29 @@
-"""Products with some lines of a dense matrix.
-
-BLAS would need them side by side, and its vectors in their precision.
-"""
-
-from cython cimport floating
-
-from ..arrays cimport check_size
-from ..lanes cimport N_LANES, as_lanes, dispatched, lanes, splat, sum_lanes, widen
-
-import numpy as np
+# Products with some lines of a dense matrix.
+#
+# BLAS would need them side by side, and its vectors in their precision.
 
 cdef enum:
     GROUP = 6  # lines that are read side by side
+
+
+cdef struct DenseLines:
+    const void* values
+    bint single
+    int count
+    int length
 
 
 cdef DenseLines dense_lines(str name, array, int count, int length) except *:
     """Point into a C-contiguous array, which the caller keeps alive."""
     check_size(name, len(array), count)
     check_size(f"A line of {name}", array.shape[1], length)
-    cdef const float[:, ::1] singles
+    cdef const float[:, ::1] floats
     cdef const double[:, ::1] doubles
     if array.size == 0:
         return DenseLines(NULL, False, count, length)
     if array.dtype == np.float32:
-        singles = array
-        return DenseLines(&singles[0, 0], True, count, length)
+        floats = array
+        return DenseLines(&floats[0, 0], True, count, length)
     doubles = array
     return DenseLines(&doubles[0, 0], False, count, length)
 
@@ -43,13 +42,10 @@ cdef dispatched _add_lines(
             x[q] = values + length * which[at]
             factor[q] = factors[at] if at == GROUP * group + q else 0
         for t in range(n_vectors):
-            total = as_lanes(out)[t]
+            total = load(out, t)
             for q in range(GROUP):
-                if floating is float:
-                    total += factor[q] * widen(x[q] + t * N_LANES)
-                else:
-                    total += factor[q] * as_lanes(x[q])[t]
-            as_lanes(out)[t] = total
+                total += factor[q] * load(x[q], t)
+            store(out, t, total)
         for p in range(n_vectors * N_LANES, length):
             for q in range(GROUP):
                 out[p] += factor[q] * x[q][p]
@@ -65,15 +61,12 @@ cdef dispatched _dot_lines(
     for group in range((count + GROUP - 1) // GROUP):
         for q in range(GROUP):  # spare sums repeat the last line
             x[q] = values + length * which[min(GROUP * group + q, count - 1)]
-            sums[q] = splat(0)
+            sums[q] = 0
         for t in range(n_vectors):
             for q in range(GROUP):
-                if floating is float:
-                    sums[q] += as_lanes(vector)[t] * widen(x[q] + t * N_LANES)
-                else:
-                    sums[q] += as_lanes(vector)[t] * as_lanes(x[q])[t]
+                sums[q] += load(vector, t) * load(x[q], t)
         for q in range(min(<Py_ssize_t> GROUP, count - GROUP * group)):
-            out[GROUP * group + q] = sum_lanes(sums + q)
+            out[GROUP * group + q] = total_of(sums[q])
             for p in range(n_vectors * N_LANES, length):
                 out[GROUP * group + q] += vector[p] * x[q][p]
 

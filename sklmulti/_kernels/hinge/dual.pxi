@@ -1,15 +1,4 @@
-"""A lower bound on the optimum, and the features that violate its constraint."""
-
-cimport cython
-from libc.math cimport INFINITY, fabs
-from libc.string cimport memset
-
-from ..lanes cimport dispatched
-from ..prefetch cimport ROWS_AHEAD, prefetch, prefetch_row
-from .dense cimport add_lines, dot_lines
-from .lines cimport LINE_COST, Line, add_to, dot, line_at
-from .loss cimport Terms
-from .workspace cimport spend
+# A lower bound on the optimum, and the features that violate its constraint.
 
 # A feature whose gradient is this share of alpha may soon violate the constraint.
 cdef double NEAR = 0.9
@@ -46,8 +35,33 @@ cdef dispatched skip_small(
 cdef class Dual:
     """A feasible point of the dual problem, and the gradient in all features there."""
 
+    cdef Workspace space
+    cdef ActiveRows rows
+    cdef Csr by_row, by_column
+    cdef WorkingSet working
+    cdef const double* column_sum
+    cdef const double* largest_sum  # of the absolute column sums, from each column on
+    cdef const double* column_norm
+    cdef bint fit_intercept
+    cdef double linear, quadratic  # the dual objective's two sums over the rows
+    # The gradient is `common * column_sum + scattered`, and `scattered` is summed over
+    # the rows in `support`. It is zero between updates.
+    cdef double common
+    cdef double* scattered
+    cdef int* support
+    cdef double* factor
+    cdef double* factor_by_row
+    # What is kept of the gradient.
+    cdef double alpha, largest, excess_square
+    cdef double* working_gradient
+    cdef int n_candidates
+    cdef int* candidate  # a feature with a weight, or near its constraint
+    cdef double* priority  # infinite with a weight, positive for a violator
+    # The two terms of the objective at a point that is feasible for an alpha of 1.
+    cdef double earlier_linear, earlier_quadratic
+
     def __init__(self, Workspace space, WorkingSet working, design):
-        cdef int n = working.rows.n_rows + 1, d = working.X.by_column.count
+        cdef int n = working.rows.n_rows + 1, d = working.X.by_column.n_rows
         self.space, self.working, self.rows = space, working, working.rows
         self.by_row, self.by_column = working.X.by_row, working.X.by_column
         self.fit_intercept = design.fit_intercept
@@ -81,16 +95,16 @@ cdef class Dual:
         self.alpha, self.linear = alpha, scale[0] * negative + scale[1] * positive
 
         cdef int count = self.list_support(scale)
-        cdef double entries = self.by_row.starts[self.by_row.count]
-        entries += <double> self.working.X.dense_rows.length * self.by_row.count
-        cdef double by_rows = count * (entries / self.by_row.count + LINE_COST)
+        cdef double entries = self.by_row.indptr[self.by_row.n_rows]
+        entries += <double> self.working.X.dense_rows.length * self.by_row.n_rows
+        cdef double by_rows = count * (entries / self.by_row.n_rows + LINE_COST)
         # Entries that are read in order cost half.
-        if by_rows > entries / 2 + LINE_COST * self.by_column.count:
+        if by_rows > entries / 2 + LINE_COST * self.by_column.n_rows:
             self.add_by_columns(count)
         else:
             self.add_by_rows(count)
         by_rows *= SCAN_ADVANTAGE
-        self.collect(coef, count if by_rows < self.by_column.count else -1)
+        self.collect(coef, count if by_rows < self.by_column.n_rows else -1)
         return spend(self.space, self.working.X.size + self.rows.loss.terms.size)
 
     cdef int list_support(self, const double* scale) noexcept nogil:
@@ -121,8 +135,8 @@ cdef class Dual:
     cdef int add_by_rows(self, int count) except -1 nogil:
         cdef Py_ssize_t q
         cdef Line row
-        cdef Lines rows = self.by_row
-        cdef double entries = rows.starts[rows.count]
+        cdef Csr rows = self.by_row
+        cdef double entries = rows.indptr[rows.n_rows]
         cdef int width = self.working.X.dense_rows.length
         add_lines(
             self.working.X.dense_rows, self.support, self.factor, count if width else 0,
@@ -130,11 +144,11 @@ cdef class Dual:
         )
         for q in range(count if entries else 0):
             if q + 2 * ROWS_AHEAD < count:
-                prefetch(rows.starts + self.support[q + 2 * ROWS_AHEAD])
+                prefetch(rows.indptr + self.support[q + 2 * ROWS_AHEAD])
                 row = line_at(&rows, self.support[q + ROWS_AHEAD])
                 prefetch_row(row.values, row.indices, row.size)
             add_to(self.scattered, self.factor[q], line_at(&rows, self.support[q]))
-        return spend(self.space, count * (width + entries / rows.count))
+        return spend(self.space, count * (width + entries / rows.n_rows))
 
     cdef int add_by_columns(self, int count) except -1 nogil:
         """Read all of X, but in order: faster when many rows have a derivative."""
@@ -148,7 +162,7 @@ cdef class Dual:
             width, self.scattered,
         )
         spend(self.space, <double> width * self.rows.n_rows)
-        for j in range(width, self.by_column.count):
+        for j in range(width, self.by_column.n_rows):
             column = line_at(&self.by_column, j)
             self.scattered[j] += dot(column, self.factor_by_row)
             spend(self.space, column.size)
@@ -160,7 +174,7 @@ cdef class Dual:
         Only features of the `n_rows` rows in `support`, or with a large column sum, can
         matter. -1 says that it is cheaper to look at all features.
         """
-        cdef Py_ssize_t s, j, q, p, start = 0, stop, d = self.by_column.count
+        cdef Py_ssize_t s, j, q, p, start = 0, stop, d = self.by_column.n_rows
         cdef Py_ssize_t first = self.working.X.dense_columns.count
         cdef double gradient, part, common = self.common, cut = NEAR * self.alpha
         cdef double* scattered = self.scattered

@@ -1,14 +1,4 @@
-"""The Gram matrix of the working features, updated as rows cross a kink."""
-
-cimport cython
-from libc.math cimport sqrt
-from libc.stdlib cimport free
-from libc.string cimport memset
-from scipy.linalg.cython_blas cimport dsymv, dsyrk
-
-from .dense cimport gather
-from .lines cimport Line, dot, line_at
-from .workspace cimport reserve, spend
+# The Gram matrix of the working features, updated as rows cross a kink.
 
 cdef enum:
     PANEL_ROWS = 256  # added by one call of BLAS
@@ -17,24 +7,45 @@ cdef enum:
 cdef double MIN_SAMPLE = 200, SAMPLE_PER_FEATURE = 5
 
 
+cdef struct Features:  # the working ones, and X
+    DenseLines dense_rows, dense_columns  # the first features of X
+    Csr by_row, by_column  # the others
+    int size
+    int* feature
+    int* slot  # of each feature among the working ones, or -1
+    int n_dense
+    int* dense_slot
+    int* dense_feature
+
+
 @cython.final
 cdef class Gram:
     """sum(raw_hess x x'). The caller sets `features` and `mean`."""
+
+    cdef Workspace space
+    cdef ActiveRows rows
+    cdef Terms* terms
+    cdef Features* features
+    cdef Buffer matrix, panel
+    cdef double* mean  # the sum of raw_hess * x, in the caller's array
+    cdef double weight  # the sum of raw_hess
+    cdef bint may_sample
+    cdef unsigned int stride  # a negative row in the matrix stands for so many
+    cdef int* included  # of each term
+    cdef int* leaving
+    cdef int* joining
 
     def __init__(self, Workspace space, ActiveRows rows, bint may_sample):
         self.space, self.rows, self.terms = space, rows, &rows.loss.terms
         self.included = space.ints(rows.n_rows + 1)
         self.leaving, self.joining = space.ints(rows.n_rows), space.ints(rows.n_rows)
         self.may_sample, self.stride = may_sample, 1
-
-    def __dealloc__(self):
-        free(self.matrix.data)
-        free(self.panel.data)
+        self.matrix, self.panel = Buffer(), Buffer()
 
     cdef int clear(self) except -1 nogil:
         cdef size_t k = self.features.size
-        reserve(&self.matrix, k * k * sizeof(double))
-        reserve(&self.panel, PANEL_ROWS * k * sizeof(double))
+        self.matrix.reserve(k * k * sizeof(double))
+        self.panel.reserve(PANEL_ROWS * k * sizeof(double))
         memset(self.matrix.data, 0, k * k * sizeof(double))
         memset(self.mean, 0, k * sizeof(double))
         memset(self.included, 0, self.terms.size * sizeof(int))
@@ -68,8 +79,8 @@ cdef class Gram:
         cdef int t, wanted, n_wanted = 0, n_old = 0, n_new = 0, size = self.terms.size
         cdef unsigned int mask = self.stride - 1
         cdef int* included = self.included
-        cdef int* old = self.leaving
-        cdef int* new = self.joining
+        cdef int* leaving = self.leaving
+        cdef int* joining = self.joining
         cdef const double* raw_hess = self.terms.raw_hess
         cdef const double* sign = self.terms.sign
         for t in range(1, size):
@@ -77,15 +88,15 @@ cdef class Gram:
             wanted = (wanted | (sign[t] < 0)) & (raw_hess[t] > 0)
             n_wanted += wanted
             if wanted != included[t]:
-                old[n_old] = new[n_new] = t
+                leaving[n_old] = joining[n_new] = t
                 n_old, n_new = n_old + 1 - wanted, n_new + wanted
         if n_old + n_new > n_wanted:
             self.clear()
             return self.follow_rows()
         for t in range((n_old + PANEL_ROWS - 1) // PANEL_ROWS):
-            self.add_rows(old + t * PANEL_ROWS, n_old - t * PANEL_ROWS, -1)
+            self.add_rows(leaving + t * PANEL_ROWS, n_old - t * PANEL_ROWS, -1)
         for t in range((n_new + PANEL_ROWS - 1) // PANEL_ROWS):
-            self.add_rows(new + t * PANEL_ROWS, n_new - t * PANEL_ROWS, 1)
+            self.add_rows(joining + t * PANEL_ROWS, n_new - t * PANEL_ROWS, 1)
         return 0
 
     cdef int add_rows(self, const int* terms, int count, double sign) except -1 nogil:

@@ -1,15 +1,4 @@
-"""One label's problem: working sets, and steps on each with a line search."""
-
-cimport cython
-from libc.math cimport INFINITY, fabs, isfinite, isnan, sqrt
-from libc.string cimport memset
-
-from ..lanes cimport N_LANES
-from ..quickselect cimport nth_largest
-from .fista_rules cimport estimate_gap
-from .lines cimport clip
-from .loss cimport SmoothedHinge, SquaredHinge
-from .workspace cimport Workspace
+# One label's problem: working sets, and steps on each with a line search.
 
 cdef enum:
     MAX_MODELS = 30  # quadratic models per working set
@@ -37,6 +26,27 @@ cdef double FIRST_DAMPING = 0.05, DAMPING_DECAY = 0.3, DAMPING_GROWTH = 4
 @cython.final
 cdef class LabelSolver:
     """Solves one label after another, reusing its memory."""
+
+    cdef Loss loss
+    cdef Terms* terms
+    cdef ActiveRows rows
+    cdef WorkingSet working
+    cdef Fista fista
+    cdef Dual dual
+    cdef const double* entry_square
+    cdef const double* occupied
+    cdef double max_entries
+    cdef int last_exit  # the iteration from which `max_entries` no longer holds
+    cdef bint fit_intercept
+    cdef double alpha, l2, tol, stage_tol, row_gradient
+    cdef double* coef  # of the working features
+    cdef double intercept
+    cdef double tilt  # the slope of the intercept's penalty, on the side where it began
+    # Made-up curvature, in rows of `unit_weight`, keeps steps short where few real
+    # rows have any. It grows when a step has to be cut, and fades otherwise.
+    cdef double damping, unit_weight
+    cdef double* scratch
+    cdef double primal, gap  # the objective, and its relative duality gap
 
     def __init__(self, Workspace space, design, settings):
         cdef int n = len(design.weight), d = len(design.offset)
