@@ -17,7 +17,7 @@ from .._linear.objectives import Objectives
 from .._scoring.links import HIGHEST, LOWEST, Link, calibrated, hinge_link, hinge_tails
 from .._scoring.scores import DenseScores, Scores, SparseScores, best_first
 from .._solvers.repeats import merge_rows
-from .._solvers.tree.forest import Forest, Node, NodeModels, plant
+from .._solvers.tree.forest import Forest, Node, NodeModels
 from .._utils.compressed import compressed, nonzeros
 from .._utils.params import AUTO, RANDOM_STATE, integer, is_auto, real
 from .._utils.public import exported_from
@@ -191,10 +191,12 @@ class LabelTreeClassifier(BaseClassifier):
             goal.auto.scale,
             self.n_jobs,
         )
-        models = train(training, nodes, n_trees, self.n_jobs, self.verbose)
-        forest = plant(n_trees, self.depth_, nodes, models)
+        forest, models = train(
+            training, nodes, n_trees, self.depth_, self.n_jobs, self.verbose
+        )
+        del X, training  # The merged copy of X need not exist beside the index.
         self._forest, self.n_weights_ = forest._asdict(), len(forest.weight)
-        self._index = make_index(forest, self._always, X.shape[1])
+        self._index = make_index(forest, self._always, data.X.shape[1])
         self._upper_power = UPPER_POWER
         self._unreached = self._unreached_proba()
         self._unreached_order = best_first(self._unreached)

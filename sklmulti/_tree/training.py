@@ -1,9 +1,8 @@
 """Grow label trees: cluster the labels, then train the nodes in parallel."""
 
-from collections import defaultdict
 from dataclasses import replace
 from functools import partial
-from itertools import pairwise
+from itertools import chain, groupby, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -77,10 +76,11 @@ def train(
     training: TreeProblem,
     nodes: list[forest.Node],
     n_trees: int,
+    depth: int,
     n_jobs: int | None,
     verbose: int,
-) -> list[forest.NodeModels]:
-    """Return the models of each node's children."""
+) -> tuple[forest.Forest, list[forest.NodeModels]]:
+    """Return the trained forest, and how each node's children were fitted."""
     counts = np.diff(training.positives.indptr)
     n_children = np.array([len(node.bounds) - 1 for node in nodes])
     n_rows = [min(counts[node.labels].sum(), len(training.weight)) for node in nodes]
@@ -95,21 +95,27 @@ def train(
             _part_bounds(n_children[number], n_groups[number], n_parts[number])
         )
     ]
-    blocks = split_by_cost(np.repeat(cost / n_parts, n_parts), 128)
+    blocks = [
+        [parts[p] for p in block]
+        for block in split_by_cost(np.repeat(cost / n_parts, n_parts), 128)
+    ]
+    sizes = [sum(p.children.stop - p.children.start for p in block) for block in blocks]
     results = map_blocks(
         _train_parts,
         training,
-        [[parts[p] for p in block] for block in blocks],
+        blocks,
         n_jobs=n_jobs,
         verbose=verbose,
-        sizes=[sum(_size(parts[p].children) for p in block) for block in blocks],
+        sizes=list(map(int, sizes)),
         unit="model",
     )
-    by_node = defaultdict(list)
-    for block, models in zip(blocks, results, strict=True):
-        for p, model in zip(block, models, strict=True):
-            by_node[parts[p].number].append(model)  # like costs keep their order
-    return [forest.join(by_node.pop(number)) for number in range(len(nodes))]
+    # The parts of a node have the same cost, so they stay together and in order.
+    done = zip(chain(*blocks), chain.from_iterable(results), strict=True)
+    trained = (
+        (number, forest.join([result for _, result in group]))
+        for number, group in groupby(done, lambda pair: pair[0].number)
+    )
+    return forest.assemble(n_trees, depth, nodes, trained)
 
 
 def _part_bounds(n_children: int, n_groups: int, n_parts: int) -> Indices:
@@ -117,15 +123,11 @@ def _part_bounds(n_children: int, n_groups: int, n_parts: int) -> Indices:
     return np.minimum(_FEWEST_CHILDREN * groups, n_children)
 
 
-def _size(children: slice) -> int:
-    return int(children.stop - children.start)
-
-
-def _train_parts(training: TreeProblem, parts: list[Part]) -> list[forest.NodeModels]:
+def _train_parts(training: TreeProblem, parts: list[Part]) -> list[forest.TrainedNode]:
     return [_train_part(training, part) for part in parts]
 
 
-def _train_part(training: TreeProblem, part: Part) -> forest.NodeModels:
+def _train_part(training: TreeProblem, part: Part) -> forest.TrainedNode:
     X, weight, node = training.X, training.weight, part.node
     positives = forest.rows_of_children(node, training.positives)
     if not part.is_root:  # only the rows with a label below a node reach it
@@ -163,6 +165,5 @@ def _train_part(training: TreeProblem, part: Part) -> forest.NodeModels:
         design = make_design(X, weight, fit_intercept)
         (solution,) = solve(design, settings, positives, objectives)
     rate = counts[part.children] / total
-    return forest.node_models(
-        solution, features, part.children.start, rate, objectives.l2
-    )
+    weights = forest.sort_by_feature(solution.coef, features, part.children.start)
+    return weights, forest.NodeModels(*solution[1:], rate, objectives.l2)

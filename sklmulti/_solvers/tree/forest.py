@@ -1,5 +1,6 @@
-"""Lay out label trees, train their nodes, and store them for beam search."""
+"""Lay out label trees, and store the models of their nodes for beam search."""
 
+from collections.abc import Iterable
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -8,7 +9,6 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from ..._utils.types import Floats, Indices
-from ..hinge.solver import HingeSolution
 
 
 class Node(NamedTuple):
@@ -19,12 +19,17 @@ class Node(NamedTuple):
     is_leaf: bool  # its children are single labels
 
 
-class NodeModels(NamedTuple):
-    """The linear models of a node's children, with the weights sorted by feature."""
+class NodeWeights(NamedTuple):
+    """The weights of a node's children, sorted by feature."""
 
-    weight: NDArray[np.float32]
-    weight_feature: NDArray[np.int32]
-    weight_child: NDArray[np.int32]
+    value: NDArray[np.float32]
+    feature: NDArray[np.int32]
+    child: NDArray[np.int32]
+
+
+class NodeModels(NamedTuple):
+    """The rest of the models of a node's children, and how each was fitted."""
+
     intercept: Floats
     n_iter: NDArray[np.int32]
     dual_gap: Floats
@@ -32,11 +37,14 @@ class NodeModels(NamedTuple):
     l2: Floats
 
 
+TrainedNode = tuple[NodeWeights, NodeModels]
+
+
 class Forest(NamedTuple):
     """Trees of one depth. Nodes go level by level, so the roots come first.
 
     Node n has the children `first_child[n]:first_child[n + 1]`, and their weights are
-    `first_weight[n]:first_weight[n + 1]`, as in `NodeModels`.
+    `first_weight[n]:first_weight[n + 1]`, as in `NodeWeights`.
     """
 
     n_trees: int
@@ -142,49 +150,66 @@ def rows_of_children(node: Node, positives: sparse.csr_array) -> sparse.csr_arra
     return rows
 
 
-def node_models(
-    solution: HingeSolution,
-    features: Indices,
-    first_child: int,
-    rate: Floats,
-    l2: Floats,
-) -> NodeModels:
-    """Store the models of some children of a node, which saw only `features`."""
-    coef = solution.coef.tocsc()
-    return NodeModels(
+def sort_by_feature(
+    coef: sparse.csr_array, features: Indices, first_child: int
+) -> NodeWeights:
+    """Store the weights of some children of a node, which saw only `features`."""
+    coef = coef.tocsc()
+    return NodeWeights(
         coef.data.astype(np.float32),
         np.repeat(features.astype(np.int32), np.diff(coef.indptr)),
         (coef.indices + first_child).astype(np.int32),
-        *solution[1:],
-        rate,
-        l2,
     )
 
 
-def join(parts: list[NodeModels]) -> NodeModels:
+def join(parts: list[TrainedNode]) -> TrainedNode:
     """Put together the models of consecutive children of one node."""
     if len(parts) == 1:
         return parts[0]
-    fields = [np.concatenate(field) for field in zip(*parts, strict=True)]
-    order = np.argsort(fields[1], kind="stable")
-    return NodeModels(*(field[order] for field in fields[:3]), *fields[3:])
+    weights, models = (
+        [np.concatenate(field) for field in zip(*half, strict=True)]
+        for half in zip(*parts, strict=True)
+    )
+    order = np.argsort(weights[1], kind="stable")
+    return NodeWeights._make(field[order] for field in weights), NodeModels(*models)
 
 
-def plant(
-    n_trees: int, depth: int, nodes: list[Node], models: list[NodeModels]
-) -> Forest:
-    """Store the trained nodes that `lay_out` gave."""
+def assemble(
+    n_trees: int,
+    depth: int,
+    nodes: list[Node],
+    trained: Iterable[tuple[int, TrainedNode]],
+) -> tuple[Forest, list[NodeModels]]:
+    """Store the nodes that `lay_out` gave, which come numbered and in any order.
+
+    Their weights go into three growing buffers as they come. Were they kept as many
+    small arrays until the end, the allocator would not give that memory back.
+    """
+    buffers, found = [bytearray() for _ in NodeWeights._fields], {}
+    for number, (weights, model) in trained:
+        start = len(buffers[0])
+        for buffer, field in zip(buffers, weights, strict=True):
+            buffer.extend(field.data)
+        found[number] = slice(start, len(buffers[0])), len(weights.value), model
+    places, n_weights, models = zip(*(found[n] for n in sorted(found)), strict=True)
+
+    def in_node_order(buffer: bytearray, dtype: Any) -> Any:
+        view = np.frombuffer(buffer, np.uint8)
+        return np.concatenate([view[place] for place in places]).view(dtype)
+
     n_children = [len(model.intercept) for model in models]
     targets = [np.arange(n_trees, len(nodes)), *(n.labels for n in nodes if n.is_leaf)]
-    return Forest(
+    forest = Forest(
         n_trees,
         depth,
         max(n_children),
         np.cumsum([0, *n_children], dtype=np.intp),
         np.concatenate(targets).astype(np.int32),
         np.concatenate([model.intercept for model in models]),
-        np.cumsum([0, *(len(model.weight) for model in models)], dtype=np.intp),
-        np.concatenate([model.weight for model in models]),
-        np.concatenate([model.weight_feature for model in models]),
-        np.concatenate([model.weight_child for model in models]),
+        np.cumsum([0, *n_weights], dtype=np.intp),
+        # Each buffer is freed before the next is copied.
+        in_node_order(buffers.pop(0), np.float32),
+        in_node_order(buffers.pop(0), np.int32),
+        in_node_order(buffers.pop(0), np.int32),
     )
+    return forest, list(models)
