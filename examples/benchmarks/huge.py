@@ -1,6 +1,7 @@
 """The default tree on generated data of Amazon-670K's shape, on two threads."""
 
 import pickle
+from tempfile import TemporaryFile
 
 from harness import figure, isolated, percents, table, timed_fit
 
@@ -24,7 +25,9 @@ def fit_tree(n_samples, n_features, n_labels):
     X, Y, X_test, Y_test = X[:-N_TEST], Y[:-N_TEST], X[-N_TEST:], Y[-N_TEST:]
     seconds, model = timed_fit(LabelTreeClassifier(n_jobs=2), X, Y)
     top, _ = predict_top_k(model, X_test, 1)
-    return seconds, precision_at_k(Y_test, top), len(pickle.dumps(model))
+    with TemporaryFile() as file:  # pickle.dumps would hold two more copies in memory
+        pickle.dump(model, file, protocol=5)
+        return seconds, precision_at_k(Y_test, top), file.tell()
 
 
 def main():
