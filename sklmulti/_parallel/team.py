@@ -7,12 +7,15 @@ new threads. Here a fit's short passes and its folds all share `n_jobs` threads.
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import partial
 from queue import SimpleQueue
 from typing import Any
+
+# On Windows, Ctrl-C does not interrupt a wait for a lock, so no wait lasts longer.
+INTERRUPT_SECONDS = 0.1
 
 # The team that this thread gives its tasks to, and the one that it is a member of.
 _hired: ContextVar["Team | None"] = ContextVar("hired", default=None)
@@ -67,6 +70,8 @@ class Team:
             while waiting:
                 while own and not waiting[0].outcome.done():
                     own.popleft().run()
+                while not waiting[0].outcome.done():
+                    wait([waiting[0].outcome], INTERRUPT_SECONDS)
                 yield waiting[0].outcome.result()
                 del waiting.popleft().outcome  # the queue may still hold the task
         finally:

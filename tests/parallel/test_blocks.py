@@ -1,3 +1,4 @@
+import _thread
 import os
 import signal
 import sys
@@ -217,17 +218,19 @@ def test_a_worker_lets_go_of_shared_data(monkeypatch):
 
 @pytest.mark.parametrize("nested", [False, True])
 def test_ctrl_c_stops_worker_threads(nested):
-    if os.name != "posix":
-        pytest.skip("needs signal.pthread_kill")
-    started = threading.Barrier(
-        2, action=lambda: signal.pthread_kill(main, signal.SIGINT)
-    )
-    main, stopped = threading.get_ident(), threading.Semaphore(0)
+    """`interrupt_main` acts as Ctrl-C does on Windows, where it ends no wait."""
+
+    def press_control_c():
+        time.sleep(0.2)  # so that the main thread is waiting by then
+        _thread.interrupt_main()
+
+    started = threading.Barrier(2, action=press_control_c)
+    stopped = threading.Semaphore(0)
 
     def solve(*_):
         started.wait(30)
         try:
-            for _ in range(6000):
+            for _ in range(1000):
                 interrupt.checkpoint()
                 time.sleep(0.01)
         except InterruptedError:
