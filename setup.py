@@ -21,6 +21,7 @@ DIRECTIVES = {
     "cpow": True,
     "auto_pickle": False,
     "binding": False,
+    "freethreading_compatible": True,
 }
 # One build then serves all later Pythons. Memoryviews need the limited API of 3.11, and
 # a free-threaded Python has none.
