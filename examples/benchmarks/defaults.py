@@ -4,6 +4,7 @@ The shapes of the links are no parameters, so this sets private attributes.
 """
 
 from collections import defaultdict
+from dataclasses import replace
 
 import numpy as np
 from forms import dense, fewer_labels, five_per_class, held_out
@@ -81,9 +82,9 @@ def links():
     for name in NAMES:
         X, Y, X_held, Y_held = validation(name)
         hinge, cells = RobustHingeClassifier(threshold=None).fit(X, Y), []
-        floor, knee = hinge._tails
+        _, floor, knee = hinge._model.link
         for tails in [(floor, knee), (floor / 3, knee), (floor * 3, knee), (1e-5, 1.0)]:
-            hinge._tails = tails
+            hinge._model = replace(hinge._model, link=("hinge", *tails))
             cells.append(log_loss_per_row(hinge.predict_proba(X_held), Y_held, hinge))
         softmax = SoftmaxClassifier().fit(X, Y)
         for slope in (1, 2):
@@ -112,7 +113,7 @@ def tree():
         rows.append([describe(params), *cells, percents(accuracy)])
         for power in [] if params else [0.5, 1.0]:
             for model in models:
-                model._upper_power = power
+                model._tree.upper_power = power
             rows.append(
                 [f"path power {power}", *map(cell, models, cases.values()), "−"]
             )

@@ -1,6 +1,6 @@
 """The base class of all estimators: the steps of `fit`."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from copy import copy
 from functools import partial
@@ -8,24 +8,32 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.base import clone
 from sklearn.utils import Tags
 
 from .._parallel.blocks import Workers, meanwhile
-from .._utils.label_weights import propensity_factors, weight_unit
 from .._utils.params import N_JOBS, VERBOSE, Rule, is_auto, one_of
-from .._utils.targets import Target, encode_target
-from .._utils.types import Floats
-from ..metrics._counts import known_weight
+from .._utils.targets import encode_target
 from ..model_selection._goals import Goal, as_goal
 from .data import TrainingData
 from .decision import DECISION_RULES, decision_rule, label_limits
-from .out_of_fold import Fold, fit_folds, fold_jobs
+from .folds import FitContext, Folds
+from .labels import LabelFacts
 from .predictor import Predictor
+from .scorer import BatchScorer
 from .storage import FORMAT_VERSION, migrate
 from .tuning import Validation, validate
+from .warning_log import Log, give_warnings
 
 if TYPE_CHECKING:
     from typing_extensions import Self
+
+COMMON_RULES: dict[str, Rule] = {
+    "n_jobs": N_JOBS,
+    "verbose": VERBOSE,
+    "unknown": one_of("error", "ignore"),
+    **DECISION_RULES,
+}
 
 
 class BaseClassifier(Predictor):
@@ -36,16 +44,7 @@ class BaseClassifier(Predictor):
     the top of `Predictor`.
     """
 
-    _rules: dict[str, Rule] = {
-        "n_jobs": N_JOBS,
-        "verbose": VERBOSE,
-        "unknown": one_of("error", "ignore"),
-        **DECISION_RULES,
-    }
-    # A model of one fold leaves warnings to the fit on all rows, so there is one.
-    _is_fold = False
-    # Whether its fits may run at once: they release the GIL, and are not random.
-    _fits_on_threads = False
+    _rules = COMMON_RULES
     # As with splitters, routed groups arrive unasked: without them the folds leak.
     __metadata_request__fit = {"groups": True}
 
@@ -53,21 +52,28 @@ class BaseClassifier(Predictor):
     cv: Any
     verbose: int
 
-    def _fit_model(self, data: TrainingData) -> None:
-        """Learn from rows that all have a positive weight."""
+    def _fit_model(self, data: TrainingData, context: FitContext) -> Log:
+        """Learn from rows that all have a positive weight, and return any warnings."""
         raise NotImplementedError
 
-    def _encode_target(self, y: Any) -> Target:
-        """Read the y of `fit`. It runs after `_check_X`."""
-        return encode_target(y, self.unknown)
+    def _fit(self, data: TrainingData, folds: Folds, context: FitContext) -> Log:
+        """Fit the model, and tune it on folds if the parameters ask for that."""
+        if not self._tunes:
+            log, found = self._fit_model(data, context), Validation()
+        else:
+            template: BaseClassifier = self._unfitted()
+            held_out = folds.fit(template._fit_scorer, context)
+            work = partial(validate, folds.data, held_out, self._calibrates)
+            with meanwhile(work, folds.count_threads(context.workers)) as wait:
+                log, found = self._fit_model(data, context), wait()
+        self._set_validation(found)
+        return log
 
-    def _cross_validate(self, data: TrainingData) -> Iterable[Fold]:
-        """Return the folds that tuning would use. It runs before `_fit_model`."""
-        return fit_folds(self, data)
-
-    def _calibrates_by_default(self) -> bool:
-        """Return what `calibrate="auto"` means."""
-        return as_goal(self.threshold) is not None
+    @property
+    def _calibrates(self) -> bool:
+        if is_auto(self.calibrate):
+            return as_goal(self.threshold) is not None
+        return bool(self.calibrate)
 
     def fit(
         self,
@@ -96,33 +102,23 @@ class BaseClassifier(Predictor):
         self : object
             The fitted estimator.
         """
-        with self._fitting():
-            X = self._check_X(X, reset=True)
-            target = self._encode_target(y)
+        with self._fitting() as context:
+            X, target = self._check_X(X, reset=True), encode_target(y, self.unknown)
             data = TrainingData.checked(X, target, sample_weight, groups)
             train = data.with_weight()
-            self._record_labels(train)
-            label_limits(self)
-            tunes, folds = self._tunes, self._cross_validate(data)
-            found = Validation(None, None)
-            if tunes:
-                work = partial(validate, data, folds, self._calibrates)
-                with meanwhile(work, fold_jobs(self, data)) as wait:
-                    self._fit_model(train)
-                    found = wait()
-            else:
-                self._fit_model(train)
-            self._adopt_validation(found)
+            self._set_labels(LabelFacts.of(train))
+            give_warnings(self._fit(train, Folds(self.cv, data), context))
         return self
 
     @contextmanager
-    def _fitting(self) -> Iterator[dict[str, Any]]:
-        """Check the parameters, and yield the attributes that a failure restores."""
+    def _fitting(self) -> Iterator[FitContext]:
+        """Check the parameters, and restore the estimator if the body fails."""
         before = vars(self).copy()
         try:
             for name, rule in self._rules.items():
                 rule.check(name, getattr(self, name))
-            yield before
+            workers = Workers(self.n_jobs, self.verbose)
+            yield FitContext(workers, last_labels=before.get("_labels"))
         except BaseException:
             self.__dict__ = before
             raise
@@ -151,10 +147,10 @@ class BaseClassifier(Predictor):
         adapter = self._adapter(X)
         for name in "calibrate", "unknown":
             self._rules[name].check(name, getattr(self, name))
-        decision_rule(self)
+        decision_rule(self.threshold, self._labels)
         target = adapter.read_target(y, self.unknown)
         Y = target.indicator
-        if self._exclusive and Y.shape[1] > len(self.labels_):
+        if self._labels.exclusive and Y.shape[1] > len(self.labels_):
             raise ValueError(
                 "y has a class that the model was not fitted on, first at row "
                 f"{np.argmax(Y.indices >= len(self.labels_))}. Leave such rows out."
@@ -163,60 +159,51 @@ class BaseClassifier(Predictor):
             indicator=Y[:, : len(self.labels_)], labels=self.labels_
         )
         data = TrainingData.checked(adapter.X, target, sample_weight).with_weight()
-        own = copy(self)
-        own._calibration = None
-        self._adopt_validation(validate(data, [Fold(own, data)], self._calibrates))
+        uncalibrated: BaseClassifier = copy(self)
+        uncalibrated._calibration = None
+        held_out = [(uncalibrated._scorer(), data)]
+        self._set_validation(validate(data, held_out, self._calibrates))
         return self
-
-    @property
-    def _workers(self) -> Workers:
-        return Workers(self.n_jobs, self.verbose)
 
     @property
     def _tunes(self) -> bool:
         """Whether `fit` needs out-of-fold scores."""
-        return isinstance(decision_rule(self), Goal) or self._calibrates
+        rule = decision_rule(self.threshold, self._labels)
+        return isinstance(rule, Goal) or self._calibrates
 
-    @property
-    def _calibrates(self) -> bool:
-        if is_auto(self.calibrate):
-            return self._calibrates_by_default()
-        return bool(self.calibrate)
+    def _unfitted(self) -> "Self":
+        """Return a clone, which is not to make folds of its own."""
+        model = copy(self)
+        if not isinstance(model.cv, int):
+            model.cv = 3  # splits are large to copy, and a generator cannot be
+        return clone(model)
 
-    def _adopt_validation(self, found: Validation) -> None:
+    def _set_labels(self, labels: LabelFacts) -> None:
+        """Describe the target, before a model of it is fitted."""
+        label_limits(self, labels)
+        self._labels, self._calibration = labels, None
+        self.labels_ = names = labels.names
+        # scikit-learn's scorers tell a multilabel model by this shape of classes_.
+        self.classes_ = names if labels.exclusive else np.tile([0, 1], (len(names), 1))
+        self.label_counts_ = labels.counts
+        self.inverse_propensity_ = labels.inverse_propensity[:-1]
+
+    def _set_validation(self, found: Validation) -> None:
         self._calibration = found.calibration
         self._counts = found.counts.pack() if found.counts else None
-        self._cut()
+        self._choose_thresholds()
 
-    def _record_labels(self, data: TrainingData) -> None:
-        """Set the attributes that describe the target."""
-        Y, target, labels = data.Y, data.target, data.target.labels
-        if target.kind == "classes" and len(labels) < 2:
-            raise ValueError(
-                f"y has only one class, {labels.tolist()[0]!r}; at least 2 are needed."
-            )
-        if len(labels) == 0:
-            raise ValueError("No row of y has a tag; at least one is needed.")
+    def _fit_clone(self, data: TrainingData, context: FitContext) -> tuple[Any, Log]:
+        """Fit a clone on validated rows, with no folds. Return it and its warnings."""
+        model: BaseClassifier = self._unfitted()
+        if getattr(data.X, "ndim", 0) == 2:
+            model.n_features_in_ = data.X.shape[1]
+        model._set_labels(LabelFacts.of(data))
+        return model, model._fit_model(data, context)
 
-        self._target_kind, self._target_dtype = target.kind, target.dtype
-        self.labels_ = labels
-        # scikit-learn's scorers tell a multilabel model by this shape of classes_.
-        self.classes_ = labels if self._exclusive else np.tile([0, 1], (len(labels), 1))
-        n_positive = np.bincount(Y.indices, minlength=len(labels))
-        n_known = known_weight(target, np.ones(Y.shape[0]))
-        self._absent = n_positive == 0
-        self._always = (n_positive == n_known) & ~self._absent
-        self.label_counts_ = Y.T @ data.weight
-        totals = np.append(data.known_weight, data.weight.sum())
-        self._set_propensities(totals, weight_unit(data.weight))
-        self._calibration = None
-
-    def _set_propensities(self, totals: Floats, unit: float) -> None:
-        """`totals` has the weight of each label's known rows, and then of all rows."""
-        counts = np.append(self.label_counts_, 0.0)
-        factors = propensity_factors(counts / unit, totals / unit)
-        self.inverse_propensity_ = factors[:-1]
-        self._unseen_inverse_propensity = float(factors[-1])
+    def _fit_scorer(self, data: TrainingData, context: FitContext) -> BatchScorer:
+        model: BaseClassifier = self._fit_clone(data, context)[0]
+        return model._scorer()
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -225,7 +212,22 @@ class BaseClassifier(Predictor):
         return tags
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**super().__getstate__(), "_format_version": FORMAT_VERSION}
+        state = {**super().__getstate__(), "_format_version": FORMAT_VERSION}
+        if "_labels" in state:  # a pickle must not name a private class
+            state["_labels"] = vars(self._labels)
+        return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(migrate(type(self), state))
+        state = migrate(type(self), state)
+        if "_labels" in state:
+            state["_labels"] = LabelFacts(**state["_labels"])
+        super().__setstate__(state)
+
+
+def fit_untuned(
+    template: Any, data: TrainingData, context: FitContext
+) -> tuple[Any, Log]:
+    """Fit a clone of one of our estimators as part of another, on validated rows."""
+    model, log = template._fit_clone(data, context)  # noqa: SLF001 (our own class)
+    model._set_validation(Validation())  # noqa: SLF001
+    return model, log

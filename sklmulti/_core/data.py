@@ -55,6 +55,11 @@ class TrainingData:
         return self.target.unknown
 
     @property
+    def marks(self) -> sparse.csr_array:
+        """`Y`, with -1 at the entries that are not known."""
+        return self.Y if self.unknown is None else self.Y - self.unknown
+
+    @property
     def weight(self) -> Floats:
         """The weight of each row."""
         given = self.sample_weight
@@ -76,6 +81,13 @@ class TrainingData:
             sample_weight=None if given is None else given[rows],
             groups=None if self.groups is None else self.groups[rows],
         )
+
+    def of_labels(self, labels: Indices) -> "TrainingData":
+        """Select some labels, as a multilabel target."""
+        unknown = None if self.unknown is None else self.unknown[:, labels]
+        names = self.target.labels[labels]
+        target = Target(self.Y[:, labels], names, "sparse_array", unknown=unknown)
+        return replace(self, target=target)
 
     def with_weight(self) -> "TrainingData":
         """Leave out the rows that weigh nothing."""

@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._parallel.threads import single_threaded_blas
-from .._scoring.links import HIGHEST, NEVER, calibrated
+from .._scoring.links import HIGHEST, NEVER, Calibration, calibrated
 from .._utils.params import (
     AUTO,
     BOOLEAN,
@@ -22,8 +21,9 @@ from .._utils.params import (
 )
 from .._utils.targets import columns_of
 from .._utils.types import Floats
-from ..model_selection._counts import BinnedCounts
-from ..model_selection._goals import GOAL, Goal, as_goal
+from ..model_selection._counts import BinnedCounts, PackedCounts
+from ..model_selection._goals import GOAL, Goal, as_goal, meet_goal
+from .labels import LabelFacts
 
 PROBABILITY = real(0, 1)
 DECISION_RULES = {
@@ -41,12 +41,12 @@ DECISION_RULES = {
 MIN_ROWS_TO_TUNE = 10
 
 
-def label_limits(estimator: Any) -> tuple[int, int | None]:
-    """Return the least and the most labels of a row, if they are valid."""
+def label_limits(estimator: Any, labels: LabelFacts) -> tuple[int, int | None]:
+    """Return the least and the most labels that a row can get, if they are valid."""
     least, most = estimator.min_labels, estimator.max_labels
     for name, value in ("min_labels", least), ("max_labels", most):
         DECISION_RULES[name].check(name, value)
-    if least > (possible := 1 if estimator._exclusive else len(estimator.labels_)):
+    if least > (possible := 1 if labels.exclusive else len(labels.names)):
         raise ValueError(
             f"min_labels must be at most {possible}, the labels that a row of this "
             f"target can have; got {least}."
@@ -55,36 +55,34 @@ def label_limits(estimator: Any) -> tuple[int, int | None]:
         raise ValueError(
             f"max_labels must be at least min_labels, {least}; got {most}."
         )
+    if least:
+        least = min(least, np.count_nonzero(~labels.absent))
     return int(least), most and int(most)
 
 
-def decision_rule(estimator: Any) -> Goal | Floats | None:
+def decision_rule(rule: Any, labels: LabelFacts) -> Goal | Floats | None:
     """Return what `threshold` means for the target: a goal, the cuts, or no cuts."""
-    DECISION_RULES["threshold"].check("threshold", estimator.threshold)
-    labels, exclusive = estimator.labels_, estimator._exclusive
-    if _is_named_series(rule := estimator.threshold, labels):
+    DECISION_RULES["threshold"].check("threshold", rule)
+    names, exclusive = labels.names, labels.exclusive
+    if _is_named_series(rule, names):
         rule = rule.to_dict()
-    if exclusive and (rule is None or is_auto(rule)):
+    if rule is None or (exclusive and is_auto(rule)):
         return None
-    if exclusive and len(labels) > 2:
+    if exclusive and len(names) > 2:
         raise ValueError(
-            f"threshold must be None or 'auto' for a target of {len(labels)} classes, "
+            f"threshold must be None or 'auto' for a target of {len(names)} classes, "
             f"which is predicted by the arg max; got {rule!r}."
         )
     if isinstance(rule, Mapping):
-        cuts = np.full(len(labels), 0.5)
-        cuts[columns := columns_of(rule, labels, "threshold")] = list(rule.values())
+        cuts = np.full(len(names), 0.5)
+        cuts[columns := columns_of(rule, names, "threshold")] = list(rule.values())
         if exclusive and 0 in columns:
             raise ValueError(
                 "threshold must name the second of two classes, "
-                f"{labels.tolist()[1]!r}; got {rule!r}."
+                f"{names.tolist()[1]!r}; got {rule!r}."
             )
         return cuts[1:] if exclusive else cuts
-    if (rule := estimator._own_threshold if rule is None else rule) is None:
-        return None
-    return as_goal(rule) or per_label(
-        "threshold", rule, 1 if exclusive else len(labels)
-    )
+    return as_goal(rule) or per_label("threshold", rule, 1 if exclusive else len(names))
 
 
 def same_rule(first: Any, second: Any) -> bool:
@@ -101,34 +99,37 @@ def _is_named_series(rule: Any, labels: NDArray[Any]) -> bool:
     return is_series and isinstance(rule.index[0], str) and isinstance(labels[0], str)
 
 
-def choose_thresholds(estimator: Any) -> Floats | None:
+def choose_thresholds(
+    rule: Any, labels: LabelFacts, counts: PackedCounts | None, calibration: Calibration
+) -> Floats | None:
     """Return `thresholds_`, with one entry for two classes: that of the second."""
-    cuts = decision_rule(estimator)
+    cuts = decision_rule(rule, labels)
     if cuts is None:
         return None
     if isinstance(cuts, Goal):
-        cuts = _meet(cuts, estimator)
+        if counts is None:
+            raise ValueError(
+                f"threshold={rule!r} needs validation scores, and this model was "
+                "fitted without. Call its tune(X, y) on rows that it has not seen, or "
+                "fit it again."
+            )
+        cuts = _meet(cuts, BinnedCounts.unpack(counts), labels, calibration)
     # Not even a threshold of 0 or 1 overrules a label that never varied.
-    absent, always = estimator._absent[-len(cuts) :], estimator._always[-len(cuts) :]
+    absent, always = labels.absent[-len(cuts) :], labels.always[-len(cuts) :]
     cuts[absent] = np.maximum(cuts[absent], NEVER)
     cuts[always] = np.minimum(cuts[always], HIGHEST)
     return cuts
 
 
-def _meet(goal: Goal, estimator: Any) -> Floats:
-    if estimator._counts is None:
-        raise ValueError(
-            f"threshold={estimator.threshold!r} needs validation scores, and this "
-            "model was fitted without. Call its tune(X, y) on rows that it has not "
-            "seen, or fit it again."
-        )
-    counts = BinnedCounts.unpack(estimator._counts)
-    if is_auto(estimator.threshold) and counts.n_rows < MIN_ROWS_TO_TUNE:
+def _meet(
+    goal: Goal, counts: BinnedCounts, labels: LabelFacts, calibration: Calibration
+) -> Floats:
+    """Return the cuts of calibrated probabilities, from counts of uncalibrated ones."""
+    if goal is as_goal("auto") and counts.n_rows < MIN_ROWS_TO_TUNE:
         own = np.full(len(counts.true), 0.5)
     else:
-        with single_threaded_blas():
-            own = goal._thresholds(counts)
-    if estimator._exclusive:
-        both = calibrated(np.append(1 - own, own), estimator._calibration)
+        own = meet_goal(goal, counts)
+    if labels.exclusive:
+        both = calibrated(np.append(1 - own, own), calibration)
         return both[1:] / both.sum()
-    return np.where(own < 1, calibrated(own.copy(), estimator._calibration), 1.0)
+    return np.where(own < 1, calibrated(own.copy(), calibration), 1.0)

@@ -83,7 +83,7 @@ feature_names_in_ : ndarray of shape (`n_features_in_`,)
 def with_shared_text(cls: Documented) -> Documented:
     """Replace each line such as `$threads` in an estimator's docstring."""
     parameters = inspect.signature(cls).parameters
-    own_rule = "0.5" if getattr(cls, "_own_threshold", None) else "the model's own rule"
+    own_rule = "0.5" if "estimator" not in parameters else "the model's own rule"
 
     def default(match: re.Match[str]) -> str:
         value = repr(parameters[match[2]].default).replace("'", '"')

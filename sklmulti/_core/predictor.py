@@ -1,29 +1,38 @@
 """What every fitted estimator does: from its scores to probabilities and labels."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from copy import copy
 from operator import methodcaller
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
-from .._scoring.adapter import make_adapter
-from .._scoring.links import Calibration, Link
+from .._kernels.scan import all_within, is_canonical
+from .._scoring.adapter import Adapter, Result, make_adapter
+from .._scoring.links import Calibration
 from .._scoring.scores import Scores
 from .._utils.params import per_label
-from .._utils.rows import rows_per_batch
-from .._utils.targets import decode_target
-from .._utils.types import Floats, Mask
-from .._utils.validation import check_features, check_same_length, check_sample_weight
+from .._utils.rows import count_rows, rows_per_batch
+from .._utils.targets import Target, aligned_target, decode_target, indicator
+from .._utils.types import Floats, Indices
+from .._utils.validation import (
+    LARGEST_VALUE,
+    check_features,
+    check_memory,
+    check_same_length,
+    check_sample_weight,
+)
 from ..metrics._counts import overlap
+from ..model_selection._counts import PackedCounts
 from ..model_selection._goals import GOAL
-from .decision import choose_thresholds, same_rule
-from .prediction import NativeAdapter
-from .ready import ready_rows
+from .decision import choose_thresholds, label_limits, same_rule
+from .labels import LabelFacts
+from .scorer import BatchScorer
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -42,11 +51,9 @@ class Predictor(ClassifierMixin, BaseEstimator):
     max_labels: int | None
     n_jobs: int | None
     labels_: NDArray[Any]
-    _target_kind: str
-    _absent: Mask  # the labels that were on no training row
-    _always: Mask  # and those that were on every row where they were known
+    _labels: LabelFacts
     _calibration: Calibration
-    _counts: dict[str, Any] | None  # packed validation counts, to meet any goal from
+    _counts: PackedCounts | None  # of validation rows, to meet any goal from
 
     def _scores(self, X: Any) -> Scores:
         """Score a batch of validated rows, with two columns for two classes.
@@ -54,10 +61,6 @@ class Predictor(ClassifierMixin, BaseEstimator):
         A label that was on no training row must come last.
         """
         raise NotImplementedError
-
-    def _class_scores(self, X: Any) -> Scores:
-        """Return scores that rank classes as `_scores` does, for `predict`."""
-        return self._scores(X)
 
     def _batch_rows(self) -> int:
         """Return how many rows to score at once."""
@@ -72,7 +75,7 @@ class Predictor(ClassifierMixin, BaseEstimator):
         """The probabilities that `predict` cuts at, for the present `threshold`."""
         if not same_rule(self._thresholds[0], self.threshold):
             try:
-                self._cut()
+                self._choose_thresholds()
             except ValueError as error:
                 # It is an AttributeError too, so `dir` and notebooks still work.
                 raise NotFittedError(*error.args) from None
@@ -81,14 +84,17 @@ class Predictor(ClassifierMixin, BaseEstimator):
     @thresholds_.setter
     def thresholds_(self, cuts: Floats | None) -> None:
         if cuts is not None:
-            cuts = per_label(
-                "thresholds_", cuts, 1 if self._binary else len(self.labels_)
-            )
+            size = 1 if self._labels.binary else len(self.labels_)
+            cuts = per_label("thresholds_", cuts, size)
         # A copy of the rule shows when a dict or an array is changed in place.
         self._thresholds = copy(self.threshold), cuts
 
-    def _cut(self) -> None:
-        self.thresholds_ = choose_thresholds(self)
+    def _choose_thresholds(self) -> None:
+        rule, labels = self.threshold, self._labels
+        if rule is None and not labels.exclusive:
+            rule = self._own_threshold
+        cuts = choose_thresholds(rule, labels, self._counts, self._calibration)
+        self._thresholds = copy(self.threshold), cuts
 
     def set_params(self, **params: Any) -> "Self":
         """Set parameters.
@@ -114,21 +120,6 @@ class Predictor(ClassifierMixin, BaseEstimator):
             self._thresholds = (), None  # no valid rule is an empty tuple
         return self
 
-    @property
-    def _exclusive(self) -> bool:
-        """Whether the target was 1-D."""
-        return self._target_kind == "classes"
-
-    @property
-    def _binary(self) -> bool:
-        return self._exclusive and len(self.labels_) == 2
-
-    def _link(self, function: Callable[[Floats], Floats]) -> Link:
-        """Return the link that applies `function`, and makes its results proper."""
-        return Link(
-            function, self._exclusive, self._absent, self._always, self._calibration
-        )
-
     def predict(self, X: Any) -> Any:
         """Predict classes or labels, in the form of the `y` given to `fit`.
 
@@ -143,7 +134,7 @@ class Predictor(ClassifierMixin, BaseEstimator):
             One class per row, a dense or CSR indicator matrix, or each row's tags.
         """
         adapter = self._adapter(X)
-        if self._exclusive:
+        if self._labels.exclusive:
             return self.labels_[adapter.classes()]
         return decode_target(adapter.predict())
 
@@ -193,7 +184,7 @@ class Predictor(ClassifierMixin, BaseEstimator):
     def _margins(self, X: Any) -> Floats:
         """The body of `decision_function`, for the subclasses that have one."""
         scores = self._adapter(X).stack(methodcaller("to_dense"), "decision_function")
-        return scores[:, 1].copy() if self._binary else scores
+        return scores[:, 1].copy() if self._labels.binary else scores
 
     def __copy__(self) -> "Self":
         """Share the indices of the weights, which loading a state would make again."""
@@ -201,10 +192,102 @@ class Predictor(ClassifierMixin, BaseEstimator):
         twin.__dict__.update(self.__dict__)
         return twin
 
-    def _adapter(self, X: Any) -> NativeAdapter:
+    def _scorer(self) -> BatchScorer:
+        return BatchScorer(self._scores, self._batch_rows(), self.n_jobs)
+
+    def _adapter(self, X: Any) -> "NativeAdapter":
         if not hasattr(self, "_thresholds"):  # the check builds the tags, which is slow
             check_is_fitted(self, "_thresholds")
-        return NativeAdapter(self, self._check_X(X, reset=False))
+        X = self._check_X(X, reset=False)
+        return NativeAdapter(self, X, self._labels, self._scorer())
 
 
-make_adapter.register(Predictor, Predictor._adapter)
+make_adapter.register(Predictor, Predictor._adapter)  # noqa: SLF001 (our own class)
+
+
+class NativeAdapter(Adapter):
+    """An estimator of sklmulti, and rows that it has validated."""
+
+    def __init__(
+        self, classifier: Any, X: Any, facts: LabelFacts, scorer: BatchScorer
+    ) -> None:
+        super().__init__(classifier, X)
+        self.facts, self.scorer, self.absent = facts, scorer, facts.absent
+        self.inverse_propensity = classifier.inverse_propensity_
+        self.unseen_inverse_propensity = float(facts.inverse_propensity[-1])
+
+    @property
+    def thresholds(self) -> Floats | None:
+        return self.classifier.thresholds_
+
+    @property
+    def labels(self) -> NDArray[Any]:
+        return self.classifier.labels_
+
+    def map_scores(
+        self, function: Callable[..., Result], *by_row: Any, proba: bool = False
+    ) -> Iterator[Result]:
+        return self.scorer.map(self.X, function, *by_row)
+
+    def classes(self) -> Indices:
+        """Return the column of each row's predicted class."""
+        label_limits(self.classifier, self.facts)
+        choose = methodcaller("choose_class", self.thresholds)
+        return np.concatenate(list(self.scorer.map(self.X, choose)))
+
+    def predict(self, like: Target | None = None) -> Target:
+        if self.facts.exclusive:
+            classes = self.classes()
+            Y = indicator(classes, np.arange(len(classes) + 1), len(self.labels))
+        else:
+            limits = label_limits(self.classifier, self.facts)
+            choose = methodcaller("choose_labels", self.thresholds, *limits)
+            Y, *others = self.scorer.map(self.X, choose)
+            if others:
+                Y = sparse.csr_array(sparse.vstack([Y, *others], "csr"))
+        return Target(Y, self.labels, self.facts.kind, self.facts.dtype)
+
+    def read_target(self, y: Any, unknown: str = "error") -> Target:
+        return aligned_target(y, self.labels, self.facts.kind, unknown)
+
+    def stack(self, function: Callable[[Scores], Floats], name: str) -> Floats:
+        """Return a dense result for all rows. `name` is the method that wants it."""
+        shape = (count_rows(self.X), len(self.labels))
+        check_memory(shape, 8, name, "Call predict_top_k or predict instead.")
+        parts = self.scorer.map(self.X, function)
+        if shape[0] <= self.scorer.batch_rows:
+            return np.ascontiguousarray(next(parts))
+        out, start = np.empty(shape), 0
+        for part in parts:
+            out[start : start + len(part)] = part
+            start += len(part)
+        return out
+
+
+def ready_rows(model: Any, X: Any) -> Any:
+    """Return what `check_features` would for a fitted model, or None if in doubt.
+
+    Most rows to predict need no conversion, and the full validation takes longer than
+    the prediction of a few rows. It is left to find out what is wrong with any others.
+    """
+    kind = type(X)
+    if (
+        kind not in (np.ndarray, sparse.csr_array, sparse.csr_matrix)
+        or X.shape[1:] != (model.n_features_in_,)
+        or X.shape[0] == 0
+        or hasattr(model, "feature_names_in_")
+    ):
+        return None
+    if kind is np.ndarray:
+        plain = X.dtype in (np.float64, np.float32) and X.flags.forc and X.flags.aligned
+        return X if plain and all_within(X.ravel("K"), -1.0, LARGEST_VALUE) else None
+    data, indices, indptr = arrays = X.data, X.indices, X.indptr
+    if (
+        (data.dtype, indices.dtype, indptr.dtype) == (np.float64, np.int32, np.int32)
+        and (data.shape, indptr.shape) == (indices.shape, (X.shape[0] + 1,))
+        and all(array.flags.c_contiguous for array in arrays)
+        and is_canonical(indices, indptr, X.shape[1])
+        and all_within(data, 0.0, LARGEST_VALUE)
+    ):
+        return X if kind is sparse.csr_array else sparse.csr_array(X)
+    return None

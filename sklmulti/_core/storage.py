@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from .._scoring.links import SIGMOID, SOFTMAX
 from .._utils.label_weights import propensity_factors
 
 # To change the fitted state, raise this and add a step to `migrate`.
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 # The hinge's link in format 1, which those models keep.
 FORMAT_1_TAILS = 1e-5, 1.0
 
@@ -21,14 +22,16 @@ def migrate(cls: type, state: dict[str, Any]) -> dict[str, Any]:
             f"This model was stored in format {version}, and this sklmulti reads "
             f"formats up to {FORMAT_VERSION}. Upgrade sklmulti."
         )
+    ours = next((base for base in cls.__mro__ if base.__module__ == "sklmulti"), cls)
     if version == 1:
-        _from_format_1(cls, state)
+        _from_format_1(ours, state)
+    if version <= 2 and "labels_" in state:
+        _from_format_2(ours.__name__, state)
     return state
 
 
-def _from_format_1(cls: type, state: dict[str, Any]) -> None:
+def _from_format_1(ours: type, state: dict[str, Any]) -> None:
     """Add what format 2 has, with values that change no prediction."""
-    ours = next(base for base in cls.__mro__ if base.__module__ == "sklmulti")
     state["calibrate"] = False
     for name, parameter in inspect.signature(ours).parameters.items():
         state.setdefault(name, parameter.default)
@@ -68,7 +71,48 @@ def _from_format_1_submodels(state: dict[str, Any]) -> None:
     for derived in "_coef", "_intercept":
         state.pop(derived, None)
     state["_slots"] = np.flatnonzero([m is not None for m in state["estimators_"]])
+
+
+def _from_format_2(name: str, state: dict[str, Any]) -> None:
+    """Gather the attributes of a fitted model into the values of format 3."""
+    unseen, n_labels = state.pop("_unseen_inverse_propensity"), len(state["labels_"])
     # The propensities are linear in the logarithm of the total weight.
     per_log = propensity_factors(np.zeros(1), np.e**2)[0] - 1
-    total = np.exp(1 + (state["_unseen_inverse_propensity"] - 1) / per_log)
-    state["_known"] = np.full(len(state["labels_"]) + 1, total)
+    total = np.exp(1 + (unseen - 1) / per_log)
+    state["_labels"] = labels = {
+        "names": state["labels_"],
+        "kind": state.pop("_target_kind"),
+        "dtype": state.pop("_target_dtype"),
+        "absent": state.pop("_absent"),
+        "always": state.pop("_always"),
+        "counts": state["label_counts_"],
+        "known": state.pop("_known", np.full(n_labels + 1, total)),
+        "inverse_propensity": np.append(state["inverse_propensity_"], unseen),
+    }
+    state.pop("_is_fold", None)
+    tails = state.pop("_tails", None)
+    link = SIGMOID if tails is None else ("hinge", *tails)
+    if "_forest" in state:
+        state.pop("_unreached_order", None)
+        del state["_unreached"]
+        state["_tree"] = state.pop("_forest"), link, state.pop("_upper_power")
+    elif "coef_" in state:
+        state["_model"] = state.pop("coef_"), state.pop("intercept_"), link
+        state["solver_"] = "proximal_gradient"
+    elif "_weights" in state:
+        if name == "SoftmaxClassifier" and labels["kind"] == "classes" and n_labels > 2:
+            link = SOFTMAX
+        state["_model"] = state.pop("_weights"), state.pop("intercept_"), link
+        state["solver_"] = "newton"
+    elif "label_sets_" in state:
+        many = tails is None and state["label_sets_"].shape[0] > 2
+        state["_link"], state["solver_"] = SOFTMAX if many else link, None
+    elif "estimators_" in state:
+        state.pop("_with_margins", None)
+        state["_link"], state["solver_"] = link, "base"
+        if isinstance(state["estimators_"], tuple):
+            stack, rows, template, own = state["estimators_"]
+            if "dual_gap_" in own and np.ptp(own["dual_gap_"]) == 0:
+                del own["dual_gap_"]  # Newton's method had left `tol` there
+            state["estimators_"] = (*stack, None), rows, template, own
+            state["solver_"] = None

@@ -15,33 +15,37 @@ from .._utils.types import Floats
 from ..model_selection._counts import BatchCounts, BinnedCounts, Counter
 from .calibration import fit_log_odds_map, fit_temperature, summarise_classes
 from .data import TrainingData
-from .out_of_fold import Fold
-from .prediction import NativeAdapter
+from .scorer import BatchScorer
+
+# A model, and rows that it was not fitted on.
+HeldOut = tuple[BatchScorer, TrainingData]
 
 
 class Validation(NamedTuple):
     """What validation rows say of a model."""
 
-    counts: BinnedCounts | None  # of its own probabilities; None for over two classes
-    calibration: Calibration
+    # Of its own probabilities; None for over two classes.
+    counts: BinnedCounts | None = None
+    calibration: Calibration = None
 
 
-def validate(data: TrainingData, folds: Iterable[Fold], calibrate: bool) -> Validation:
+def validate(
+    data: TrainingData, folds: Iterable[HeldOut], calibrate: bool
+) -> Validation:
     """Score the test rows of each fold of `data` once, with its uncalibrated model."""
     exclusive, unit = data.target.kind == "classes", weight_unit(data.weight)
     counter = None
     if data.target.is_binary or not exclusive:
         counter = Counter(data.Y[:, [1]] if exclusive else data.Y, data.weight / unit)
     summaries = []
-    for model, test in folds:
-        look = partial(_look_at, counter, exclusive)
-        batches = NativeAdapter(model, test.X).map_scores(
-            look, test.Y, test.weight / unit, test.unknown
-        )
+    for scorer, test in folds:
+        count = partial(_count_batch, counter, exclusive)
+        batches = scorer.map(test.X, count, test.Y, test.weight / unit, test.unknown)
         for counts, summary in batches:
             summaries.append(summary)
             if counter is not None and counts is not None:
                 counter.add(counts)
+        del scorer, batches  # so that no two folds' models are in memory at once
 
     calibration: Calibration = None
     with single_threaded_blas():
@@ -52,7 +56,7 @@ def validate(data: TrainingData, folds: Iterable[Fold], calibrate: bool) -> Vali
     return Validation(counter.result() if counter else None, calibration)
 
 
-def _look_at(
+def _count_batch(
     counter: Counter | None,
     exclusive: bool,
     scores: Scores,

@@ -1,17 +1,35 @@
 """What the linear estimators share: coefficients, margins and convergence."""
 
 import reprlib
-import warnings
-from typing import Any
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 
-from .._core.base import BaseClassifier
+from .._core.base import COMMON_RULES, BaseClassifier
+from .._core.data import TrainingData
+from .._core.folds import FitContext, Folds
+from .._core.labels import LabelFacts
+from .._core.tuning import Validation
+from .._core.warning_log import Log
+from .._scoring.links import SIGMOID, MarginLink, hinge_link
+from .._scoring.scores import Scores
+from .._solvers.hinge.design import Weights
 from .._utils.params import BOOLEAN, POSITIVE, integer
+from .._utils.rows import rows_per_batch
+from .._utils.targets import encode_target
 from .._utils.types import Floats, Mask
+from .dispatch import choose_solver, solve
+from .model import LinearModel
+from .problem import NEWTON, PROXIMAL, Problem, Solution, weigh_classes
+from .weights import DenseWeights, SparseWeights, read_only
 
-SOLVER_RULES = {
+if TYPE_CHECKING:
+    from typing_extensions import Self
+
+LINEAR_RULES = COMMON_RULES | {
     "fit_intercept": BOOLEAN,
     "tol": POSITIVE,
     "max_iter": integer(1, 2**31 - 1),
@@ -24,13 +42,37 @@ class LinearClassifier(BaseClassifier):
     For a binary target `coef_` has one row, that of the second class.
     """
 
-    _rules = BaseClassifier._rules | SOLVER_RULES
-    _fits_on_threads = True
+    _rules = LINEAR_RULES
 
     fit_intercept: bool
     tol: float
     max_iter: int
-    intercept_: Floats
+    _model: LinearModel
+
+    @property
+    def coef_(self) -> Any:
+        """The weights. Dense ones are spread over all features when first asked for."""
+        if isinstance(weights := self._model.weights, DenseWeights):
+            self._model = replace(self._model, weights=weights.spread())
+        return self._model.weights.coef
+
+    @coef_.setter
+    def coef_(self, coef: Any) -> None:
+        if isinstance(self._model.weights, SparseWeights):
+            weights: Any = SparseWeights(sparse.csr_array(coef, copy=True))
+        else:
+            weights = DenseWeights(np.asarray(coef), None, np.shape(coef)[-1])
+        self._model = replace(self._model, weights=weights)
+
+    @property
+    def intercept_(self) -> Floats:
+        """The intercepts. Beside sparse weights, they cannot be edited in place."""
+        is_sparse = isinstance(self._model.weights, SparseWeights)
+        return read_only(self._model.intercept) if is_sparse else self._model.intercept
+
+    @intercept_.setter
+    def intercept_(self, intercept: Any) -> None:
+        self._model = replace(self._model, intercept=np.array(intercept, np.float64))
 
     def decision_function(self, X: Any) -> Floats:
         """Return the margin of each class or label.
@@ -47,53 +89,118 @@ class LinearClassifier(BaseClassifier):
         """
         return self._margins(X)
 
-    @property
-    def _coef_shape(self) -> tuple[int, ...]:
-        raise NotImplementedError
+    def _fit(self, data: TrainingData, folds: Folds, context: FitContext) -> Log:
+        return super()._fit(data, replace(folds, at_once_in="threads"), context)
+
+    def _problem(self, data: TrainingData, l1: Any, l2: Any) -> Problem:
+        """Return the problem of a model per label, under this estimator's settings."""
+        data, class_weight = weigh_classes(data, getattr(self, "pos_weight", None))
+        settings = bool(self.fit_intercept), float(self.tol), int(self.max_iter)
+        loss = getattr(self, "loss", "log")
+        # A hinge promises a certified gap, which only proximal gradient gives.
+        solver = NEWTON if loss == "log" else PROXIMAL
+        return Problem(data, class_weight, *settings, loss, l1, l2, (solver,))
+
+    def _solve(
+        self, problem: Problem, context: FitContext, start: Weights | None = None
+    ) -> Log:
+        solver, rates = choose_solver(problem), self._labels.model_rates
+        link = SIGMOID if problem.loss == "log" else hinge_link(rates)
+        solution = solve(problem, solver, context.workers, start)
+        return self._set_solution(solution, solver, link)
+
+    def _set_solution(self, solution: Solution, solver: str, link: MarginLink) -> Log:
+        """Keep what a solver found, and return the warnings that it calls for."""
+        weights, intercept, self.n_iter_, converged, gap = solution
+        weights = SparseWeights(weights) if sparse.issparse(weights) else weights
+        constant = self._labels.constant_scores[-len(intercept) :]
+        intercept = np.where(constant == 0, intercept, constant)
+        self._model, self.solver_ = LinearModel(weights, intercept, link), solver
+        if gap is not None:
+            self.dual_gap_ = gap
+        log = convergence_warning(self, converged, "labels")
+        if isinstance(weights, SparseWeights):
+            log += no_weight_warning(self, self._labels, weights.coef.nnz)
+        return log
+
+    def _with_solution(
+        self, labels: LabelFacts, solution: Solution, solver: str, link: MarginLink
+    ) -> "Self":
+        """Return a clone whose model is a solution. It has no thresholds yet."""
+        model: LinearClassifier = self._unfitted()
+        model.n_features_in_ = solution.weights.shape[1]
+        model._set_labels(labels)
+        model._set_solution(solution, solver, link)
+        return model
 
     def _check_X(self, X: Any, *, reset: bool) -> Any:
         X = super()._check_X(X, reset=reset)
-        if not reset:  # the user may have changed the model
-            shape = (1 if self._binary else len(self.labels_), X.shape[1])
-            if (self._coef_shape, np.shape(self.intercept_)) != (shape, shape[:1]):
+        if not reset:  # the user may have assigned other weights
+            shape = (1 if self._labels.binary else len(self.labels_), X.shape[1])
+            found = self._model.weights.shape, self._model.intercept.shape
+            if found != (shape, shape[:1]):
                 raise ValueError(
                     f"coef_ and intercept_ must have the shapes {shape} and "
-                    f"{shape[:1]}, as after fit; got {self._coef_shape} and "
-                    f"{np.shape(self.intercept_)}."
+                    f"{shape[:1]}, as after fit; got {found[0]} and {found[1]}."
                 )
         return X
 
-    def _add_intercept(self, products: Floats) -> Floats:
-        """Turn `X @ coef_.T` into scores, in place unless the target is binary."""
-        products += self.intercept_
-        return np.hstack([-products, products]) if self._binary else products
+    def _batch_rows(self) -> int:
+        if not self._model.lists_labels:
+            return super()._batch_rows()
+        # Sparse rows seldom list over a quarter of the labels.
+        return rows_per_batch(max(len(self.labels_) // 4, 512))
 
+    def _scores(self, X: Any) -> Scores:
+        return self._model.scores(X, self._labels, self._calibration)
 
-def warn_unless_converged(
-    estimator: Any, converged: Mask, unit: str = "labels"
-) -> None:
-    """Give one warning for all the labels that stopped short of `tol`."""
-    if not (converged.all() or estimator._is_fold):
-        warnings.warn(
-            f"{type(estimator).__name__} stopped short of tol={estimator.tol} on "
-            f"{np.count_nonzero(~converged)} of {len(converged)} {unit}. Raise "
-            f"max_iter (now {estimator.max_iter}), tol or alpha, or scale the "
-            "features.",
-            ConvergenceWarning,
-            stacklevel=5,
+    def __getstate__(self) -> dict[str, Any]:
+        state = super().__getstate__()
+        return (
+            state | {"_model": self._model.to_state()} if "_model" in state else state
         )
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if "_model" in vars(self):
+            self._model = LinearModel.from_state(*vars(self)["_model"])
 
-def warn_if_empty(estimator: Any, n_weights: int) -> None:
-    """Warn of a model that has no weights, though some label varies."""
-    if not (
-        n_weights or estimator._is_fold or (estimator._absent | estimator._always).all()
-    ):
-        name = "alphas" if hasattr(estimator, "alphas") else "alpha"
-        value = reprlib.repr(getattr(estimator, name))
-        warnings.warn(
-            f"{type(estimator).__name__} has no non-zero weight, so it scores every "
-            f"row alike. Lower {name}={value}, unless the features say nothing of the "
-            "labels.",
-            stacklevel=5,
-        )
+
+def as_binary_estimator(
+    template: Any, counts: Floats, solution: Solution, solver: str
+) -> Any:
+    """Return a clone whose model of two classes is a solution.
+
+    `counts` has the weights of the classes 0 and 1, and the solution's weights are CSR.
+    """
+    labels = LabelFacts.of(TrainingData(None, encode_target([0, 1]), counts))
+    is_hinge = hasattr(template, "loss")
+    if not is_hinge:
+        solution = solution._replace(weights=DenseWeights.of(solution.weights))
+    link = hinge_link(labels.model_rates) if is_hinge else SIGMOID
+    model = template._with_solution(labels, solution, solver, link)  # noqa: SLF001
+    model._set_validation(Validation())  # noqa: SLF001 (both are of our own class)
+    return model
+
+
+def convergence_warning(estimator: Any, converged: Mask, unit: str) -> Log:
+    """Return one warning for all the models that stopped short of `tol`."""
+    message = (
+        f"{type(estimator).__name__} stopped short of tol={estimator.tol} on "
+        f"{np.count_nonzero(~converged)} of {len(converged)} {unit}. Raise max_iter "
+        f"(now {estimator.max_iter}), tol or alpha, or scale the features."
+    )
+    return [] if converged.all() else [(message, ConvergenceWarning)]
+
+
+def no_weight_warning(estimator: Any, labels: LabelFacts, n_weights: int) -> Log:
+    """Return a warning if a model has no weights, though some label varies."""
+    if n_weights or len(labels.varying) == 0:
+        return []
+    name = "alphas" if hasattr(estimator, "alphas") else "alpha"
+    message = (
+        f"{type(estimator).__name__} has no non-zero weight, so it scores every row "
+        f"alike. Lower {name}={reprlib.repr(getattr(estimator, name))}, unless the "
+        "features say nothing of the labels."
+    )
+    return [(message, UserWarning)]

@@ -7,19 +7,27 @@ from scipy import sparse
 
 from .._core.data import TrainingData
 from .._core.docstrings import with_shared_text
+from .._core.folds import FitContext
+from .._core.labels import LabelFacts
+from .._core.warning_log import Log
 from .._scoring.links import CERTAIN
 from .._solvers.hinge.design import Weights
-from .._utils.params import AUTO, BOOLEAN, real, sequence_of
+from .._utils.label_weights import POS_WEIGHT
+from .._utils.params import AUTO, BOOLEAN, one_of, real, sequence_of
 from .._utils.public import exported_from
-from .._utils.types import Floats
-from .._utils.validation import canonical_csr
-from .hinge_base import BaseRobustHinge
-from .penalties import AutoPenalties
+from .base import LINEAR_RULES, LinearClassifier
+from .penalties import hinge_penalties
+
+HINGE_RULES = {
+    "l2": AUTO | real(0),
+    "loss": one_of("squared_hinge", "hinge"),
+    "pos_weight": POS_WEIGHT,
+}
 
 
 @exported_from("sklmulti")
 @with_shared_text
-class RobustHingeClassifier(BaseRobustHinge):
+class RobustHingeClassifier(LinearClassifier):
     """A sparse linear model per label, from the hinge loss with an L1 penalty.
 
     This is Babbar and Schölkopf's method, named for the penalty's equivalence to a
@@ -88,7 +96,9 @@ class RobustHingeClassifier(BaseRobustHinge):
     [('bread', 'yeast'), ('yeast',)]
     """
 
-    _rules = BaseRobustHinge._rules | {
+    _rules = {
+        **LINEAR_RULES,
+        **HINGE_RULES,
         "alpha": AUTO | real(0) | sequence_of(real(0)),
         "warm_start": BOOLEAN,
     }
@@ -130,38 +140,27 @@ class RobustHingeClassifier(BaseRobustHinge):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def _fit_model(self, data: TrainingData) -> None:
-        goal = self._objectives(data)
-        self.alpha_ = goal.penalty(
-            "alpha", self.alpha, lambda: self._auto_alpha(goal.auto, goal.positives)
-        )
+    def _fit_model(self, data: TrainingData, context: FitContext) -> Log:
+        self.alpha_, self.l2_ = hinge_penalties(self, self.alpha, data, self._labels)
+        problem = self._problem(data, self.alpha_, self.l2_)
         start = None
-        if self.warm_start and hasattr(self, "coef_"):
-            start = Weights(self.coef_, self.intercept_)
-        self._adopt(*self._solve(data.X, goal, self.alpha_[:, None], start))
+        if self.warm_start and context.last_labels and hasattr(self, "_model"):
+            start = self._last_weights(context.last_labels, data.X.shape[1])
+        return self._solve(problem, context, start)
 
-    def _auto_alpha(self, auto: AutoPenalties, positives: Floats) -> Floats:
-        return auto.hinge_l1(positives, self.l2, self.loss == "squared_hinge")
-
-    def _record_labels(self, data: TrainingData) -> None:
-        if self.warm_start and hasattr(self, "coef_"):
-            self.coef_, self.intercept_ = self._last_weights(data)
-        super()._record_labels(data)
-
-    def _last_weights(self, data: TrainingData) -> Weights:
+    def _last_weights(self, last: LabelFacts, n_features: int) -> Weights:
         """Return the last fit's weights in the order of the new target's labels."""
-        coef = canonical_csr(sparse.csr_array(self.coef_), "coef_")
+        coef = self.coef_
         learnt = np.where(np.abs(self.intercept_) < CERTAIN, self.intercept_, np.nan)
-        if self._binary:
+        if last.binary:
             coef, learnt = sparse.vstack([-coef, coef]), np.append(-learnt, learnt)
-        if coef.shape != (len(self.labels_), data.X.shape[1]):
+        if coef.shape != (len(last.names), n_features):
             raise ValueError(
                 f"warm_start needs the features of the last fit, {coef.shape[1]}, and "
-                f"its whole coef_; got {data.X.shape[1]} features. Set "
-                "warm_start=False."
+                f"its whole coef_; got {n_features} features. Set warm_start=False."
             )
-        row_of = {label: row for row, label in enumerate(self.labels_.tolist())}
-        labels = data.target.labels[int(data.target.is_binary) :].tolist()
+        row_of = {label: row for row, label in enumerate(last.names.tolist())}
+        labels = self.labels_[int(self._labels.binary) :].tolist()
         rows = [row_of.get(label, len(learnt)) for label in labels]
-        coef = sparse.vstack([coef, sparse.csr_array((1, coef.shape[1]))], format="csr")
+        coef = sparse.vstack([coef, sparse.csr_array((1, n_features))], format="csr")
         return Weights(sparse.csr_array(coef)[rows], np.append(learnt, np.nan)[rows])

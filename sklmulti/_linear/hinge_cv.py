@@ -1,6 +1,5 @@
 """The robust hinge, with its penalty chosen by cross-validation."""
 
-from collections.abc import Iterable
 from copy import copy
 from dataclasses import replace
 from functools import partial
@@ -11,11 +10,14 @@ from sklearn.metrics import get_scorer, get_scorer_names
 
 from .._core.data import TrainingData
 from .._core.docstrings import with_shared_text
-from .._core.out_of_fold import Fold, fit_folds, fold_jobs
-from .._core.prediction import NativeAdapter
+from .._core.folds import FitContext, Folds
+from .._core.labels import LabelFacts
+from .._core.scorer import BatchScorer
 from .._core.tuning import Validation, validate
+from .._core.warning_log import Log
 from .._parallel.blocks import map_on_threads
 from .._parallel.threads import single_threaded_blas
+from .._scoring.links import hinge_link
 from .._solvers.hinge.design import make_design
 from .._solvers.hinge.solver import zeroing_alpha
 from .._utils.label_weights import weight_unit
@@ -25,7 +27,15 @@ from .._utils.routing import declines_weights
 from .._utils.targets import decode_target
 from .._utils.types import Floats, Indices
 from ..model_selection._counts import Counter
-from .hinge_base import BaseRobustHinge, hinge_settings
+from .base import LINEAR_RULES, LinearClassifier
+from .dispatch import from_hinges
+from .hinge import HINGE_RULES
+from .penalties import hinge_penalties
+from .problem import PROXIMAL
+from .proximal import fit_proximal
+
+# The models of the folds at one value of alpha, each with its test rows.
+Fitted = list[tuple["RobustHingeClassifierCV", TrainingData]]
 
 _SCORING = Rule(
     lambda value: (
@@ -37,7 +47,7 @@ _SCORING = Rule(
 
 @exported_from("sklmulti")
 @with_shared_text
-class RobustHingeClassifierCV(BaseRobustHinge):
+class RobustHingeClassifierCV(LinearClassifier):
     """:class:`RobustHingeClassifier`, with `alpha` chosen by cross-validation.
 
     Each fold solves one path from the largest `alpha` down, every value starting
@@ -95,7 +105,9 @@ class RobustHingeClassifierCV(BaseRobustHinge):
     1.0
     """
 
-    _rules = BaseRobustHinge._rules | {
+    _rules = {
+        **LINEAR_RULES,
+        **HINGE_RULES,
         "alphas": integer(2) | sequence_of(real(0)),
         "scoring": NONE | _SCORING,
     }
@@ -137,80 +149,90 @@ class RobustHingeClassifierCV(BaseRobustHinge):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def _cross_validate(self, data: TrainingData) -> Iterable[Fold]:
-        """Choose `alpha_`, and return the folds that were fitted with it."""
+    def _fit(self, data: TrainingData, folds: Folds, context: FitContext) -> Log:
+        """Choose `alpha_`, and tune on the folds that were fitted with it."""
         self.alphas_ = self._grid(data)
-        if data.target.kind == "tags":  # scikit-learn's scorers refuse them
-            data = replace(data, target=data.target._replace(kind="sparse_array"))
-        paths = list(fit_folds(self, data, partial(_fit_path, self.alphas_)))
+        if (target := folds.data.target).kind == "tags":
+            target = target._replace(kind="sparse_array")  # scorers may refuse tags
+        folds = Folds(self.cv, replace(folds.data, target=target), "threads")
+        paths = list(folds.fit(self._fit_path, context))
         if not paths:
             raise ValueError("Cross-validation needs 2 rows or more; got n_samples=1.")
         by_alpha = [
-            [Fold(path[i], test) for path, test in paths]
-            for i in range(len(self.alphas_))
+            [(path[i], test) for path, test in paths] for i in range(len(self.alphas_))
         ]
         # A user's scorer need not be safe in threads.
-        n_jobs = fold_jobs(self, data) if self.scoring is None else 1
-        scores = map_on_threads(partial(self._score_folds, data), by_alpha, n_jobs)
+        n_jobs = folds.count_threads(context.workers) if self.scoring is None else 1
+        scores = map_on_threads(partial(self._score, folds.data), by_alpha, n_jobs)
         self.cv_scores_ = np.array(scores, float)
         self.cv_nonzeros_ = np.array([[m.coef_.nnz for m, _ in f] for f in by_alpha])
         tied = _best_scores(self.cv_scores_.mean(axis=1), self.cv_nonzeros_.min(axis=1))
         # A ranking can be perfect while the margins are still too small to decide by.
         best = tied[-1 if self.scoring is None else 0]
         self.alpha_ = float(self.alphas_[best])
-        return by_alpha[best]
+        log = self._fit_model(data, context)
+        self._set_validation(self._validate(folds.data, by_alpha[best]))
+        return log
 
-    def _fit_model(self, data: TrainingData) -> None:
-        alphas = np.array([self.alpha_])
-        self._adopt(*self._solve(data.X, self._objectives(data), alphas))
+    def _fit_model(self, data: TrainingData, context: FitContext) -> Log:
+        alpha, self.l2_ = hinge_penalties(self, self.alpha_, data, self._labels)
+        return self._solve(self._problem(data, alpha, self.l2_), context)
+
+    def _fit_path(self, data: TrainingData, context: FitContext) -> list[Any]:
+        """Return a model for each of `alphas_`, each solved from the last."""
+        labels = LabelFacts.of(data)
+        _, l2 = hinge_penalties(self, self.alphas_[-1], data, labels)
+        problem = self._problem(data, 0.0, l2)
+        path = problem.objectives._replace(alphas=np.tile(self.alphas_, (len(l2), 1)))
+        settings, link = problem.hinge_settings, hinge_link(labels.model_rates)
+        return [
+            self._with_solution(labels, from_hinges(found, self.tol), PROXIMAL, link)
+            for found in fit_proximal(data.X, problem, path, settings, context.workers)
+        ]
 
     def _grid(self, data: TrainingData) -> Floats:
         if np.ndim(self.alphas):
             return np.unique(np.asarray(self.alphas, dtype=np.float64))[::-1].copy()
-        goal = self._objectives(data := data.with_weight())
-        settings, positives = hinge_settings(self), goal.marks.T.tocsr()
+        problem = self._problem(data, 0.0, 0.0)
+        labels = problem.marks.T.tocsr(), problem.objectives.pos_weight
         with single_threaded_blas():
-            design = make_design(data.X, goal.weight, goal.fit_intercept)
-            largest = zeroing_alpha(design, settings, positives, goal.pos_weight) or 1.0
+            design = make_design(data.X, problem.weight, problem.fit_intercept)
+            largest = zeroing_alpha(design, problem.hinge_settings, *labels) or 1.0
         # Below the latter, one row is enough to give most of its features a weight.
         smallest = min(largest / 100, design.row_gradient)
         return np.geomspace(largest, smallest, self.alphas)
 
-    def _score_folds(self, data: TrainingData, folds: list[Fold]) -> list[float]:
+    def _validate(self, data: TrainingData, fitted: Fitted) -> Validation:
+        if not self._tunes:
+            return Validation()
+        held_out = [(model._scorer(), test) for model, test in fitted]  # noqa: SLF001 (our own class)
+        return validate(data, held_out, self._calibrates)
+
+    def _score(self, data: TrainingData, fitted: Fitted) -> list[float]:
+        """Return the score of each fold."""
         if self.scoring is None:
-            return [_mean_average_precision(*fold) for fold in folds]
-        found = Validation(None, None)
-        if self._tunes:
-            found = validate(data, folds, self._calibrates)
-        scorer, scores = get_scorer(self.scoring), []
-        for model, test in folds:
-            model = copy(model)  # the fold's own model must stay uncalibrated
-            model._adopt_validation(found)
+            return [_mean_average_precision(m._scorer(), test) for m, test in fitted]  # noqa: SLF001 (our own class)
+        found, scorer, scores = (
+            self._validate(data, fitted),
+            get_scorer(self.scoring),
+            [],
+        )
+        for fold_model, test in fitted:
+            model: RobustHingeClassifierCV = copy(fold_model)  # that stays as it is
+            model._set_validation(found)
             given = None if declines_weights(scorer, "score") else test.sample_weight
             weights = {} if given is None else {"sample_weight": given}
             scores.append(scorer(model, test.X, decode_target(test.target), **weights))
         return scores
 
 
-def _mean_average_precision(model: BaseRobustHinge, test: TrainingData) -> float:
+def _mean_average_precision(scorer: BatchScorer, test: TrainingData) -> float:
     """Average over the labels that have a positive row, from binned probabilities."""
     weight = test.weight / weight_unit(test.weight)
     counter = Counter(test.Y, weight, row_gains=False)
-    adapter = NativeAdapter(model, test.X)
-    for batch in adapter.map_scores(counter.count, test.Y, weight, test.unknown):
+    for batch in scorer.map(test.X, counter.count, test.Y, weight, test.unknown):
         counter.add(batch)
     return counter.result().mean_average_precision()
-
-
-def _fit_path(
-    alphas: Floats, model: BaseRobustHinge, train: TrainingData
-) -> list[BaseRobustHinge]:
-    """Return a model for each value, each solved from the last."""
-    solutions = model._solve(train.X, model._objectives(train), alphas)
-    path = [copy(model) for _ in alphas]
-    for at_alpha, solution in zip(path, solutions, strict=True):
-        at_alpha._adopt(solution)
-    return path
 
 
 def _best_scores(scores: Floats, n_weights: Indices) -> Indices:

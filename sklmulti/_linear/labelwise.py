@@ -18,25 +18,27 @@ from .._solvers.newton.settings import NewtonSettings
 from .._utils.compressed import narrow_indices
 from .._utils.rows import row_batches
 from .._utils.types import Floats, Indices
-from .objectives import Objectives
+from .problem import Problem
 
 Solved = TypeVar("Solved", bound=Any)
 
 
 def fit_newton(
     X: Any,
-    goal: Objectives,
-    alpha: Floats,
+    problem: Problem,
     settings: NewtonSettings,
     coef: Floats,
     workers: Workers,
 ) -> NewtonSolution:
     """Fit the labels that vary under an L2 penalty, and write their rows of `coef`."""
+    pos_weight, _, alpha = problem.objectives
     with thread_map(workers.n_jobs) as threads:
         problems = LabelProblems(
-            X, goal.marks, goal.weight, goal.pos_weight, alpha, settings, threads
+            X, problem.marks, problem.weight, pos_weight, alpha, settings, threads
         )
-    blocks = _by_frequency(goal, goal.varying, problems.block_size(len(goal.varying)))
+    blocks = _by_frequency(
+        problem, problem.varying, problems.block_size(len(problem.varying))
+    )
     result = NewtonSolution(
         coef,
         np.zeros(len(alpha)),
@@ -52,28 +54,35 @@ def fit_newton(
 
 def fit_coordinate(
     X: sparse.csr_array,
-    goal: Objectives,
+    problem: Problem,
     objectives: HingeObjectives,
     settings: HingeSettings,
     intercept_scaling: float,
     workers: Workers,
 ) -> HingeSolution:
     """Return the hinges of the labels that vary, where `coordinate.suits` them."""
-    blocks = in_groups(goal, goal.varying)
-    shared = X, goal.weight, settings, goal.Y.T.tocsr(), objectives, intercept_scaling
+    blocks = in_groups(problem, problem.varying)
+    shared = (
+        X,
+        problem.weight,
+        settings,
+        problem.marks.T.tocsr(),
+        objectives,
+        intercept_scaling,
+    )
     parts = map_blocks(_coordinate_block, shared, blocks, **workers._asdict())
     return join_solutions(list(parts), np.argsort(np.concatenate(blocks)))
 
 
-def in_groups(goal: Objectives, labels: Indices) -> list[Indices]:
+def in_groups(problem: Problem, labels: Indices) -> list[Indices]:
     """Split labels into blocks of whole groups, which share a pass over X."""
     n_groups = np.clip(len(labels) // (8 * coordinate.WIDTH), 1, 8)
-    return _by_frequency(goal, labels, int(n_groups * coordinate.WIDTH))
+    return _by_frequency(problem, labels, int(n_groups * coordinate.WIDTH))
 
 
-def _by_frequency(goal: Objectives, labels: Indices, size: int) -> list[Indices]:
+def _by_frequency(problem: Problem, labels: Indices, size: int) -> list[Indices]:
     """Labels of like frequency take like numbers of steps, so few wait in a block."""
-    labels = labels[np.argsort(-goal.positives[labels], kind="stable")]
+    labels = labels[np.argsort(-problem.positives[labels], kind="stable")]
     return [labels[part] for part in row_batches(len(labels), size)]
 
 

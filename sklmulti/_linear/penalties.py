@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 
 from .._core.data import TrainingData
+from .._core.labels import LabelFacts
 from .._solvers.repeats import row_unit
+from .._utils.params import is_auto, per_label
 from .._utils.types import Floats
 from .feature_scale import feature_scale, scales_of_known_rows
 
@@ -101,10 +103,6 @@ class AutoPenalties:
         counts = self._count(positives) if len(positives) else np.ones(1)
         return self._l2_unit * SOFTMAX_L2.at(float(np.sort(counts).mean()))
 
-    def binary_softmax(self, positives: Floats) -> Floats:
-        """Return `alpha` of a softmax of each label against the rest."""
-        return self._l2_unit * SOFTMAX_L2.at(self._count(positives))
-
     @property
     def _l2_unit(self) -> Any:
         return self.unit * self.scale**2
@@ -112,3 +110,28 @@ class AutoPenalties:
     def _count(self, positives: Floats) -> Floats:
         """For a rare label this is its count, and it is the same for the complement."""
         return np.maximum(positives * (1 - positives / self.total) / self.unit, 1.0)
+
+
+def hinge_penalties(
+    hinge: Any, alpha: Any, data: TrainingData, labels: LabelFacts
+) -> tuple[Floats, Floats]:
+    """Return the L1 and the L2 penalty of each model, under a hinge's parameters."""
+    l2, positives = hinge.l2, labels.counts[int(labels.binary) :]
+    check_some_penalty(alpha, l2)
+    if is_auto(alpha) or is_auto(l2):
+        auto = AutoPenalties.of(data, bool(hinge.fit_intercept))
+        if is_auto(alpha):
+            alpha = auto.hinge_l1(positives, l2, hinge.loss == "squared_hinge")
+        l2 = auto.hinge_l2(positives) if is_auto(l2) else l2
+    return per_label("alpha", alpha, len(positives)), per_label(
+        "l2", l2, len(positives)
+    )
+
+
+def check_some_penalty(alpha: Any, l2: Any) -> None:
+    """Refuse parameters that leave a label with no penalty at all."""
+    if l2 == 0 and not isinstance(alpha, str) and not np.all(alpha):
+        raise ValueError(
+            "alpha must be > 0 when l2 is 0; got 0. Without a penalty the weights of "
+            "a separable label are not determined."
+        )

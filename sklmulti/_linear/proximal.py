@@ -20,7 +20,7 @@ from .._solvers.hinge.solver import HingeObjectives, HingeSettings, HingeSolutio
 from .._utils.rows import replacing
 from .._utils.types import Floats, Indices
 from .labelwise import in_groups, join_solutions
-from .objectives import Objectives
+from .problem import Problem
 
 # One thread makes a copy of X that all then use.
 _LAYING_OUT = threading.Lock()
@@ -28,7 +28,7 @@ _LAYING_OUT = threading.Lock()
 
 def fit_proximal(
     X: Any,
-    goal: Objectives,
+    problem: Problem,
     objectives: HingeObjectives,
     settings: HingeSettings,
     workers: Workers,
@@ -36,9 +36,9 @@ def fit_proximal(
 ) -> list[HingeSolution]:
     """Return the hinges of all labels, at each column of their `alphas`."""
     with single_threaded_blas():
-        design = make_design(X, goal.weight, goal.fit_intercept)
-    shared = _Hinges(design, goal.marks.T.tocsr(), settings)
-    limit = head_start.entries_worth_it(design, settings, len(goal.varying))
+        design = make_design(X, problem.weight, problem.fit_intercept)
+    shared = _Hinges(design, problem.marks.T.tocsr(), settings)
+    limit = head_start.entries_worth_it(design, settings, len(problem.varying))
     begin, blocks = partial(_Hinges.begin, max_entries=limit), shared.first_blocks()
     with parcel_of(shared) as parcel:
         run = partial(_run, parcel, workers)
@@ -50,7 +50,7 @@ def fit_proximal(
                 continue
             at_alpha = objectives._replace(alphas=objectives.alphas[:, [a]])
             begun = Weights(*path[max(a - 1, 0)][:2])
-            blocks = in_groups(goal, left)
+            blocks = in_groups(problem, left)
             parts = run(_Hinges.finish, blocks, at_alpha, begun, found.n_iter)
             order = replacing(len(found.n_iter), np.concatenate(blocks))
             path[a] = join_solutions([found, *parts], order)

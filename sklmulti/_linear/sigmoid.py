@@ -4,23 +4,18 @@ from typing import Any
 
 from .._core.data import TrainingData
 from .._core.docstrings import with_shared_text
-from .._scoring.links import expit, scaled_expit
-from .._scoring.scores import DenseScores, Scores
-from .._utils.compressed import drop_empty_columns
+from .._core.folds import FitContext
+from .._core.warning_log import Log
 from .._utils.label_weights import POS_WEIGHT
-from .._utils.params import AUTO, POSITIVE, sequence_of
+from .._utils.params import AUTO, POSITIVE, is_auto, per_label, sequence_of
 from .._utils.public import exported_from
-from .._utils.types import Floats
-from .base import warn_unless_converged
-from .dense import DenseLinearClassifier
-from .labelwise import fit_newton
-from .objectives import Objectives
+from .base import LINEAR_RULES, LinearClassifier
 from .penalties import AutoPenalties
 
 
 @exported_from("sklmulti")
 @with_shared_text
-class SigmoidClassifier(DenseLinearClassifier):
+class SigmoidClassifier(LinearClassifier):
     """One logistic regression per label, with thresholds tuned on validation folds.
 
     With ``y_i = ±1``, each label minimises the binary cross-entropy::
@@ -74,7 +69,7 @@ class SigmoidClassifier(DenseLinearClassifier):
     [('bread', 'yeast'), ('yeast',)]
     """
 
-    _rules = DenseLinearClassifier._rules | {
+    _rules = LINEAR_RULES | {
         "alpha": AUTO | POSITIVE | sequence_of(POSITIVE),
         "pos_weight": POS_WEIGHT,
     }
@@ -110,22 +105,9 @@ class SigmoidClassifier(DenseLinearClassifier):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def _fit_model(self, data: TrainingData) -> None:
-        X, columns = drop_empty_columns(data.X)
-        self._start_model(columns, data.X.shape[1])
-        goal = Objectives(data, bool(self.fit_intercept), self.pos_weight)
-        self.alpha_ = goal.penalty(
-            "alpha", self.alpha, lambda: self._auto_alpha(goal.auto, goal.positives)
-        )
-        _, intercept, self.n_iter_, converged = fit_newton(
-            X, goal, self.alpha_, self._settings(), self._weights.coef, self._workers
-        )
-        self.intercept_ += intercept
-        warn_unless_converged(self, converged)
-
-    def _auto_alpha(self, auto: AutoPenalties, positives: Floats) -> Any:
-        return auto.logistic(weighted=self.pos_weight is not None)
-
-    def _scores(self, X: Any) -> Scores:
-        link = self._link(scaled_expit if self._exclusive else expit)
-        return DenseScores(self._add_intercept(self._weights.products(X)), link)
+    def _fit_model(self, data: TrainingData, context: FitContext) -> Log:
+        if is_auto(alpha := self.alpha):
+            auto = AutoPenalties.of(data, bool(self.fit_intercept))
+            alpha = auto.logistic(weighted=self.pos_weight is not None)
+        self.alpha_ = per_label("alpha", alpha, len(self.labels_) - self._labels.binary)
+        return self._solve(self._problem(data, 0.0, self.alpha_), context)

@@ -1,33 +1,31 @@
 """Softmax cross-entropy, and its extension to rows with any number of labels."""
 
-from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy import special
 from tqdm.auto import tqdm
 
 from .._core.data import TrainingData
 from .._core.docstrings import with_shared_text
+from .._core.folds import FitContext
+from .._core.warning_log import Log
 from .._parallel.blocks import thread_map
-from .._scoring.links import expit
-from .._scoring.scores import DenseScores, Scores
+from .._scoring.links import SIGMOID, SOFTMAX
 from .._solvers.newton.conjugate import WORK_ARRAYS
 from .._solvers.newton.softmax import solve
 from .._utils.compressed import drop_empty_columns
 from .._utils.params import AUTO, POSITIVE, is_auto
 from .._utils.public import exported_from
-from .._utils.types import Floats
 from .._utils.validation import check_memory
-from .base import warn_unless_converged
-from .dense import USE_SPARSE_MODEL, DenseLinearClassifier
-from .objectives import Objectives
+from .base import LINEAR_RULES, LinearClassifier
 from .penalties import AutoPenalties
+from .problem import NEWTON, Problem, Solution
+from .weights import USE_SPARSE_MODEL, DenseWeights
 
 
 @exported_from("sklmulti")
 @with_shared_text
-class SoftmaxClassifier(DenseLinearClassifier):
+class SoftmaxClassifier(LinearClassifier):
     """A linear model whose classes or labels compete.
 
     With scores ``s_ij = w_j.x_i + b_j`` and ``c_i`` the row's `sample_weight`, a 1-D
@@ -86,7 +84,7 @@ class SoftmaxClassifier(DenseLinearClassifier):
     [('bread', 'yeast'), ('yeast',)]
     """
 
-    _rules = DenseLinearClassifier._rules | {"alpha": AUTO | POSITIVE}
+    _rules = LINEAR_RULES | {"alpha": AUTO | POSITIVE}
 
     def __init__(
         self,
@@ -115,50 +113,49 @@ class SoftmaxClassifier(DenseLinearClassifier):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def _fit_model(self, data: TrainingData) -> None:
-        X, columns = drop_empty_columns(data.X)
-        labels = self._start_model(columns, data.X.shape[1])
-        goal = Objectives(data, bool(self.fit_intercept))
-        self.alpha_ = (
-            goal.auto.softmax(goal.positives[labels])
-            if is_auto(self.alpha)
-            else float(self.alpha)
+    def _fit_model(self, data: TrainingData, context: FitContext) -> Log:
+        problem, alpha = self._problem(data, 0.0, 0.0), self.alpha
+        if is_auto(alpha):
+            auto = AutoPenalties.of(data, problem.fit_intercept)
+            alpha = auto.softmax(problem.positives[problem.varying])
+        self.alpha_ = float(alpha)
+        compete = self._labels.exclusive and not self._labels.binary
+        solution = _solve(problem, self.alpha_, compete, context)
+        return self._set_solution(solution, NEWTON, SOFTMAX if compete else SIGMOID)
+
+
+def _solve(
+    problem: Problem, alpha: float, compete: bool, context: FitContext
+) -> Solution:
+    """Fit the labels that vary, all together. Classes `compete` in a softmax."""
+    X, columns = drop_empty_columns(problem.data.X)
+    labels, size = problem.varying, len(problem.class_weight)
+    check_memory((size, len(columns)), 8, "coef_", USE_SPARSE_MODEL)
+    work = (WORK_ARRAYS, len(labels), len(columns))
+    check_memory(work, 8, "The softmax solver", USE_SPARSE_MODEL)
+    weights = DenseWeights.zeros(size, columns, problem.data.X.shape[1])
+    found = Solution(weights, np.zeros(size), np.zeros(size, int), np.ones(size, bool))
+    if len(labels) == 0:
+        return found
+
+    # Two classes make a binary problem, even if y names others that have no row.
+    pair = compete and len(labels) == 2
+    with (
+        tqdm(unit="step", disable=not context.workers.verbose) as bar,
+        thread_map(context.workers.n_jobs) as threads,
+    ):
+        coef, intercept, found.n_iter[labels], found.converged[labels] = solve(
+            X,
+            problem.data.Y[:, labels[1:] if pair else labels],
+            problem.weight,
+            alpha,
+            problem.newton_settings,
+            exclusive=compete and not pair,
+            parallel_map=threads,
+            on_step=bar.update,
         )
-        if len(labels) == 0:
-            return
-        work = (WORK_ARRAYS, len(labels), len(columns))
-        check_memory(work, 8, "The softmax solver", USE_SPARSE_MODEL)
-
-        # Two classes make a binary problem, even if y names others that have no row.
-        pair = self._exclusive and len(labels) == 2
-        with (
-            tqdm(unit="step", disable=not self.verbose) as bar,
-            thread_map(self.n_jobs) as threads,
-        ):
-            coef, intercept, n_iter, reached = solve(
-                X,
-                goal.Y[:, labels[1:] if pair else labels],
-                data.weight,
-                self.alpha_,
-                self._settings(),
-                exclusive=self._exclusive and len(labels) > 2,
-                parallel_map=threads,
-                on_step=bar.update,
-            )
-        if pair:
-            halves = np.array([-0.5, 0.5])
-            coef, intercept = halves[:, None] * coef, halves * intercept
-        self._weights.coef[labels] = coef
-        self.intercept_[labels], self.n_iter_[labels] = intercept, n_iter
-        converged = np.ones(len(self.intercept_), dtype=bool)
-        converged[labels] = reached
-        warn_unless_converged(self, converged)
-
-    def _auto_alpha(self, auto: AutoPenalties, positives: Floats) -> Floats:
-        """Return what "auto" would be in a binary fit of each label."""
-        return auto.binary_softmax(positives)
-
-    def _scores(self, X: Any) -> Scores:
-        compete = self._exclusive and not self._binary
-        link = self._link(partial(special.softmax, axis=1) if compete else expit)
-        return DenseScores(self._add_intercept(self._weights.products(X)), link)
+    if pair:
+        halves = np.array([-0.5, 0.5])
+        coef, intercept = halves[:, None] * coef, halves * intercept
+    weights.coef[labels], found.intercept[labels] = coef, intercept
+    return found

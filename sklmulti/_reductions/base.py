@@ -1,12 +1,9 @@
 """What the estimators that are built on a base classifier share."""
 
-import warnings
-from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
 from sklearn import config_context
 from sklearn.base import is_classifier
@@ -20,17 +17,18 @@ from sklearn.linear_model import (
 from sklearn.svm import LinearSVC
 from sklearn.utils import Tags, get_tags
 
-from .._core.base import BaseClassifier
+from .._core.base import COMMON_RULES, BaseClassifier
 from .._core.data import TrainingData
-from .._scoring.links import expit, hinge_link
+from .._core.folds import FitContext
+from .._core.warning_log import Log
+from .._linear.problem import BASE
+from .._scoring.links import MarginLink
 from .._utils.params import NONE, Rule
 from .._utils.routing import declines_weights
-from .._utils.types import Floats
 from .._utils.validation import canonical_csr
 from .default import default_estimator, with_nested
-from .submodels import Subproblem, fit_submodels
+from .submodels import Subproblems, fit_submodels
 from .translation import is_untuned
-from .warning_log import Log, shared_process
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -44,7 +42,9 @@ def _is_classifier(value: Any) -> bool:
     )
 
 
-ESTIMATOR = NONE | Rule(_is_classifier, "an instance of a scikit-learn classifier")
+REDUCTION_RULES = COMMON_RULES | {
+    "estimator": NONE | Rule(_is_classifier, "an instance of a scikit-learn classifier")
+}
 
 
 def is_plain_linear(estimator: Any) -> bool:
@@ -72,12 +72,13 @@ class Reduction(BaseClassifier):
     what is valid (texts, NaN, named columns), and get X as it was given.
     """
 
-    _rules = BaseClassifier._rules | {"estimator": ESTIMATOR}
+    _rules = REDUCTION_RULES
     _own_threshold = None
-    _busy_process = staticmethod(shared_process)
 
     estimator: Any
-    _tails: tuple[float, float] | None  # of the link for a base that has only margins
+    # For a base that has only margins. In scikit-learn those are hinges and least
+    # squares, which aim at margins of ±1.
+    _link: MarginLink
 
     @property
     def _base(self) -> Any:
@@ -123,57 +124,29 @@ class Reduction(BaseClassifier):
             return _with_selectable_rows(X)
         return super()._check_X(X, reset=reset)
 
-    def _record_labels(self, data: TrainingData) -> None:
-        super()._record_labels(data)
-        self._linear = self._is_linear  # a fold's model skips _check_X
-
-    def _as_requested(self, data: TrainingData) -> TrainingData:
-        """Leave out the weights, if the base estimator has declined them."""
+    def _start_fit(self, data: TrainingData) -> TrainingData:
+        """Return the data without its weights, if the base estimator declines them."""
+        self._linear = self._is_linear  # a fold's model has not been through _check_X
         if data.sample_weight is not None and declines_weights(self._base, "fit"):
             return replace(data, sample_weight=None)
         return data
 
-    def _margin_link(self, margins: Floats) -> Floats:
-        """Return the probabilities of a base that has only margins.
-
-        In scikit-learn those are hinges and least squares, which aim at margins of ±1.
-        """
-        if self._tails is None:
-            return expit(margins)
-        return hinge_link(margins, self._tails)
-
     def _fit_submodels(
         self,
         data: TrainingData,
-        problem: Callable[[int], Subproblem],
-        cost: NDArray[Any],
-        unit: str,
+        problems: Subproblems,
+        context: FitContext,
         previous: list[Any] | None = None,
-    ) -> list[Any]:
+    ) -> tuple[list[Any], Log]:
         # Sub-models need not search X for NaN again, if that has been done here.
         with config_context(assume_finite=True if self._linear else None):
-            models, log = fit_submodels(
-                self._base,
-                data.X,
-                data.sample_weight,
-                problem,
-                cost,
-                n_jobs=self.n_jobs,
-                verbose=self.verbose,
-                unit=unit,
-                busy_process=self._busy_process(),
-                previous=previous,
-            )
-        self._warn(log)
+            models, log = fit_submodels(self._base, data, problems, context, previous)
+        self.solver_ = BASE
         if models and not self._linear:
             for name in _INPUT_ATTRIBUTES:
                 if hasattr(models[0], name):
                     setattr(self, name, getattr(models[0], name))
-        return models
-
-    def _warn(self, log: Log) -> None:
-        for message, category in [] if self._is_fold else log:
-            warnings.warn(message, category, stacklevel=6)
+        return models, log
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

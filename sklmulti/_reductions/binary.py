@@ -9,17 +9,24 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.metaestimators import available_if
 
 from .._core.data import TrainingData
+from .._core.folds import FitContext
+from .._core.labels import LabelFacts
+from .._core.tuning import Validation
+from .._core.warning_log import Log, give_warnings
+from .._linear.base import LinearClassifier
+from .._linear.dispatch import solve
 from .._linear.hinge import RobustHingeClassifier
+from .._linear.model import LinearModel
 from .._linear.penalties import AutoPenalties
-from .._scoring.links import LOWEST, expit
-from .._utils.label_weights import weight_unit
+from .._linear.problem import Problem
+from .._linear.weights import in_smaller_form
+from .._scoring.links import LOWEST, SIGMOID, MarginLink, apply_link
 from .._utils.rows import count_rows, rows_per_batch
 from .._utils.types import Floats, Indices, Mask
 from .base import Reduction
-from .joint import Solution
-from .linear_models import SolvedModels, Stack, make_template
-from .streaming import partial_fit
-from .translation import Objective, objective_of
+from .linear_models import SolvedModels, make_template, stack_models
+from .streaming import read_batch_target
+from .translation import problem_of
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -33,9 +40,9 @@ class BinaryReduction(Reduction):
 
     estimators_: Sequence[Any]
     _slots: Indices
-    _stack: Stack | None
+    _stack: LinearModel | None  # of linear ones, once it is needed
 
-    def _fit_more(self, data: TrainingData) -> None:
+    def _fit_more(self, data: TrainingData, context: FitContext) -> Log:
         """Call `partial_fit` on the sub-models, and start those that are missing."""
         raise NotImplementedError
 
@@ -74,77 +81,89 @@ class BinaryReduction(Reduction):
         self : object
             The estimator.
         """
-        partial_fit(self, X, y, classes, sample_weight)
+        with self._fitting() as context:
+            last = context.last_labels
+            X = self._check_X(X, reset=last is None)
+            target = read_batch_target(y, classes, last, self.unknown)
+            data = TrainingData.checked(X, target, sample_weight).with_weight()
+            self._set_labels(last.with_batch(data) if last else LabelFacts.of(data))
+            if self._tunes:
+                raise ValueError(
+                    f"partial_fit has no folds for threshold={self.threshold!r} and "
+                    f"calibrate={self.calibrate!r}. Set them after the last batch, and "
+                    "call tune(X, y) on validation rows."
+                )
+            give_warnings(self._fit_more(data, context))
+            self._set_validation(Validation())
         return self
 
-    def _record_labels(self, data: TrainingData) -> None:
-        super()._record_labels(data)
-        # `partial_fit` goes on from the weight of each label's known rows, and of all.
-        self._known = np.append(data.known_weight, data.weight.sum())
-
-    def _objective(
-        self, data: TrainingData, counts: Floats, same_rows: bool
-    ) -> Objective | None:
-        """Return the base's objective on problems whose classes have these weights."""
+    def _problem(self, data: TrainingData, counts: Floats) -> Problem | None:
+        """Return what the base minimises, given the weights of each model's classes."""
         if len(counts) == 0:
             return None
-
-        def auto() -> AutoPenalties:
-            return AutoPenalties.of(data, bool(self._base.fit_intercept))
-
         if self.estimator is None:
-            alpha = auto().logistic(weighted=False)
-            return Objective("log", 0.0, alpha, np.ones_like(counts), True, 1e-4, 1000)
-        weighted, unit = data.sample_weight is not None, weight_unit(data.weight)
-        return objective_of(
-            self._base, counts, weighted, auto if same_rows else None, unit
-        )
+            alpha = AutoPenalties.of(data, centred=True).logistic(weighted=False)
+            return Problem(data, np.ones_like(counts), True, 1e-4, 1000, l2=alpha)
+        return problem_of(self._base, data, counts)
 
-    def _store_solution(
+    def _solve(
         self,
-        solve: Callable[[], Solution],
-        objective: Objective,
+        problem: Problem,
+        solver: str,
         counts: Floats,
-        slots: Indices,
-        size: int,
-    ) -> None:
-        """Keep what our solvers find, as `size` entries of `estimators_`."""
-        template, found = make_template(self._base), solve()
-        l1, l2 = (np.broadcast_to(p, len(slots)) for p in (objective.l1, objective.l2))
+        rows: Indices,
+        context: FitContext,
+    ) -> Log:
+        """Fit with our solver. `rows` has the model of each of `estimators_`, or -1."""
+        template = make_template(self._base)
+        found = solve(problem, solver, context.workers)
         own: dict[str, Any] = {"n_iter_": found.n_iter}
+        l1, l2 = (np.full(len(counts), p, float) for p in (problem.l1, problem.l2))
         if self.estimator is None:
-            by_alpha = hasattr(template, "alpha")
-            own |= {"alpha": l2.copy()} if by_alpha else {"C": 1 / l2}
-        elif type(template) is RobustHingeClassifier:
-            gap = np.full(len(l1), objective.tol)  # at most, by Newton's method
-            own["dual_gap_"] = gap if found.dual_gap is None else found.dual_gap
-            own |= {"alpha_": l1.copy(), "l2_": l2.copy(), "label_counts_": counts}
-        elif hasattr(template, "calibrate"):
-            own |= {"alpha_": l2.copy(), "label_counts_": counts}
-        rows = np.full(size, -1)
-        rows[slots] = np.arange(len(slots))
-        self._stack = stack = Stack(found.coef, found.intercept)
-        self.estimators_ = SolvedModels(stack, rows, template, own)
-        self._slots, self._with_margins = slots, True
-        if n_stalled := np.count_nonzero(~found.converged):
-            message = (
-                f"{n_stalled} of {len(slots)} sub-models did not converge in "
-                f"{objective.max_iter} iterations. Scale the features, or strengthen "
-                "the penalty."
+            own |= {"alpha": l2} if hasattr(template, "alpha") else {"C": 1 / l2}
+        elif isinstance(template, LinearClassifier):
+            own["label_counts_"] = counts
+            own |= (
+                {"alpha_": l2} if problem.loss == "log" else {"alpha_": l1, "l2_": l2}
             )
-            self._warn([(message, ConvergenceWarning)])
+            if found.dual_gap is not None:
+                own["dual_gap_"] = found.dual_gap
+        self.solver_, self._slots = solver, np.flatnonzero(rows >= 0)
+        stack = LinearModel(in_smaller_form(found.weights), found.intercept, None)
+        self._keep(SolvedModels(stack, rows, template, own, solver))
+        message = (
+            f"{np.count_nonzero(~found.converged)} of {len(counts)} sub-models did not "
+            f"converge in {problem.max_iter} iterations. Scale the features, or "
+            "strengthen the penalty."
+        )
+        return [] if found.converged.all() else [(message, ConvergenceWarning)]
 
-    def _store(self, estimators: list[Any], slots: Indices, stack: bool = True) -> None:
-        """Keep fitted sub-models, and stack linear ones for a single matrix product."""
-        self.estimators_, self._slots = estimators, slots
-        models = [estimators[slot] for slot in slots]
+    def _keep(self, estimators: Sequence[Any], stack_now: bool = True) -> None:
+        """Keep fitted sub-models, and note how their outputs are best computed."""
+        self.estimators_, self._stack = estimators, None
+        if isinstance(estimators, SolvedModels):
+            models, self._stack = [estimators.template], estimators.stack
+        else:
+            models = [estimators[slot] for slot in self._slots]
         self._with_margins = all(hasattr(m, "decision_function") for m in models)
-        stack = stack and self._linear and len(models) > 0
-        self._stack = Stack.of_models(models) if stack else None
+        # The sub-models' probability as a function of the margin, if it is one.
+        self._submodel_link: MarginLink | None = None
+        if not any(hasattr(model, "predict_proba") for model in models):
+            self._submodel_link = self._link if self._with_margins else None
+        elif self._linear and type(models[0]) is not RobustHingeClassifier:
+            self._submodel_link = SIGMOID
+        if stack_now:
+            self._stacked()
+
+    def _stacked(self) -> LinearModel | None:
+        """Return linear sub-models as one, whose margins are one matrix product."""
+        if self._stack is None and self._linear and len(self._slots):
+            self._stack = stack_models([self.estimators_[s] for s in self._slots])
+        return self._stack
 
     def _batch_rows(self) -> int:
         n_columns = max(len(self.estimators_), len(self.labels_))
-        if self._stack is not None and self._own_probability is not None:
+        if self._linear and self._submodel_link is not None:
             return rows_per_batch(n_columns)
         # A sub-model may need much memory for each row, as a kernel does.
         return rows_per_batch(max(n_columns, 4096), costly_calls=True)
@@ -159,9 +178,9 @@ class BinaryReduction(Reduction):
         """Return margins if `_with_margins`, and otherwise probabilities."""
         if not self._with_margins:
             return self._columns(X, self._probability)
-        if self._stack is None:
+        if (stack := self._stacked()) is None:
             return self._columns(X, lambda model, X: model.decision_function(X))
-        return self._stack.margins(X)
+        return stack.margins(X)
 
     def _decisions(self, X: Any, margins: Floats) -> Mask:
         """Return each sub-model's own `predict`, which may follow from `margins`."""
@@ -169,54 +188,38 @@ class BinaryReduction(Reduction):
             return self._columns(X, lambda model, X: model.predict(X)) == 1
         return margins > 0
 
-    @property
-    def _own_probability(self) -> Callable[[Floats], Floats] | None:
-        """The sub-models' probability as a function of the margin, if it is one."""
-        models = self.estimators_
-        if isinstance(models, SolvedModels):
-            models = [models.template]
-        else:
-            models = [
-                models[slot] for slot in self._slots[: 1 if self._linear else None]
-            ]
-        if not any(hasattr(model, "predict_proba") for model in models):
-            if not self._with_margins:
-                return None
-            return expit if self._tails is None else self._margin_link
-        logistic = self._linear and type(models[0]) is not RobustHingeClassifier
-        return expit if logistic else None
-
     def _probabilities(self, X: Any, confidences: Floats) -> Floats:
         """Return each sub-model's probability, which may follow from `confidences`."""
         if not self._with_margins:
             return confidences
-        if (link := self._own_probability) is not None:
-            return link(confidences)
+        if self._submodel_link is not None:
+            return apply_link(self._submodel_link, confidences)
         return self._columns(X, self._probability)
 
     def _probability(self, model: Any, X: Any) -> Any:
         if hasattr(model, "predict_proba"):
             return model.predict_proba(X)[:, 1]
         if hasattr(model, "decision_function"):
-            return self._margin_link(np.asarray(model.decision_function(X), np.float64))
+            return apply_link(self._link, np.asarray(model.decision_function(X), float))
         return model.predict(X)
 
     def __getstate__(self) -> dict[str, Any]:
         state = super().__getstate__()
-        stack, models = state.pop("_stack", None), state.get("estimators_")
-        if isinstance(models, SolvedModels):
+        for derived in "_stack", "_with_margins", "_submodel_link":
+            state.pop(derived, None)
+        if isinstance(models := state.get("estimators_"), SolvedModels):
             parts = models.rows, models.template, models.attributes
-            state["estimators_"] = stack.arguments(), *parts
+            state["estimators_"] = models.stack.to_state(), *parts
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
         models = getattr(self, "estimators_", None)
         if isinstance(models, tuple):
-            self._stack = Stack(*models[0])
-            self.estimators_ = SolvedModels(self._stack, *models[1:])
+            stack, rows, template, own = LinearModel.from_state(*models[0]), *models[1:]
+            self._keep(SolvedModels(stack, rows, template, own, self.solver_))
         elif models is not None:
-            self._store(models, self._slots)
+            self._keep(models)
 
 
 def in_order_of(scores: Floats, proba: Floats) -> Floats:

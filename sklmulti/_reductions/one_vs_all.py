@@ -5,20 +5,25 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import LabelBinarizer
-from sklearn.svm import LinearSVC
 from sklearn.utils.metaestimators import available_if
 
 from .._core.data import TrainingData
 from .._core.docstrings import with_shared_text
-from .._scoring.links import CERTAIN, expit, hinge_tails, scaled_expit
+from .._core.folds import FitContext
+from .._core.warning_log import Log
+from .._linear.dispatch import choose_solver
+from .._linear.model import LinearModel
+from .._linear.problem import BASE
+from .._linear.weights import SparseWeights
+from .._scoring.links import CERTAIN, SIGMOID, apply_link, hinge_link
 from .._scoring.scores import DenseScores, Scores
 from .._utils.public import exported_from
 from .._utils.types import Floats, Indices
 from .binary import BinaryReduction, in_order_of
-from .joint import fit_labels, of_labels, suits_liblinear
-from .linear_models import Stack
-from .submodels import Subproblem
+from .linear_models import stack_models
+from .submodels import Subproblem, Subproblems
 
 
 def _has_margins(self: "OneVsAllClassifier") -> bool:
@@ -124,103 +129,82 @@ class OneVsAllClassifier(BinaryReduction):
     @property
     def multilabel_(self) -> bool:
         """Whether the target was multilabel."""
-        return not self._exclusive
+        return not self._labels.exclusive
 
     @property
     def label_binarizer_(self) -> LabelBinarizer:
         """Turns classes, or an indicator matrix, into the sub-models' targets."""
-        y = self.labels_ if self._exclusive else sparse.eye(len(self.labels_))
+        y = self.labels_ if self._labels.exclusive else sparse.eye(len(self.labels_))
         return LabelBinarizer(sparse_output=True).fit(y)
 
     @property
     def _modelled(self) -> Indices:
         """The labels whose sub-model is in use."""
-        labels = np.flatnonzero(~(self._absent | self._always))
-        return labels[1:] if self._binary else labels
+        return self._labels.varying[int(self._labels.binary) :]
 
-    def _set_tails(self) -> None:
-        known = np.where(self._absent, 1.0, self._known[:-1])
-        self._tails = hinge_tails(self.label_counts_ / known)
+    def _fit_model(self, data: TrainingData, context: FitContext) -> Log:
+        self._link, first = hinge_link(self._labels.rates), int(self._labels.binary)
+        self._slots = self._modelled - first
+        rows = np.full(len(self.labels_) - first, -1)
+        rows[self._slots] = np.arange(len(self._slots))
+        data = self._start_fit(data).of_labels(self._modelled)
+        positives = data.weight @ data.Y
+        counts = np.column_stack([data.known_weight - positives, positives])
+        problem = self._problem(data, counts)
+        if problem and (solver := choose_solver(problem)) != BASE:
+            return self._solve(problem, solver, counts, rows, context)
+        models, log = self._fit_submodels(data, _subproblems(data), context)
+        self._keep([None if row < 0 else models[row] for row in rows])
+        return log
 
-    def _fit_model(self, data: TrainingData) -> None:
-        self._set_tails()
-        labels, size = self._modelled, len(self.labels_) - self._binary
-        slots, part = (
-            labels - self._binary,
-            of_labels(self._as_requested(data), labels),
-        )
-        positives = part.weight @ part.Y
-        counts = np.column_stack([part.known_weight - positives, positives])
-        objective = self._objective(part, counts, same_rows=True)
-        if objective is not None and not (
-            type(self.estimator) is LinearSVC and suits_liblinear(part, objective)
-        ):
-            solve = partial(fit_labels, part, objective, self._workers)
-            self._store_solution(solve, objective, counts, slots, size)
-        else:
-            models = self._fit_each(part)
-            model_of = dict(zip(slots.tolist(), models, strict=True))
-            self._store([model_of.get(slot) for slot in range(size)], slots)
+    def _fit_more(self, data: TrainingData, context: FitContext) -> Log:
+        self._link, first = hinge_link(self._labels.rates), int(self._labels.binary)
+        self._slots = self._modelled - first
+        data = data.of_labels(np.arange(first, len(self.labels_)))
+        previous = list(getattr(self, "estimators_", [None] * data.Y.shape[1]))
+        models, log = self._fit_submodels(data, _subproblems(data), context, previous)
+        self._keep(models, stack_now=False)
+        return log
 
-    def _fit_more(self, data: TrainingData) -> None:
-        self._set_tails()
-        labels = np.arange(self._binary, len(self.labels_))
-        previous = list(getattr(self, "estimators_", [None] * len(labels)))
-        models = self._fit_each(of_labels(data, labels), previous)
-        self._store(models, self._modelled - self._binary, stack=False)
-
-    def _fit_each(
-        self, data: TrainingData, previous: list[Any] | None = None
-    ) -> list[Any]:
-        marks = data.Y if data.unknown is None else data.Y - data.unknown
-        problem = partial(_label_problem, marks.tocsc(), data.target.labels.tolist())
-        cost = np.ones(marks.shape[1])
-        return self._fit_submodels(data, problem, cost, "label", previous)
-
-    def _linear_model(self) -> tuple[sparse.csr_array, Floats, Any] | None:
-        """Return each label's weights and intercept, and the tails of a hinge's link.
-
-        The tails are None for the sigmoid. The result is None for any other model.
-        """
-        link, labels = self._own_probability, self._modelled
-        if not self._linear or (link is None and len(labels)):
-            return None
-        intercept = np.where(self._always, CERTAIN, -CERTAIN)
+    @property
+    def _model(self) -> LinearModel:
+        """The sub-models as one. Unless they are linear, there is no such attribute."""
+        labels, first = self._modelled, int(self._labels.binary)
+        intercept, link = self._labels.constant_scores, self._submodel_link
         coef = sparse.csr_array((len(intercept), self.n_features_in_))
         if len(labels):
-            stack = self._stack or Stack.of_models(
-                [self.estimators_[slot] for slot in self._slots]
-            )
-            rows, intercept[labels] = stack.rows(), stack.intercept
+            if (stack := self._stacked()) is None:  # such as SVC with a linear kernel
+                models = [self.estimators_[slot] for slot in self._slots]
+                if not self._with_margins:
+                    raise AttributeError("The sub-models have no margins.")
+                stack = stack_models(models)
+                link = SIGMOID if isinstance(models[0], LogisticRegression) else link
+            rows, intercept[labels] = stack.weights.rows(), stack.intercept
             sizes = np.zeros(len(intercept) + 1, np.intp)
             sizes[labels + 1] = np.diff(rows.indptr)
             coef = sparse.csr_array(
                 (rows.data, rows.indices, sizes.cumsum()), coef.shape
             )
-        first = int(self._binary)
-        tails = None if link is expit else self._tails
-        return coef[first:].sorted_indices(), intercept[first:], tails
+        return LinearModel(SparseWeights(coef[first:]), intercept[first:], link)
 
     def _per_label(self, columns: Any, low: float, high: float) -> Any:
         """Add the labels without a sub-model to an output from `low` to `high`."""
-        labels = self._modelled
-        if len(labels) == len(self.labels_):
+        if columns.shape[1] == len(self.labels_):
             return columns
-        if self._binary and len(labels):
+        if self._labels.binary and columns.shape[1]:
             return np.hstack([(low + high) - columns, columns])
-        full = np.tile(np.where(self._always, high, low), (len(columns), 1))
-        full[:, labels] = columns
+        full = np.tile(np.where(self._labels.always, high, low), (len(columns), 1))
+        full[:, self._modelled] = columns
         return full
 
     def _scores(self, X: Any) -> Scores:
-        confidences = self._confidences(X)
+        confidences, exclusive = self._confidences(X), self._labels.exclusive
 
         def proba(scores: Floats) -> Floats:
-            if self._exclusive and (link := self._own_probability) is not None:
-                link = scaled_expit if link is expit else link
-                return in_order_of(scores, link(scores))
+            if exclusive and (link := self._submodel_link) is not None:
+                return in_order_of(scores, apply_link(link, scores, exclusive))
             own = self._per_label(self._probabilities(X, confidences), 0.0, 1.0)
-            if self._exclusive and self._with_margins:
+            if exclusive and self._with_margins:
                 return in_order_of(scores, own)
             return own.copy() if own is confidences else own
 
@@ -228,13 +212,17 @@ class OneVsAllClassifier(BinaryReduction):
             decisions = self._decisions(X, confidences)
             return sparse.csr_array(self._per_label(decisions, False, True))
 
-        whole_link = self._link(proba)
+        link = self._labels.link(proba, self._calibration)
         if self._with_margins:
             scores = self._per_label(confidences, -CERTAIN, CERTAIN)
         else:
-            scores = whole_link(confidences)
-            scores[:, self._absent], scores[:, self._always] = -CERTAIN, CERTAIN
-        return DenseScores(scores, whole_link, own_rule=own_rule)
+            scores = link(confidences) + self._labels.constant_scores
+        return DenseScores(scores, link, own_rule=own_rule)
+
+
+def _subproblems(data: TrainingData) -> Subproblems:
+    make = partial(_label_problem, data.marks.tocsc(), data.target.labels.tolist())
+    return Subproblems(make, np.ones(data.Y.shape[1]), "label")
 
 
 def _label_problem(marks: sparse.csc_array, names: list[Any], j: int) -> Subproblem:

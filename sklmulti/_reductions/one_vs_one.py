@@ -1,5 +1,6 @@
 """One binary model per pair of classes."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -9,16 +10,20 @@ from sklearn.utils import Tags
 
 from .._core.data import TrainingData
 from .._core.docstrings import with_shared_text
+from .._core.folds import FitContext, Folds
+from .._core.warning_log import Log
 from .._kernels.pairs import net_gain
+from .._linear.dispatch import choose_solver
+from .._linear.problem import BASE
 from .._parallel.threads import single_threaded_blas
-from .._scoring.links import CERTAIN, hinge_tails
+from .._scoring.links import CERTAIN, hinge_link
 from .._scoring.scores import DenseScores, Scores
 from .._solvers.coupling import couple
+from .._utils.params import is_auto
 from .._utils.public import exported_from
 from .._utils.types import Floats, Indices
 from .binary import BinaryReduction, in_order_of
-from .joint import fit_pairs
-from .submodels import Subproblem
+from .submodels import Subproblem, Subproblems
 
 
 @exported_from("sklmulti")
@@ -116,12 +121,18 @@ class OneVsOneClassifier(BinaryReduction):
         """
         return self._margins(X)
 
-    def _calibrates_by_default(self) -> bool:
-        return self.estimator is None
+    @property
+    def _calibrates(self) -> bool:
+        return (
+            self.estimator is None if is_auto(self.calibrate) else bool(self.calibrate)
+        )
 
-    def _record_labels(self, data: TrainingData) -> None:
-        super()._record_labels(data)
-        if not self._exclusive:
+    def _fit(self, data: TrainingData, folds: Folds, context: FitContext) -> Log:
+        self._refuse_multilabel()  # before the folds would
+        return super()._fit(data, folds, context)
+
+    def _refuse_multilabel(self) -> None:
+        if not self._labels.exclusive:
             raise ValueError(
                 "OneVsOneClassifier needs one class per row; got a multilabel target "
                 f"of {len(self.labels_)} labels. Use OneVsAllClassifier, "
@@ -129,22 +140,25 @@ class OneVsOneClassifier(BinaryReduction):
             )
 
     def _start_pairs(self) -> Indices:
-        """Return the pairs of classes that have rows, and set the tails for them."""
-        pairs = _pairs_of(np.flatnonzero(~self._absent))
+        """Return the pairs of classes that have rows, and set the link for them."""
+        pairs = _pairs_of(np.flatnonzero(~self._labels.absent))
         counts = self.label_counts_[pairs]
-        self._tails = hinge_tails(counts[:, 0] / counts.sum(axis=1))
+        self._link = hinge_link(counts[:, 0] / counts.sum(axis=1))
         return pairs
 
-    def _fit_model(self, data: TrainingData) -> None:
-        pairs, data = self._start_pairs(), self._as_requested(data)
-        counts, slots = (data.weight @ data.Y)[pairs], np.arange(len(pairs))
-        if (objective := self._objective(data, counts, same_rows=False)) is not None:
-            solve = partial(fit_pairs, data, pairs, objective, self._workers)
-            self._store_solution(solve, objective, counts, slots, len(pairs))
-        else:
-            self._store(self._fit_each(data, pairs), slots)
+    def _fit_model(self, data: TrainingData, context: FitContext) -> Log:
+        pairs, data = self._start_pairs(), self._start_fit(data)
+        counts, self._slots = (data.weight @ data.Y)[pairs], np.arange(len(pairs))
+        if problem := self._problem(data, counts):
+            problem = replace(problem, pairs=pairs)
+            if (solver := choose_solver(problem)) != BASE:
+                return self._solve(problem, solver, counts, self._slots, context)
+        models, log = self._fit_submodels(data, _subproblems(data, pairs), context)
+        self._keep(models)
+        return log
 
-    def _fit_more(self, data: TrainingData) -> None:
+    def _fit_more(self, data: TrainingData, context: FitContext) -> Log:
+        self._refuse_multilabel()
         self._start_pairs()
         pairs = _pairs_of(np.arange(len(self.labels_)))
         previous = list(getattr(self, "estimators_", [None] * len(pairs)))
@@ -152,28 +166,23 @@ class OneVsOneClassifier(BinaryReduction):
             raise ValueError(
                 "partial_fit cannot go on from a fit in which a class had no weight."
             )
-        in_use = np.flatnonzero(~self._absent[pairs].any(axis=1))
-        self._store(self._fit_each(data, pairs, previous), in_use, stack=False)
-
-    def _fit_each(
-        self, data: TrainingData, pairs: Indices, previous: list[Any] | None = None
-    ) -> list[Any]:
-        classes, names = data.Y.indices, self.labels_.tolist()
-        problem = partial(_pair_problem, classes, pairs, names)
-        n_rows = np.bincount(classes, minlength=len(names))[pairs].sum(axis=1)
-        return self._fit_submodels(data, problem, n_rows, "pair", previous)
+        self._slots = np.flatnonzero(~self._labels.absent[pairs].any(axis=1))
+        problems = _subproblems(data, pairs)
+        models, log = self._fit_submodels(data, problems, context, previous)
+        self._keep(models, stack_now=False)
+        return log
 
     def _scores(self, X: Any) -> Scores:
         confidences = self._confidences(X)
-        present = np.flatnonzero(~self._absent)
+        present = np.flatnonzero(~self._labels.absent)
         # A class wins all pairs with later classes, less those that they win.
         decisions = np.ascontiguousarray(self._decisions(X, confidences))
         votes = net_gain(decisions.view(np.uint8), len(present))
-        votes += np.arange(len(present))[::-1] - (0.5 if self._binary else 0.0)
+        votes += np.arange(len(present))[::-1] - (0.5 if self._labels.binary else 0.0)
         confidence = net_gain(np.ascontiguousarray(confidences), len(present))
         scores = np.full((len(votes), len(self.labels_)), -CERTAIN)
         scores[:, present] = votes + confidence / (3 * (np.abs(confidence) + 1))
-        scores[:, self._always] = CERTAIN
+        scores[:, self._labels.always] = CERTAIN
 
         def coupled(scores: Floats) -> Floats:
             proba, pairs = np.zeros_like(scores), self._probabilities(X, confidences)
@@ -181,7 +190,7 @@ class OneVsOneClassifier(BinaryReduction):
                 proba[:, present] = couple(pairs, len(present))
             return in_order_of(scores, proba)
 
-        return DenseScores(scores, self._link(coupled))
+        return DenseScores(scores, self._labels.link(coupled, self._calibration))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -191,6 +200,12 @@ class OneVsOneClassifier(BinaryReduction):
 
 def _pairs_of(classes: Indices) -> Indices:
     return classes[np.column_stack(np.triu_indices(len(classes), 1))]
+
+
+def _subproblems(data: TrainingData, pairs: Indices) -> Subproblems:
+    classes, names = data.Y.indices, data.target.labels.tolist()
+    n_rows = np.bincount(classes, minlength=len(names))[pairs].sum(axis=1)
+    return Subproblems(partial(_pair_problem, classes, pairs, names), n_rows, "pair")
 
 
 def _pair_problem(

@@ -1,32 +1,32 @@
 """One class per set of labels."""
 
-from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
-from scipy import sparse, special
+from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 
+from .._core.base import fit_untuned
 from .._core.data import TrainingData
 from .._core.docstrings import with_shared_text
-from .._core.out_of_fold import Fold, fit_folds
-from .._core.tuning import Validation
+from .._core.folds import FitContext, Folds
+from .._core.warning_log import Log
+from .._linear.problem import BASE
 from .._linear.softmax import SoftmaxClassifier
-from .._scoring.links import hinge_tails
+from .._scoring.links import apply_link, hinge_link
 from .._scoring.scores import DenseScores, Scores
 from .._utils.params import integer
 from .._utils.public import exported_from
 from .._utils.rows import count_rows, rows_per_batch
 from .._utils.targets import Target, indicator
-from .._utils.types import Floats, Indices
-from .base import Reduction
+from .._utils.types import Indices
+from .base import REDUCTION_RULES, Reduction
 from .linear_models import make_template
-from .submodels import Subproblem
-from .translation import MIN_GAP, objective_of
-from .warning_log import shared_process
+from .submodels import Subproblem, Subproblems
+from .translation import MIN_GAP, problem_of
 
 
 @exported_from("sklmulti")
@@ -83,7 +83,7 @@ class LabelPowersetClassifier(Reduction):
     [('beer', 'yeast')]
     """
 
-    _rules = Reduction._rules | {"max_label_sets": integer(1)}
+    _rules = REDUCTION_RULES | {"max_label_sets": integer(1)}
 
     def __init__(
         self,
@@ -108,8 +108,8 @@ class LabelPowersetClassifier(Reduction):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def _cross_validate(self, data: TrainingData) -> Iterable[Fold]:
-        sets, _ = _distinct_rows(data.Y[np.flatnonzero(data.weight)])
+    def _fit(self, data: TrainingData, folds: Folds, context: FitContext) -> Log:
+        sets, _ = _distinct_rows(data.Y)
         if sets.shape[0] > self.max_label_sets:
             raise ValueError(
                 f"y has {sets.shape[0]} distinct sets of labels, more than "
@@ -117,107 +117,86 @@ class LabelPowersetClassifier(Reduction):
                 "RobustHingeClassifier, SigmoidClassifier, OneVsAllClassifier or "
                 "LabelTreeClassifier, or raise max_label_sets."
             )
-        fit = partial(_fit_fold, shared_process())
-        return fit_folds(self, data, fit, side_by_side=self._softmax() is None)
+        if self._softmax(data) is None:  # one model has no parallel work of its own
+            folds = replace(folds, at_once_in="processes")
+        return super()._fit(data, folds, context)
 
-    def _fit_model(self, data: TrainingData) -> None:
+    def _fit_model(self, data: TrainingData, context: FitContext) -> Log:
         self.label_sets_, classes = _distinct_rows(data.Y)
-        self._tails = hinge_tails(np.bincount(classes, data.weight) / data.weight.sum())
-        n_sets, data = self.label_sets_.shape[0], self._as_requested(data)
+        self._link = hinge_link(np.bincount(classes, data.weight) / data.weight.sum())
+        n_sets, data = self.label_sets_.shape[0], self._start_fit(data)
         if n_sets == 1:
-            self.estimator_ = None
-        elif (softmax := self._softmax()) is None:
-            problem = partial(_whole_problem, classes)
-            (self.estimator_,) = self._fit_submodels(data, problem, np.ones(1), "model")
-        else:
-            Y = indicator(classes, np.arange(len(classes) + 1), n_sets)
-            sets = replace(data, target=Target(Y, np.arange(n_sets), "classes"))
-            self.estimator_ = self._fit_softmax(softmax, sets)
+            self.estimator_, self.solver_ = None, BASE
+            return []
+        if (softmax := self._softmax(data)) is None:
+            whole = Subproblems(partial(_whole_problem, classes), np.ones(1), "model")
+            (self.estimator_,), log = self._fit_submodels(data, whole, context)
+            return log
 
-    def _softmax(self) -> SoftmaxClassifier | None:
+        model = None if self.estimator is None else make_template(self.estimator)
+        Y = indicator(classes, np.arange(len(classes) + 1), n_sets)
+        sets = replace(data, target=Target(Y, np.arange(n_sets), "classes"))
+        softmax, log = fit_untuned(softmax, sets, context)
+        self.estimator_, self.solver_ = softmax, softmax.solver_
+        if model is not None:  # the sub-model has the class of the base estimator
+            for name in "classes_", "coef_", "intercept_", "n_features_in_":
+                setattr(model, name, getattr(softmax, name))
+            self.estimator_, model.n_iter_[:] = model, softmax.n_iter_.max()
+        return log
+
+    def _softmax(self, data: TrainingData) -> Any:
         """Return the softmax that has the base estimator's objective, if one does."""
-        model, base = SoftmaxClassifier(**self._workers._asdict()), self.estimator
+        model, base = SoftmaxClassifier(threshold=None), self.estimator
         if base is None:
             return model
-        goal = objective_of(base, np.ones((1, 2)), weighted=True)
-        if type(base) is not LogisticRegression or goal is None or base.class_weight:
+        if type(base) is not LogisticRegression or base.class_weight:
+            return None
+        if (problem := problem_of(base, data, np.ones((1, 2)))) is None:
             return None
         return model.set_params(
-            alpha=goal.l2,
-            fit_intercept=goal.fit_intercept,
-            tol=max(goal.tol**2, MIN_GAP),
-            max_iter=goal.max_iter,
+            alpha=problem.l2,
+            fit_intercept=problem.fit_intercept,
+            tol=max(problem.tol**2, MIN_GAP),
+            max_iter=problem.max_iter,
         )
-
-    def _fit_softmax(self, softmax: SoftmaxClassifier, sets: TrainingData) -> Any:
-        """Fit it, and return it as an estimator of the base's class."""
-        model = None if self.estimator is None else make_template(self.estimator)
-        softmax._is_fold, softmax.n_features_in_ = self._is_fold, sets.X.shape[1]
-        softmax._record_labels(sets)
-        softmax._fit_model(sets)
-        softmax._adopt_validation(Validation(None, None))
-        del softmax._is_fold
-        if model is None:
-            return softmax.set_params(n_jobs=None, verbose=0)
-        for name in "classes_", "coef_", "intercept_", "n_features_in_":
-            setattr(model, name, getattr(softmax, name))
-        model.n_iter_[:] = softmax.n_iter_.max()
-        return model
 
     def _batch_rows(self) -> int:
         return rows_per_batch(max(self.label_sets_.shape))
 
-    @property
-    def _has_own_softmax(self) -> bool:
-        """Whether `estimator_` is ours, and takes the rows as they are checked here."""
-        return self._linear and type(self.estimator_) is SoftmaxClassifier
-
-    @property
-    def _sets_are_classes(self) -> bool:
-        return self._exclusive and self.label_sets_.shape[0] == len(self.labels_)
-
-    def _class_scores(self, X: Any) -> Scores:
-        softmax: Any = self.estimator_
-        if self._has_own_softmax and self._sets_are_classes and not self._binary:
-            return softmax._scores(X)
-        return self._scores(X)
-
-    def _set_proba(self, X: Any) -> Floats:
+    def _set_scores(self, X: Any) -> Scores:
+        """Return the scores of the label sets."""
         model, n_sets = self.estimator_, self.label_sets_.shape[0]
         if model is None:
-            return np.ones((count_rows(X), 1))
-        if self._has_own_softmax:
-            return model._scores(X).proba()
+            return DenseScores(np.ones((count_rows(X), 1)))
+        if self._linear and type(model) is SoftmaxClassifier:
+            return model._scores(X)  # noqa: SLF001 (X need not be validated again)
         if hasattr(model, "predict_proba"):
-            return np.asarray(model.predict_proba(X), dtype=np.float64)
+            return DenseScores(np.asarray(model.predict_proba(X), dtype=np.float64))
         if not hasattr(model, "decision_function") or _scores_pairs(model):
-            return np.equal.outer(model.predict(X), np.arange(n_sets)).astype(float)
+            return DenseScores(
+                np.equal.outer(model.predict(X), np.arange(n_sets)) * 1.0
+            )
         margins = np.asarray(model.decision_function(X), dtype=np.float64)
-        if self._tails is None:
-            if margins.ndim == 1:
-                margins = np.column_stack([np.zeros_like(margins), margins])
-            return special.softmax(margins, axis=1)
         if margins.ndim == 1:
             margins = np.column_stack([-margins, margins])
-        proba = self._margin_link(margins)
-        return proba / proba.sum(axis=1, keepdims=True)
+        proba = apply_link(self._link, margins)
+        return DenseScores(proba / proba.sum(axis=1, keepdims=True))
 
     def _scores(self, X: Any) -> Scores:
-        of_sets = self._set_proba(X)
-        proba = self._link(np.ascontiguousarray)(
-            of_sets if self._sets_are_classes else (self.label_sets_.T @ of_sets.T).T
+        of_sets, sets = self._set_scores(X), self.label_sets_
+        if self._labels.exclusive and sets.shape[0] == len(self.labels_):
+            # Each set is a class, so `predict` needs no probabilities.
+            link = self._labels.link(
+                lambda _: of_sets.proba().copy(), self._calibration
+            )
+            return DenseScores(of_sets.to_dense(), link, reports_proba=True)
+        proba, link = (
+            of_sets.proba(),
+            self._labels.link(np.ascontiguousarray, self._calibration),
         )
         return DenseScores(
-            proba, own_rule=lambda: self.label_sets_[of_sets.argmax(axis=1)]
+            link((sets.T @ proba.T).T), own_rule=lambda: sets[proba.argmax(axis=1)]
         )
-
-
-def _fit_fold(busy_process: int | None, model: Any, train: TrainingData) -> Any:
-    """The thread that fits a fold is our own, so it says nothing of the process."""
-    model._busy_process = lambda: busy_process
-    model._fit_model(train)
-    del model._busy_process
-    return model
 
 
 def _distinct_rows(Y: sparse.csr_array) -> tuple[sparse.csr_array, Indices]:

@@ -15,13 +15,15 @@ from sklearn.pipeline import Pipeline
 from sklearn.svm import LinearSVC
 from sklearn.utils.validation import has_fit_parameter
 
+from .._core.data import TrainingData
+from .._core.folds import FitContext
+from .._core.warning_log import Log, logged_warnings
 from .._parallel.blocks import map_blocks, split_by_cost
 from .._solvers import interrupt
 from .._utils.errors import errors_naming
 from .._utils.routing import declines_weights
 from .._utils.rows import take_rows
-from .._utils.types import Floats, Indices
-from .warning_log import Log, logged_warnings
+from .._utils.types import Indices
 
 
 class Subproblem(NamedTuple):
@@ -32,28 +34,30 @@ class Subproblem(NamedTuple):
     name: str  # for an error
 
 
+class Subproblems(NamedTuple):
+    """Many of those, which are made where they are fitted."""
+
+    make: Callable[[int], Subproblem]
+    cost: NDArray[Any]  # of each
+    unit: str  # for a progress bar
+
+
 _liblinear_lock = threading.Lock()
 
 
 def fit_submodels(
     base: Any,
-    X: Any,
-    weight: Floats | None,
-    problem: Callable[[int], Subproblem],
-    cost: NDArray[Any],
-    *,
-    n_jobs: int | None,
-    verbose: int,
-    unit: str,
-    busy_process: int | None,
+    data: TrainingData,
+    problems: Subproblems,
+    context: FitContext,
     previous: list[Any] | None = None,
 ) -> tuple[list[Any], Log]:
-    """Fit a clone of `base` on `problem(i)` for each index i of `cost`.
+    """Fit a clone of `base` on each problem.
 
     Return them, and the warnings for the caller to give under its own filters. With
     `previous` models, in which None is a new one, `partial_fit` is called on those.
-    Warnings in the `busy_process` are not collected; see `shared_process`.
     """
+    (problem, cost, unit), weight = problems, data.sample_weight
     method = "fit" if previous is None else "partial_fit"
     if weight is not None and declines_weights(base, method):
         weight = None
@@ -67,12 +71,11 @@ def fit_submodels(
     # Most estimators hold the GIL, and some keep their random state in a global.
     results = map_blocks(
         _fit_block,
-        (base, X, weight, names, problem, previous, busy_process),
+        (base, data.X, weight, names, problem, previous, context.shared_process),
         blocks,
-        n_jobs=n_jobs,
         prefer="processes",
-        verbose=verbose,
         unit=unit,
+        **context.workers._asdict(),
     )
     models: list[Any] = [None] * len(cost)
     logs: list[Log] = [[]] * len(cost)
@@ -113,7 +116,7 @@ def _passes_arguments_on(estimator: Any) -> bool:
 
 
 def _fit_block(shared: tuple[Any, ...], block: Indices) -> list[tuple[Any, Log]]:
-    base, X, weight, names, problem, previous, busy_process = shared
+    base, X, weight, names, problem, previous, shared_process = shared
     # Threads that ran liblinear together would draw from one random generator.
     liblinear = type(base) is LinearSVC or getattr(base, "solver", "") == "liblinear"
     fitted: list[tuple[Any, Log]] = []
@@ -129,7 +132,7 @@ def _fit_block(shared: tuple[Any, ...], block: Indices) -> list[tuple[Any, Log]]
         weights = dict.fromkeys(names, weight_part)
         with (
             errors_naming(name),
-            logged_warnings(unless_in=busy_process) as log,
+            logged_warnings(unless_in=shared_process) as log,
             _liblinear_lock if liblinear else nullcontext(),
             # The first clone has shown that the parameters are valid.
             config_context(skip_parameter_validation=True if fitted else None),

@@ -1,25 +1,34 @@
 """The reranking classifier."""
 
-from collections.abc import Iterable
-from typing import Any
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
+import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import clone
 from sklearn.utils import Tags, get_tags
 
-from .._core.base import BaseClassifier
+from .._core.base import COMMON_RULES, BaseClassifier
 from .._core.data import TrainingData
 from .._core.docstrings import with_shared_text
-from .._core.out_of_fold import Fold
+from .._core.folds import Folds
+from .._core.labels import LabelFacts
+from .._core.scorer import BatchScorer
+from .._core.tuning import Validation, validate
 from .._scoring.scores import Scores
 from .._utils.public import exported_from
-from .._utils.targets import Target
+from .._utils.targets import Target, encode_target
+from .._utils.types import Floats, Indices
 from . import inputs
 from .first_stage import FirstStage
-from .held_out import batch_rows, held_out_examples, replaying
-from .hierarchy import lineages, with_ancestors
-from .output import as_scores
+from .held_out import batch_rows, held_out_examples
+from .hierarchy import candidate_scores, lineages, with_ancestors
 from .parameters import RULES, NamedEstimatorsMixin, make_plan
 from .ranker import Ranker, fit_ranker
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
 
 
 @exported_from("sklmulti")
@@ -99,7 +108,7 @@ class RerankingClassifier(NamedEstimatorsMixin, BaseClassifier):
     [('bread', 'food')]
     """
 
-    _rules = BaseClassifier._rules | RULES
+    _rules = COMMON_RULES | RULES
     transformer_: Any
     _ranker: dict[str, Any] | None
     _lineage: Any  # each label's ancestors and itself, or None
@@ -139,26 +148,64 @@ class RerankingClassifier(NamedEstimatorsMixin, BaseClassifier):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+    ) -> "Self":
+        with self._fitting() as context:
+            numbers, target = self._check_X(X, reset=True), self._read_target(y)
+            data = TrainingData.checked(numbers, target, sample_weight, groups)
+            train = data.with_weight()
+            labels = LabelFacts.of(train)
+            plan = make_plan(self, X, train, labels, self._lineage)
+            self._set_labels(replace(labels, absent=~(plan.eligible | labels.always)))
+            tunes, found = self._tunes, Validation()
+            self.n_candidates_ = plan.n_candidates
+            self._ranker, self.ranker_, self.evidence_names_ = None, None, []
+            held_out = []
+            if learnt := held_out_examples(Folds(self.cv, data), plan, context):
+                examples, rows = learnt
+                ranker, log_odds = fit_ranker(
+                    examples, self.ranker, plan.seed, self.n_jobs
+                )
+                self._ranker = {
+                    k: v for k, v in vars(ranker).items() if k != "classifier"
+                }
+                self.ranker_ = ranker.classifier
+                self.evidence_names_ = ["logistic model", *examples.pairs.names]
+                look_up = partial(self._scores_of_rows, examples.pairs.labels, log_odds)
+                held_out = [
+                    (BatchScorer(look_up, self._batch_rows(), self.n_jobs), rows)
+                ]
+            if tunes:
+                found = validate(data, held_out, self._calibrates)
+            stage = FirstStage.fit(plan, train, context)
+            self._stage, self.named_estimators_ = vars(stage), dict(stage.models)
+            self._set_validation(found)
+        return self
+
+    fit.__doc__ = BaseClassifier.fit.__doc__
+
     def _check_X(self, X: Any, *, reset: bool) -> Any:
+        if reset:
+            self.transformer_ = clone(self.transformer, safe=False)
+        if self.transformer_ is None:
+            return super()._check_X(X, reset=reset)
         if not reset:
-            if self.transformer_ is None:
-                return super()._check_X(X, reset=False)
             return inputs.as_numbers(self, self.transformer_.transform(X))
-        if self.transformer is None:
-            self.transformer_, numbers = None, super()._check_X(X, reset=True)
-        else:
-            self.transformer_ = clone(self.transformer)
-            numbers = inputs.as_numbers(self, self.transformer_.fit_transform(X))
-            for name in "n_features_in_", "feature_names_in_":
-                self.__dict__.pop(name, None)
-                if hasattr(self.transformer_, name):
-                    setattr(self, name, getattr(self.transformer_, name))
-        self._draft = inputs.Draft.of(self, X, numbers)
+        numbers = inputs.as_numbers(self, self.transformer_.fit_transform(X))
+        for name in "n_features_in_", "feature_names_in_":
+            self.__dict__.pop(name, None)
+            if hasattr(self.transformer_, name):
+                setattr(self, name, getattr(self.transformer_, name))
         return numbers
 
-    def _encode_target(self, y: Any) -> Target:
-        target = super()._encode_target(y)
-        target = inputs.with_described_labels(target, self.label_descriptions)
+    def _read_target(self, y: Any) -> Target:
+        """Encode y, with the labels that descriptions and the hierarchy add to it."""
+        target = inputs.with_described_labels(encode_target(y), self.label_descriptions)
         self._lineage = None
         if not self.parents:
             return target
@@ -172,35 +219,20 @@ class RerankingClassifier(NamedEstimatorsMixin, BaseClassifier):
             indicator=with_ancestors(target.indicator, self._lineage)
         )
 
-    def _cross_validate(self, data: TrainingData) -> Iterable[Fold]:
-        self._plan = plan = make_plan(
-            self, data.with_weight(), self.__dict__.pop("_draft")
-        )
-        self._absent = ~(plan.eligible | self._always)
-        self.n_candidates_ = plan.n_candidates
-        self._ranker, self.ranker_, self.evidence_names_ = None, None, []
-        if (found := held_out_examples(self, data, plan)) is None:
-            return []
-        examples, rows = found
-        ranker, log_odds = fit_ranker(examples, self.ranker, plan.seed, self.n_jobs)
-        self._ranker = {k: v for k, v in vars(ranker).items() if k != "classifier"}
-        self.ranker_ = ranker.classifier
-        self.evidence_names_ = ["logistic model", *examples.pairs.names]
-        return [Fold(replaying(self, examples.pairs.labels, log_odds), rows)]
-
-    def _fit_model(self, data: TrainingData) -> None:
-        stage = FirstStage.fit(self.__dict__.pop("_plan"), data, is_fold=False)
-        self._stage, self.named_estimators_ = vars(stage), dict(stage.models)
-
     def _batch_rows(self) -> int:
         return batch_rows(self.n_candidates_)
 
     def _scores(self, X: Any) -> Scores:
         pairs = FirstStage(**self._stage).pairs(X)
-        if self._ranker is None:  # there was nothing to hold out
-            return as_scores(self, pairs.labels, pairs.log_odds)
-        ranker = Ranker(classifier=self.ranker_, **self._ranker)
-        return as_scores(self, pairs.labels, ranker.rerank(pairs))
+        log_odds = pairs.log_odds
+        if self._ranker is not None:  # unless there was nothing to hold out
+            log_odds = Ranker(classifier=self.ranker_, **self._ranker).rerank(pairs)
+        return self._scores_of_rows(pairs.labels, log_odds, slice(None))
+
+    def _scores_of_rows(self, labels: Indices, log_odds: Floats, rows: Any) -> Scores:
+        """Return the probabilities of some rows, given the log-odds of candidates."""
+        link = self._labels.link(np.copy, self._calibration)
+        return candidate_scores(labels[rows], log_odds[rows], link, self._lineage)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from scipy import sparse, special, stats
 
 from .._core.data import TrainingData
+from .._core.folds import FitContext
 from .._parallel.threads import single_threaded_blas
 from .._scoring.scores import SparseScores
 from .._solvers.repeats import merge_rows
@@ -53,8 +54,6 @@ class Plan(NamedTuple):
     n_candidates: int
     n_neighbors: int
     seed: int
-    n_jobs: int | None
-    verbose: int
 
 
 @dataclass(frozen=True)
@@ -69,14 +68,14 @@ class FirstStage:
     exclusive: bool
 
     @classmethod
-    def fit(cls, plan: Plan, given: TrainingData, is_fold: bool) -> "FirstStage":
+    def fit(cls, plan: Plan, given: TrainingData, context: FitContext) -> "FirstStage":
         """Fit everything on the same rows."""
         data = without_repeats(given, weight_unit(given.weight))
         models = []
         for name, model in plan.models:
             merges = takes_weights(model) and given.groups is None
             rows = _with_descriptions(data if merges else given, plan)
-            fitted = fit_model(model, rows, plan.n_jobs, plan.verbose, is_fold)
+            fitted = fit_model(model, rows, context)
             models.append((name, fitted))
         weight = data.weight
         with single_threaded_blas():

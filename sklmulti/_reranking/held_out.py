@@ -1,6 +1,5 @@
 """Make the pairs that the ranker learns from, on rows that the first stage lacked."""
 
-from copy import copy
 from functools import partial
 from typing import Any
 
@@ -8,14 +7,12 @@ import numpy as np
 from scipy import sparse
 
 from .._core.data import TrainingData
-from .._core.out_of_fold import fit_folds
+from .._core.folds import FitContext, Folds
 from .._parallel.blocks import map_blocks
-from .._scoring.scores import Scores
 from .._utils.label_weights import weight_unit
 from .._utils.rows import row_batches, rows_per_batch
-from .._utils.types import Floats, Indices
+from .._utils.types import Floats
 from .first_stage import FirstStage, Pairs, Plan, without_repeats
-from .output import as_scores
 from .ranker import Examples
 from .vectors import values_at
 
@@ -32,28 +29,17 @@ def batch_rows(n_candidates: int) -> int:
     return rows_per_batch(8 * max(n_candidates, 16))
 
 
-def replaying(model: Any, labels: Indices, log_odds: Floats) -> Any:
-    """Return a reranker that looks up held-out scores, by the numbers of the rows."""
-    twin = copy(model)
-    twin._scores = partial(_look_up, model, labels, log_odds)
-    return twin
-
-
-def _look_up(model: Any, labels: Indices, log_odds: Floats, rows: Indices) -> Scores:
-    return as_scores(model, labels[rows], log_odds[rows])
-
-
 def held_out_examples(
-    estimator: Any, data: TrainingData, plan: Plan
+    folds: Folds, plan: Plan, context: FitContext
 ) -> tuple[Examples, TrainingData] | None:
     """Return the examples of all folds, and their rows, with numbers in place of X."""
     if plan.n_candidates == 0:
         return None
     parts: list[Pairs] = []
-    targets, weights, n_rows = [], [], 0
+    data, targets, weights, n_rows = folds.data, [], [], 0
     unit, counts = weight_unit(data.weight), data.Y.T @ data.weight
     fit = partial(_fit_fold, plan, counts, unit)
-    for stage, test in fit_folds(estimator, data, fit):
+    for stage, test in folds.fit(fit, context):
         if stage is None:
             continue
         test = without_repeats(test, unit)
@@ -64,10 +50,9 @@ def held_out_examples(
             _pairs,
             (stage, test.X),
             batches,
-            n_jobs=plan.n_jobs,
-            verbose=plan.verbose,
             sizes=[batch.stop - batch.start for batch in batches],
             unit="row",
+            **context.workers._asdict(),
         )
         targets.append(test.Y)
         weights.append(test.weight)
@@ -91,14 +76,14 @@ def _pairs(shared: tuple[FirstStage, Any], rows: slice) -> Pairs:
 
 
 def _fit_fold(
-    plan: Plan, counts: Floats, unit: float, _: Any, train: TrainingData
+    plan: Plan, counts: Floats, unit: float, train: TrainingData, context: FitContext
 ) -> FirstStage | None:
     """Fit a first stage, unless the rows have only one class."""
     if (plan.described & (counts == 0)).any():
         train = _hide_labels(train, plan, counts, unit)
     if train.target.kind == "classes" and np.ptp(train.Y.indices) == 0:
         return None
-    return FirstStage.fit(plan, train, is_fold=True)
+    return FirstStage.fit(plan, train, context)
 
 
 def _hide_labels(

@@ -8,13 +8,15 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
+from scipy import sparse, special
 
-from .._scoring.scores import SparseScores
-from .._utils.compressed import with_values
+from .._scoring.links import LOWEST, Link
+from .._scoring.scores import Scores, SparseScores, calibrate_listed
+from .._utils.compressed import narrow_indices, with_values
 from .._utils.rows import entry_rows
 from .._utils.targets import columns_of, indicator
 from .._utils.types import Floats, Indices
+from .vectors import as_csr
 
 # A label loses this share of its probability for each ancestor, so that it never ties
 # with one, and any number of a row's best labels include their ancestors.
@@ -92,6 +94,24 @@ def reconcile(proba: sparse.csr_array, lineage: sparse.csr_array) -> sparse.csr_
     np.minimum.at(lowered, entries, own[places])
     n_ancestors = np.diff(lineage.indptr)[closed.indices] - 1
     return with_values(closed, (raised + lowered) / 2 * (1 - STEP) ** n_ancestors)
+
+
+def candidate_scores(
+    labels: Indices, log_odds: Floats, link: Link, lineage: sparse.csr_array | None
+) -> Scores:
+    """Return the probabilities of all labels, given the log-odds of some candidates."""
+    listed = as_csr((labels, special.expit(log_odds)), len(link.absent))
+    if lineage is None:
+        listed = calibrate_listed(narrow_indices(listed), link)
+        return SparseScores(listed, link.of_unlisted(np.zeros(1)))
+    listed = reconcile(listed, lineage)
+    listed = with_values(listed, listed.data * ~link.always[listed.indices])
+    listed.eliminate_zeros()
+    sizes = np.diff(lineage.indptr)
+    rest = link.of_unlisted(LOWEST * (1 + sizes.max() - sizes))  # ancestors come first
+    return NestedScores(
+        calibrate_listed(narrow_indices(listed), link), rest, lineage=lineage
+    )
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from copy import copy
 from itertools import accumulate, pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
@@ -119,17 +119,3 @@ def by_label(descriptions: Any, rows: Any, target: Target) -> tuple[Any, Mask]:
             f"{n_rows}. To describe only some labels, pass a dict."
         )
     return rows, lengths(rows) > 0
-
-
-class Draft(NamedTuple):
-    """What can only be worked out while the raw X is at hand."""
-
-    spans: list[tuple[int, int]]
-    descriptions: Any
-
-    @classmethod
-    def of(cls, model: Any, raw_X: Any, X: Any) -> "Draft":
-        """Look at a reranker whose transformer has made X of the raw X."""
-        described = model.label_descriptions is not None
-        rows = description_rows(model, raw_X, X) if described else None
-        return cls(view_spans(model.transformer_, raw_X, X.shape[1]), rows)

@@ -1,5 +1,6 @@
 """The classifiers of the first stage: choose them, fit them, and rank with them."""
 
+from contextlib import nullcontext
 from functools import partial
 from typing import Any
 
@@ -11,6 +12,8 @@ from sklearn.utils.validation import has_fit_parameter
 
 from .._core.base import BaseClassifier
 from .._core.data import TrainingData
+from .._core.folds import FitContext
+from .._core.warning_log import logged_warnings
 from .._linear.feature_scale import feature_scale
 from .._linear.hinge import RobustHingeClassifier
 from .._linear.softmax import SoftmaxClassifier
@@ -83,24 +86,23 @@ def fit_weighted(
         model.fit(X, y, **params)
 
 
-def fit_model(
-    model: Any, data: TrainingData, n_jobs: int | None, verbose: int, is_fold: bool
-) -> Any:
+def fit_model(model: Any, data: TrainingData, context: FitContext) -> Any:
     """Fit a clone on the columns of the target, or on the numbers of its classes."""
-    model = clone(model)
+    model, (n_jobs, verbose) = clone(model), context.workers
     last, y = final_step(model)[0], data.Y
     if ours := isinstance(last, BaseClassifier):
         # The ranker needs only the order of its scores, so it tunes nothing.
         last.set_params(threshold=None, calibrate=False)
         last.set_params(n_jobs=last.n_jobs or n_jobs, verbose=last.verbose or verbose)
-        last._is_fold = is_fold
     if data.target.kind == "classes":
         y = y.indices
     elif not (ours or data.target.kind.startswith("sparse")):
         advice = "Pass a sparse y, if the classifiers in estimators take one."
         check_memory(y.shape, 1, type(last).__name__, advice)
         y = y.toarray()
-    fit_weighted(model, data.X, y, data.weight, data.groups)
+    # The fit on all rows gives any warnings, so that each comes once.
+    with logged_warnings(context.shared_process) if context.is_fold else nullcontext():
+        fit_weighted(model, data.X, y, data.weight, data.groups)
     if ours:
         last.set_params(n_jobs=1)  # the reranker shares out the rows
     return model

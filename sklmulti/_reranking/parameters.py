@@ -7,9 +7,10 @@ import numpy as np
 from sklearn.utils import check_random_state
 
 from .._core.data import TrainingData
+from .._core.labels import LabelFacts
 from .._utils.params import AUTO, NONE, RANDOM_STATE, Rule, integer, is_auto
 from .first_stage import Plan
-from .inputs import Draft, by_label
+from .inputs import by_label, description_rows, view_spans
 from .models import default_models, final_step, takes_weights
 from .views import Span
 
@@ -117,37 +118,37 @@ class NamedEstimatorsMixin:
         return super().set_params(**params)  # type: ignore[misc]
 
 
-def make_plan(model: Any, data: TrainingData, draft: Draft) -> Plan:
+def make_plan(
+    model: Any, raw_X: Any, data: TrainingData, labels: LabelFacts, lineage: Any
+) -> Plan:
     """Resolve the parameters of a reranker, on rows that all have a weight."""
     seed = int(check_random_state(model.random_state).randint(2**31 - 1))
     models = list(model.estimators or default_models(data, seed))
     _check_models(model, models, data)
 
-    descriptions, described = None, np.zeros(len(model.labels_), bool)
-    if draft.descriptions is not None:
-        descriptions, described = by_label(
-            model.label_descriptions, draft.descriptions, data.target
-        )
-    eligible = (~model._absent | described) & ~model._always
-    if model._lineage is not None:
-        eligible = (model._lineage.T @ eligible.astype(np.intp) > 0) & ~model._always
+    descriptions, described = None, np.zeros(len(labels.names), bool)
+    if model.label_descriptions is not None:
+        rows = description_rows(model, raw_X, data.X)
+        descriptions, described = by_label(model.label_descriptions, rows, data.target)
+    eligible = (~labels.absent | described) & ~labels.always
+    if lineage is not None:
+        eligible = (lineage.T @ eligible.astype(np.intp) > 0) & ~labels.always
     n_eligible, n_candidates = np.count_nonzero(eligible), model.n_candidates
     if is_auto(n_candidates):
         per_row = np.average(np.diff(data.Y.indptr), weights=data.weight)
         n_candidates = BASE_CANDIDATES + round(
             PER_ROW_LABEL * per_row + PER_ROOT * n_eligible ** (1 / 3), 6
         )
+    spans = view_spans(model.transformer_, raw_X, data.X.shape[1])
     return Plan(
         models=models,
-        spans=[Span.of(data.X, data.weight, *edges) for edges in draft.spans],
+        spans=[Span.of(data.X, data.weight, *edges) for edges in spans],
         descriptions=descriptions,
         described=described,
         eligible=eligible,
         n_candidates=int(min(n_candidates, n_eligible)),
         n_neighbors=int(model.n_neighbors),
         seed=seed,
-        n_jobs=model.n_jobs,
-        verbose=model.verbose,
     )
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy import special
@@ -23,6 +24,9 @@ UNDERFLOW = 1e-100
 
 # A temperature for classes, or the knots and values of a map of log-odds for labels.
 Calibration = float | Floats | None
+# How margins become probabilities: `SIGMOID`, `SOFTMAX`, or ("hinge", floor, knee).
+MarginLink = tuple[Any, ...]
+SIGMOID, SOFTMAX = ("sigmoid",), ("softmax",)
 
 # A hinge's probability at a margin of -1, over the mean rate of its labels; and the
 # margin above which it falls behind (margin + 1) / 2. See doc/evidence.rst.
@@ -62,6 +66,11 @@ class Link:
         """Return the probabilities of single scores, of labels that vary."""
         return calibrated(self.function(scores), self.calibration)
 
+    def of_unlisted(self, proba: Floats) -> Floats:
+        """Calibrate what all labels, or each, get on the rows that do not list them."""
+        proba = calibrated(proba, None if self.exclusive else self.calibration)
+        return np.where(self.absent, NEVER, np.where(self.always, ALWAYS, proba))
+
     def _normalised(self, proba: Floats) -> Floats:
         proba = np.ascontiguousarray(proba)
         normalise_rows(proba, self.absent.view(np.uint8), LOWEST, HIGHEST)
@@ -84,29 +93,25 @@ def calibrated(proba: Floats, calibration: Calibration) -> Floats:
     return np.clip(proba, LOWEST, HIGHEST, out=proba)
 
 
-def hinge_tails(rates: Floats) -> tuple[float, float]:
-    """Return the `tails` of `hinge_link`, for labels of these rates."""
+def hinge_link(rates: Floats) -> MarginLink:
+    """Return the link of hinges whose labels are on these shares of the rows.
+
+    It is about (margin + 1) / 2, with increasing tails below -1 and above a knee.
+    """
     rarer = np.sort(np.minimum(rates, 1 - rates))
     rarer = rarer[rarer > 1e-12]
-    return HINGE_FLOOR_PER_RATE * (
-        float(rarer.mean()) if len(rarer) else 0.5
-    ), HINGE_KNEE
+    mean_rate = float(rarer.mean()) if len(rarer) else 0.5
+    return "hinge", HINGE_FLOOR_PER_RATE * mean_rate, HINGE_KNEE
 
 
-def hinge_link(scores: Floats, tails: tuple[float, float]) -> Floats:
-    """Return about (score + 1) / 2, with increasing tails below -1 and above a knee."""
-    return hinge_probas(scores.ravel(), *tails).reshape(scores.shape)
-
-
-def expit(scores: Floats) -> Floats:
-    """Return the sigmoid of the scores."""
-    return sigmoids(np.asarray(scores, np.float64).ravel()).reshape(scores.shape)
-
-
-def scaled_expit(scores: Floats) -> Floats:
-    """Return the sigmoid of the scores, up to a factor in each row."""
-    proba = expit(scores)
-    if proba.min(initial=1.0) < UNDERFLOW:  # perhaps for every class of a row
+def apply_link(link: MarginLink, margins: Floats, exclusive: bool = False) -> Floats:
+    """Return probabilities; for `exclusive` classes, up to a factor in each row."""
+    if link == SOFTMAX:
+        return special.softmax(margins, axis=1)
+    if link != SIGMOID:
+        return hinge_probas(margins.ravel(), *link[1:]).reshape(margins.shape)
+    proba = sigmoids(margins.ravel()).reshape(margins.shape)
+    if exclusive and proba.min(initial=1.0) < UNDERFLOW:  # perhaps in a whole row
         rows = np.flatnonzero(proba.max(axis=1) < UNDERFLOW)
-        proba[rows] = special.softmax(scores[rows], axis=1)
+        proba[rows] = special.softmax(margins[rows], axis=1)
     return proba

@@ -12,7 +12,7 @@ from .._utils.compressed import Compressed, compressed, full_rows, with_values
 from .._utils.rows import entry_rows
 from .._utils.targets import indicator
 from .._utils.types import Floats, Indices, Ranking
-from .links import Link
+from .links import HIGHEST, LOWEST, Link, calibrated
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,10 +20,12 @@ class Scores(ABC):
     """A score for each row and label, by which the labels are ranked.
 
     Without a `link` the scores are probabilities. `own_rule` returns the labels that
-    a model predicts when it has no thresholds.
+    a model predicts when it has no thresholds. A model without `decision_function`
+    `reports_proba`: its scores only spare `predict` the link.
     """
 
     own_rule: Callable[[], sparse.csr_array] | None = None
+    reports_proba: bool = False
 
     @abstractmethod
     def to_dense(self) -> Floats:
@@ -67,9 +69,10 @@ class Scores(ABC):
 
     def proba_of(self, top: Indices) -> Floats:
         """Return the probabilities of the labels that each row of `top` lists."""
-        return self.as_proba()._at_ranks(top)
+        return self.as_proba().at_ranks(top)
 
-    def _at_ranks(self, top: Indices) -> Floats:
+    def at_ranks(self, top: Indices) -> Floats:
+        """Return the scores of the labels that each row of `top` lists."""
         indptr = np.arange(0, top.size + 1, top.shape[1])
         entries = sparse.csr_array((np.ones(top.size, np.int8), top.ravel(), indptr))
         return self.at(entries).reshape(top.shape)
@@ -185,7 +188,7 @@ class SparseScores(Scores):
         if (link := self.link) is None or link.exclusive:
             return super().proba_of(top)
         cut = replace(link, absent=link.absent[top], always=link.always[top])
-        return cut(self._at_ranks(top))
+        return cut(self.at_ranks(top))
 
     def arrays(self) -> tuple[Compressed, Floats]:
         return compressed(self.listed), self.rest
@@ -233,6 +236,22 @@ class SparseScores(Scores):
             arrays = passed.data, common[passed.indices], passed.indptr
             found = found + sparse.csr_array(arrays, shape=listed.shape)
         return found
+
+
+def calibrate_listed(proba: sparse.csr_array, link: Link) -> sparse.csr_array:
+    """Apply a link's calibration to the probabilities that rows list, in place."""
+
+    def normalise() -> None:
+        np.clip(proba.data, LOWEST, HIGHEST, out=proba.data)
+        proba.data /= np.repeat(proba.sum(axis=1), np.diff(proba.indptr))
+        np.clip(proba.data, LOWEST, HIGHEST, out=proba.data)
+
+    if link.exclusive:
+        normalise()
+    proba.data = calibrated(proba.data, link.calibration)
+    if link.exclusive and link.calibration is not None:
+        normalise()
+    return proba
 
 
 def best_first(scores: Floats) -> Indices:

@@ -119,7 +119,7 @@ def _top_k(
     scores: Scores,
     unknown: sparse.csr_array | None,
 ) -> Ranking:
-    if boost is not None:
+    if boost is not None or scores.reports_proba:
         scores = scores.as_proba()
     keys = scores if boost is None else scores.times(boost)
     if unknown is not None:

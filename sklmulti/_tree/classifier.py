@@ -1,6 +1,5 @@
 """Robust hinge models on trees of related labels."""
 
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,27 +9,26 @@ from sklearn.utils import check_random_state
 from .._core.base import BaseClassifier
 from .._core.data import TrainingData
 from .._core.docstrings import with_shared_text
-from .._kernels.tree.beam import ForestIndex
-from .._linear.base import SOLVER_RULES, warn_if_empty, warn_unless_converged
-from .._linear.hinge_base import HINGE_RULES, check_some_penalty, hinge_settings
-from .._linear.objectives import Objectives
-from .._scoring.links import HIGHEST, LOWEST, Link, calibrated, hinge_link, hinge_tails
-from .._scoring.scores import DenseScores, Scores, SparseScores, best_first
+from .._core.folds import FitContext
+from .._core.warning_log import Log
+from .._linear.base import LINEAR_RULES, convergence_warning, no_weight_warning
+from .._linear.hinge import HINGE_RULES
+from .._linear.penalties import AutoPenalties, check_some_penalty
+from .._linear.problem import weigh_classes
+from .._scoring.links import hinge_link
+from .._scoring.scores import Scores
+from .._solvers.hinge.solver import HingeSettings
 from .._solvers.repeats import merge_rows
-from .._solvers.tree.forest import Forest, Node, NodeModels
-from .._utils.compressed import compressed, nonzeros
+from .._solvers.tree.forest import Node, NodeModels
 from .._utils.params import AUTO, RANDOM_STATE, integer, is_auto, real
 from .._utils.public import exported_from
 from .._utils.rows import rows_per_batch
-from .._utils.types import Floats
-from .stored import load_index, make_index
+from .model import TreeModel
 from .training import TreeProblem, cluster, train
 
 # A leaf's models see much the same evidence as those above it, so the probability of
 # reaching it counts with this power. doc/evidence.rst has the trials.
 UPPER_POWER = 0.75
-# Kernels trust these attributes, so they are rebuilt on loading and never stored.
-_DERIVED = ("_index", "_unreached_order")
 
 
 @exported_from("sklmulti")
@@ -105,8 +103,7 @@ class LabelTreeClassifier(BaseClassifier):
     """
 
     _rules = {
-        **BaseClassifier._rules,
-        **SOLVER_RULES,
+        **LINEAR_RULES,
         **HINGE_RULES,
         "alpha": AUTO | real(0),
         "n_trees": integer(1),
@@ -159,57 +156,47 @@ class LabelTreeClassifier(BaseClassifier):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def _fit_model(self, data: TrainingData) -> None:
+    def _fit_model(self, data: TrainingData, context: FitContext) -> Log:
+        labels, (n_jobs, verbose) = self._labels, context.workers
+        auto = AutoPenalties.of(data, bool(self.fit_intercept))
+        training = self._problem(data, auto)
+        seeds = check_random_state(self.random_state).randint(
+            2**31 - 1, size=self.n_trees
+        )
+        sizes = int(self.leaf_size), int(self.branching)
+        n_trees, self.depth_, nodes = cluster(
+            training, labels.varying, seeds.tolist(), *sizes, auto.scale, n_jobs
+        )
+        forest, models = train(training, nodes, n_trees, self.depth_, n_jobs, verbose)
+        self.alpha_, self.n_weights_ = training.alpha, len(forest.weight)
+        del training  # The merged copy of X need not exist beside the index.
+        link = hinge_link(np.concatenate([model.rate for model in models]))
+        self._tree = TreeModel(forest, link, UPPER_POWER, labels, data.X.shape[1])
+        return self._report(nodes, models)
+
+    def _problem(self, data: TrainingData, auto: AutoPenalties) -> TreeProblem:
         check_some_penalty(self.alpha, self.l2)
-        goal = Objectives(data, bool(self.fit_intercept), self.pos_weight)
+        weighed, class_weight = weigh_classes(data, self.pos_weight)
         balanced = isinstance(self.pos_weight, str) and self.pos_weight == "balanced"
         # For two classes it is the second one's weight, as in the flat model.
-        factors = goal.pos_weight
-        factors = np.append(1 / factors, factors) if self._binary else factors
-        X, Y = sparse.csr_array(data.X, dtype=np.float64), data.Y
+        factors = class_weight[:, 1]
+        factors = np.append(1 / factors, factors) if self._labels.binary else factors
+        X = sparse.csr_array(data.X, dtype=np.float64)
         values_per_row = np.average(np.diff(X.indptr), weights=data.weight)
-        auto = goal.auto.tree_l1(values_per_row)
-        self.alpha_ = auto if is_auto(self.alpha) else float(self.alpha)
-        X, Y, weight = merge_rows(X, Y, goal.weight)
-        training = TreeProblem(
+        X, Y, weight = merge_rows(X, data.Y, weighed.weight)
+        squared = self.loss == "squared_hinge"
+        return TreeProblem(
             X,
             Y.T.tocsr(),
             weight,
             None if balanced else factors,
             bool(self.fit_intercept),
-            hinge_settings(self),
-            self.alpha_,
-            goal.auto if is_auto(self.l2) else float(self.l2),
+            HingeSettings(squared, float(self.tol), int(self.max_iter)),
+            auto.tree_l1(values_per_row) if is_auto(self.alpha) else float(self.alpha),
+            auto if is_auto(self.l2) else float(self.l2),
         )
-        rng = check_random_state(self.random_state)
-        n_trees, self.depth_, nodes = cluster(
-            training,
-            np.flatnonzero(~(self._absent | self._always)),
-            rng.randint(2**31 - 1, size=self.n_trees).tolist(),
-            int(self.leaf_size),
-            int(self.branching),
-            goal.auto.scale,
-            self.n_jobs,
-        )
-        forest, models = train(
-            training, nodes, n_trees, self.depth_, self.n_jobs, self.verbose
-        )
-        del X, training  # The merged copy of X need not exist beside the index.
-        self._forest, self.n_weights_ = forest._asdict(), len(forest.weight)
-        self._index = make_index(forest, self._always, data.X.shape[1])
-        self._upper_power = UPPER_POWER
-        self._unreached = self._unreached_proba()
-        self._unreached_order = best_first(self._unreached)
-        self._tails = hinge_tails(np.concatenate([model.rate for model in models]))
-        self._report(nodes, models)
 
-    def _unreached_proba(self) -> Floats:
-        """Return the probabilities of the labels outside the beams."""
-        calibration = None if self._exclusive else self._calibration
-        link = Link(np.copy, False, self._absent, self._always, calibration)
-        return link(np.zeros(len(self.labels_)))
-
-    def _report(self, nodes: list[Node], models: list[NodeModels]) -> None:
+    def _report(self, nodes: list[Node], models: list[NodeModels]) -> Log:
         self.n_iter_ = np.zeros(len(self.labels_), np.int32)
         self.dual_gap_, self.l2_ = np.zeros((2, len(self.labels_)))
         for node, model in zip(nodes, models, strict=True):
@@ -218,52 +205,21 @@ class LabelTreeClassifier(BaseClassifier):
                 np.maximum.at(self.dual_gap_, node.labels, model.dual_gap)
                 np.maximum.at(self.l2_, node.labels, model.l2)
         gaps = np.concatenate([model.dual_gap for model in models])
-        warn_unless_converged(self, gaps <= self.tol, "models of labels and nodes")
-        warn_if_empty(self, self.n_weights_)
+        log = convergence_warning(self, gaps <= self.tol, "models of labels and nodes")
+        return log + no_weight_warning(self, self._labels, self.n_weights_)
 
     def _batch_rows(self) -> int:
         self._rules["beam_size"].check("beam_size", self.beam_size)
-        listed = Forest(**self._forest).most_listed(int(self.beam_size))
-        return rows_per_batch(listed)
-
-    def _class_scores(self, X: Any) -> Scores:
-        if isinstance(self._index, ForestIndex):
-            return self._scores(X)
-        link = self._link(partial(hinge_link, tails=self._tails))
-        return DenseScores(self._index.margins(X), link)
+        return rows_per_batch(self._tree.forest.most_listed(int(self.beam_size)))
 
     def _scores(self, X: Any) -> Scores:
-        if not isinstance(self._index, ForestIndex):
-            return self._class_scores(X).as_proba()
-        beam_size = min(int(self.beam_size), len(self._forest["first_child"]))
-        rows = compressed(X) if sparse.issparse(X) else nonzeros(X)
-        arrays = self._index.search(rows, beam_size, (*self._tails, self._upper_power))
-        proba = sparse.csr_array(arrays, shape=(X.shape[0], len(self.labels_)))
-        rest, calibration = self._unreached, self._calibration
-        if self._exclusive:
-            _normalise(proba)
-        proba.data = calibrated(proba.data, calibration)
-        if calibration is not None and self._exclusive:
-            _normalise(proba)
-        elif calibration is not None:
-            rest = self._unreached_proba()
-        return SparseScores(proba, rest, None, self._unreached_order)
+        return self._tree.scores(X, int(self.beam_size), self._calibration)
 
     def __getstate__(self) -> dict[str, Any]:
         state = super().__getstate__()
-        return {k: v for k, v in state.items() if k not in _DERIVED}
+        return state | {"_tree": self._tree.to_state()} if "_tree" in state else state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
-        if "_forest" in state:
-            self._index = load_index(
-                self._forest, self._unreached, self._always, self.n_features_in_
-            )
-            self._unreached_order = best_first(self._unreached)
-
-
-def _normalise(proba: sparse.csr_array) -> None:
-    """Scale each row to sum to 1, in place."""
-    np.clip(proba.data, LOWEST, HIGHEST, out=proba.data)
-    proba.data /= np.repeat(proba.sum(axis=1), np.diff(proba.indptr))
-    np.clip(proba.data, LOWEST, HIGHEST, out=proba.data)
+        if stored := vars(self).get("_tree"):
+            self._tree = TreeModel.from_state(stored, self._labels, self.n_features_in_)

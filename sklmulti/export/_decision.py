@@ -9,38 +9,44 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._core.decision import label_limits
-from .._linear.softmax import SoftmaxClassifier
 from .._linear.view import LinearView
-from .._scoring.links import ALWAYS, HIGHEST, LOWEST, NEVER, Calibration
+from .._scoring.links import (
+    ALWAYS,
+    HIGHEST,
+    LOWEST,
+    NEVER,
+    SIGMOID,
+    SOFTMAX,
+    Calibration,
+)
 from .._utils.types import Floats
 from ._graph import Graph, Value
 
 
 def add_probabilities(g: Graph, view: LinearView, margins: Value) -> Value:
     """Return what `predict_proba` does."""
-    model = view.classifier
-    proba = _uncalibrated(g, view, margins)
-    if model._exclusive:
-        proba = _normalised(g, proba, model._absent)
-        if model._calibration is not None:
-            proba = _calibrated(g, proba, model._calibration)
-            proba = _normalised(g, proba, model._absent)
+    labels, proba = view.labels, _uncalibrated(g, view, margins)
+    if labels.exclusive:
+        proba = _normalised(g, proba, labels.absent)
+        if view.calibration is not None:
+            proba = _calibrated(g, proba, view.calibration)
+            proba = _normalised(g, proba, labels.absent)
         proba = g.Clip(proba, LOWEST, HIGHEST)
     else:
-        proba = _calibrated(g, proba, model._calibration)
-    if (fixed := model._absent | model._always).any():
-        proba = g.Where(fixed, np.where(model._always, ALWAYS, NEVER), proba)
+        proba = _calibrated(g, proba, view.calibration)
+    if (fixed := labels.absent | labels.always).any():
+        proba = g.Where(fixed, np.where(labels.always, ALWAYS, NEVER), proba)
     return proba
 
 
 def _uncalibrated(g: Graph, view: LinearView, margins: Value) -> Value:
-    model = view.classifier
-    if view.tails is not None:
-        return _hinge_link(g, margins, *view.tails)
-    if not model._exclusive or model._binary:
-        return _expit(g, margins)
-    if isinstance(model, SoftmaxClassifier):
+    assert view.link is not None
+    if view.link == SOFTMAX:
         return g.Softmax(margins, axis=1)
+    if view.link != SIGMOID:
+        return _hinge_link(g, margins, *view.link[1:])
+    if not view.labels.exclusive or view.labels.binary:
+        return _expit(g, margins)
     # log expit(m) = min(m, 0) - log(1 + exp(-|m|))
     excess = g.Log(g.Add(g.Exp(g.Neg(g.Abs(margins))), 1.0))
     return g.Softmax(g.Sub(g.Min(margins, 0.0), excess), axis=1)
@@ -95,9 +101,10 @@ def class_names(model: Any) -> NDArray[Any]:
     return names.astype(object) if names.dtype.kind == "U" else names
 
 
-def add_class(g: Graph, model: Any, margins: Value, proba: Value) -> Value:
+def add_class(g: Graph, view: LinearView, margins: Value, proba: Value) -> Value:
     """Return each row's best class, or the second of two if it passes."""
-    label_limits(model)  # which refuses what `predict` does
+    model = view.classifier
+    label_limits(model, view.labels)  # which refuses what `predict` does
     if (cuts := model.thresholds_) is None:
         chosen = g.ArgMax(margins, axis=1, keepdims=0)
     else:
@@ -106,16 +113,17 @@ def add_class(g: Graph, model: Any, margins: Value, proba: Value) -> Value:
     return g.Gather(class_names(model), chosen)
 
 
-def add_labels(g: Graph, model: Any, margins: Value, proba: Value) -> Value:
+def add_labels(g: Graph, view: LinearView, margins: Value, proba: Value) -> Value:
     """Return the labels that pass; a row with too few or too many gets its best."""
-    least, most = label_limits(model)
+    model = view.classifier
+    least, most = label_limits(model, view.labels)
     if (cuts := model.thresholds_) is None:
         chosen = g.Greater(margins, 0.0)
     else:
         chosen = g.Greater(proba, np.asarray(cuts, np.float64))
     if most is not None and most < len(model.labels_):
         chosen = g.And(chosen, _best(g, g.Where(chosen, margins, -np.inf), most))
-    if least := min(least, int(np.count_nonzero(~model._absent))):
+    if least:
         chosen = g.Or(chosen, _best(g, g.Where(chosen, np.inf, margins), least))
     return g.cast(chosen, np.int64)
 

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .._linear.sparse_weights import MIN_BLAS_DENSITY
 from .._linear.view import LinearView
+from .._linear.weights import MIN_BLAS_DENSITY
 from .._utils.types import Floats
 from ._graph import Graph, Value
 
@@ -49,7 +49,7 @@ def add_margins(g: Graph, view: LinearView, X: Value, sparse_rows: bool) -> Valu
         else:
             products = g.MatMul(X, weights)
         margins = g.Add(products, intercept)
-    return g.Mul(margins, [-1.0, 1.0]) if view.classifier._binary else margins
+    return g.Mul(margins, [-1.0, 1.0]) if view.labels.binary else margins
 
 
 def _stays_sparse(coef: Any, sparse_rows: bool) -> bool:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .._linear.view import OTHER_LINK, LinearView, linear_view
+from .._linear.view import LinearView, linear_view
 from .._scoring.adapter import adapt
 from .._utils.rows import count_rows, row_batches, rows_per_batch, take_rows
 from .._utils.types import Floats
@@ -71,7 +71,7 @@ def to_onnx(estimator: Any, X: Any) -> Any:
     """
     check_extra()
     view = linear_view(estimator, "to_onnx")
-    if view.tails == OTHER_LINK:
+    if view.link is None:
         raise ValueError(
             f"Cannot export one-vs-all over {view.classifier.estimator!r}, whose "
             "probabilities are neither the sigmoid of its margins nor left to "
@@ -110,11 +110,11 @@ def _add_classifier(g: Graph, view: LinearView, X: Any, sparse_rows: bool) -> No
     model = view.classifier
     margins = add_margins(g, view, X, sparse_rows)
     proba, shape = add_probabilities(g, view, margins), [N_ROWS, len(model.labels_)]
-    if model._exclusive:
-        classes = add_class(g, model, margins, proba)
+    if view.labels.exclusive:
+        classes = add_class(g, view, margins, proba)
         label: Any = classes, class_names(model).dtype, [N_ROWS]
     else:
-        label = add_labels(g, model, margins, proba), np.int64, shape
+        label = add_labels(g, view, margins, proba), np.int64, shape
     g.finish({OUTPUTS[0]: label, OUTPUTS[1]: (proba, np.float64, shape)})
     names = json.dumps(model.labels_.tolist(), default=str)
     g.model.metadata_props.add(key="labels", value=names)

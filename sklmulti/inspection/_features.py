@@ -126,7 +126,7 @@ def _longest_row(A: Any) -> int:
 
 def _rows_and_signs(view: LinearView, labels: Indices) -> tuple[Indices, Any]:
     """Return each label's row of `coef`, and -1 for the first of two classes."""
-    if view.classifier._binary:
+    if view.labels.binary:
         return np.zeros_like(labels), 2.0 * labels - 1
     return labels, np.ones(len(labels))
 

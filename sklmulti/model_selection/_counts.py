@@ -32,6 +32,8 @@ SHARED_DEPTH = 2**17
 ROW_BETAS = np.array([0.25, 0.5, 1.0, 2.0, 4.0])
 RANKS_PER_LABEL, SPARE_RANKS = 3, 5
 
+PackedCounts = dict[str, Any]
+
 
 @dataclass
 class BinnedCounts:
@@ -60,7 +62,7 @@ class BinnedCounts:
         parts = right.data * _from_entry_up(right) / predicted / self.true[labels]
         return float(parts.sum() / max(int(np.count_nonzero(self.true)), 1))
 
-    def pack(self) -> dict[str, Any]:
+    def pack(self) -> PackedCounts:
         """Return the counts in few bytes, for a model to store."""
         arrays: dict[str, Any] = {
             "floor": self.floor.astype(np.int16),
@@ -73,7 +75,7 @@ class BinnedCounts:
         return {"n_rows": self.n_rows} | {k: _deflate(a) for k, a in arrays.items()}
 
     @classmethod
-    def unpack(cls, packed: dict[str, Any]) -> "BinnedCounts":
+    def unpack(cls, packed: PackedCounts) -> "BinnedCounts":
         """Undo `pack`."""
         arrays = {k: _inflate(*a) for k, a in packed.items() if k != "n_rows"}
         listed, right = (

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from .._parallel.threads import single_threaded_blas
 from .._utils.params import POSITIVE, Rule, one_of
 from .._utils.public import exported_from
 from .._utils.types import Floats, Indices
@@ -30,6 +31,12 @@ class Goal:
 
     def __sklearn_clone__(self) -> "Goal":
         return self
+
+
+def meet_goal(goal: Goal, counts: BinnedCounts) -> Floats:
+    """Return each label's threshold, in the units of the probabilities counted."""
+    with single_threaded_blas():
+        return goal._thresholds(counts)  # noqa: SLF001 (users must not see it)
 
 
 @exported_from("sklmulti.model_selection")

@@ -7,7 +7,6 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.utils import check_array
 
-from .._parallel.threads import single_threaded_blas
 from .._scoring.adapter import parts_of
 from .._scoring.scores import DenseScores, SparseScores
 from .._utils.label_weights import weight_unit
@@ -16,7 +15,7 @@ from .._utils.targets import aligned_target, encode_target
 from .._utils.types import Floats
 from .._utils.validation import canonical_csr, check_sample_weight
 from ._counts import Counter
-from ._goals import GOAL, as_goal
+from ._goals import GOAL, as_goal, meet_goal
 
 
 def tune_thresholds(
@@ -88,8 +87,7 @@ def tune_thresholds(
         )
     counts, aim = counter.result(), as_goal(goal)
     assert aim is not None
-    with single_threaded_blas():
-        thresholds = aim._thresholds(counts)
+    thresholds = meet_goal(aim, counts)
     if (unseen := np.flatnonzero(~seen)).size:
         values = proba[:, unseen]
         if unknown is not None:

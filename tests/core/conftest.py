@@ -16,11 +16,12 @@ class Echo(BaseClassifier):
 
     min_labels, max_labels, n_jobs, verbose = 0, None, None, 0
 
-    def _fit_model(self, data):
+    def _fit_model(self, data, context):
         self.trained_on.append(data)
+        return []
 
     def _scores(self, X):
-        link = self._link(np.copy)
+        link = self._labels.link(np.copy, self._calibration)
         if sparse.issparse(X):
             return SparseScores(X, np.full(X.shape[1], 0.01), link)
         return DenseScores(X, link)

@@ -96,7 +96,7 @@ def test_groups_are_never_lost_in_silence(echo, drawn, cv, groups, message):
 
 
 def test_an_error_names_its_fold_and_keeps_its_class(echo, drawn, monkeypatch):
-    def fail_on_the_second_call(self, data):
+    def fail_on_the_second_call(self, data, context):
         self.trained_on.append(data)
         if len(self.trained_on) == 2:
             raise ArithmeticError("No solution.")

@@ -8,7 +8,7 @@ from hypothesis.extra.numpy import arrays
 from scipy import sparse
 
 from sklmulti import SoftmaxClassifier
-from sklmulti._core.ready import ready_rows
+from sklmulti._core.predictor import ready_rows
 
 MODEL = SoftmaxClassifier().fit(np.eye(4), [0, 1, 0, 1])
 VALUES = st.sampled_from([1.0, -2.5, 1.0, 0.0, np.nan, -np.inf, 1e51])

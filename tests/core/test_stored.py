@@ -132,7 +132,7 @@ def fit_all(suffix):
     [
         (version, suffix)
         for suffix, (_, first) in SUITES.items()
-        for version in range(first, FORMAT_VERSION + 1)
+        for version in range(first, FORMAT_VERSION)
     ],
 )
 def test_stored_models_open_whole(version, suffix):

@@ -184,11 +184,14 @@ def test_scores_follow_the_attributes(small):
     check()
     model.coef_ = 2 * model.coef_
     check()
-    model.fit(X, Y).coef_.data[::2] = 0
-    check()
-    model.coef_.eliminate_zeros()
-    check()
-    model.fit(X, Y).intercept_[-1] += 1
+    for array in model.coef_.data, model.coef_.indices, model.intercept_:
+        with pytest.raises(ValueError, match="read-only"):
+            array[0] = 0
+    coef, intercept = model.coef_.copy(), model.intercept_ + np.arange(Y.shape[1])
+    coef.data[::2] = 0
+    model.coef_, model.intercept_ = coef, intercept
+    coef.data[:], intercept[:] = 5, 5  # the model has copies, and these stay writable
+    assert model.coef_.max() != 5 != model.intercept_.max()
     check()
     assert_array_equal(
         model.decision_function(sparse.csr_array((1, 20)))[0], model.intercept_

@@ -21,7 +21,7 @@ from sklearn.model_selection import GridSearchCV
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from sklmulti import OneVsAllClassifier, RobustHingeClassifier
-from sklmulti._core import out_of_fold
+from sklmulti._core import folds
 from sklmulti._parallel import parcel as parcels
 from sklmulti._parallel.blocks import map_blocks, meanwhile, split_by_cost, thread_map
 from sklmulti._parallel.threads import single_threaded_blas
@@ -128,13 +128,13 @@ def test_a_call_runs_beside_the_body_or_else_before_it(monkeypatch):
 @pytest.mark.parametrize(("limit", "beside"), [(10**6, True), (10, False)])
 def test_only_small_folds_are_fitted_beside_the_final_model(limit, beside, monkeypatch):
     monkeypatch.setattr(os, "cpu_count", lambda: 2)
-    monkeypatch.setattr(out_of_fold, "SMALL_MODEL", limit)
+    monkeypatch.setattr(folds, "SMALL_MODEL", limit)
     threads = []
 
     class Recording(RobustHingeClassifier):
-        def _fit_model(self, data):
+        def _fit_model(self, data, context):
             threads.append(threading.get_ident())
-            super()._fit_model(data)
+            return super()._fit_model(data, context)
 
     X, Y = make_multilabel_classification(random_state=0)
     proba = Recording(n_jobs=2).fit(X, Y).predict_proba(X)

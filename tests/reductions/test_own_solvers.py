@@ -47,8 +47,8 @@ SCIKIT_LEARN = [
 OURS = [
     SigmoidClassifier(threshold=None, tol=1e-10),
     SigmoidClassifier(2.0, pos_weight="balanced", threshold=None, tol=1e-10),
-    SoftmaxClassifier(tol=1e-10),
-    RobustHingeClassifier(threshold=None, tol=1e-9),
+    SoftmaxClassifier(0.5, threshold=None, tol=1e-10),
+    RobustHingeClassifier(1.0, pos_weight="propensity", threshold=None, tol=1e-9),
     RobustHingeClassifier(l2="auto", pos_weight="unbiased", calibrate=False, tol=1e-9),
     RobustHingeClassifier(0, l2=2, pos_weight=3, threshold=None, tol=1e-9),
 ]
@@ -134,12 +134,15 @@ def test_any_strength_of_the_penalty(seed, exponent, penalty):
 def test_our_estimators_give_what_they_would_alone(base, Reduction):
     model = Reduction(base).fit(X, y, sample_weight=WEIGHT)
     by_pair = Reduction is OneVsOneClassifier
-    # In a pair, "auto" follows the pair's own rows.
-    assert is_solved_here(model) == (not by_pair or base.alpha != "auto")
+    # "auto" follows each sub-model's own data.
+    assert is_solved_here(model) == (base.alpha != "auto")
     rows = y != 0 if by_pair else y >= 0
     alone = clone(base).fit(X[rows], (y[rows] == 2) * 1, sample_weight=WEIGHT[rows])
     fitted = model.estimators_[-1]
-    assert set(vars(fitted)) == set(vars(alone))
+    # Newton's method, which solves a hinge without L1, measures no gap.
+    unmeasured = {"dual_gap_"} if fitted.solver_ == "newton" else set()
+    assert set(vars(fitted)) == set(vars(alone)) - unmeasured
+    assert fitted is model.estimators_[-1]
     assert_allclose(fitted.alpha_, alone.alpha_)
     assert_allclose(fitted.label_counts_, alone.label_counts_)
     assert_allclose(fitted.predict_proba(X), alone.predict_proba(X), atol=1e-4)

@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
@@ -5,7 +7,9 @@ from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import special
 
-from sklmulti._scoring.links import expit
+from sklmulti._scoring.links import SIGMOID, apply_link
+
+expit = partial(apply_link, SIGMOID)
 
 
 @given(arrays(float, st.integers(0, 20), elements=st.floats() | st.floats(-800, 40)))

@@ -1,4 +1,3 @@
-import pickle
 
 import numpy as np
 import pytest
@@ -9,7 +8,7 @@ from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 
 from sklmulti import LabelTreeClassifier, RobustHingeClassifier, predict_top_k
-from sklmulti._scoring.links import hinge_link
+from sklmulti._scoring.links import apply_link
 from sklmulti._solvers.tree.forest import plan_levels
 from sklmulti._solvers.tree.kmeans import cluster_labels, describe_labels
 from sklmulti.datasets import make_long_tail_classification
@@ -26,7 +25,7 @@ def long_tail():
 
 def leaves(model):
     """Return the labels of each leaf of a model of one tree."""
-    forest = model._forest
+    forest = model._tree.forest._asdict()
     n_inner = len(forest["first_child"]) - 2
     bounds = forest["first_child"][forest["first_child"] >= n_inner]
     return np.split(forest["target"][n_inner:], bounds[1:-1] - n_inner)
@@ -51,12 +50,12 @@ def test_probabilities_are_products_of_flat_models(small):
     assert sorted(map(len, groups)) == [3, 4]
     reached = np.column_stack([Y[:, group].any(axis=1) for group in groups])
     flat = RobustHingeClassifier(threshold=None, **EXACT)
-    root = hinge_link(flat.fit(X, reached).decision_function(X), tree._tails)
+    root = apply_link(tree._tree.link, flat.fit(X, reached).decision_function(X))
     wide, narrow = tree.predict_proba(X), tree.set_params(beam_size=1).predict_proba(X)
     for leaf, group in enumerate(groups):
         rows = reached[:, leaf]
         margins = flat.fit(X[rows], Y[rows][:, group]).decision_function(X)
-        expected = root[:, [leaf]] ** 0.75 * hinge_link(margins, tree._tails)
+        expected = root[:, [leaf]] ** 0.75 * apply_link(tree._tree.link, margins)
         assert_allclose(wide[:, group], expected, atol=1e-5)
         in_beam = root.argmax(axis=1) == leaf
         assert_array_equal(narrow[in_beam][:, group], wide[in_beam][:, group])
@@ -170,24 +169,15 @@ def test_a_timestamp_does_not_spoil_the_clusters(long_tail):
         ("first_weight", lambda a: a[::-1]),
         ("weight", lambda a: a * np.nan),
         ("target", lambda a: None),
-        ("_unreached", lambda a: a[:-1]),
     ],
 )
 def test_a_damaged_tree_is_refused_on_loading(small, name, damage):
     model = LabelTreeClassifier(leaf_size=4).fit(*small)
-    state = model._forest if name in model._forest else vars(model)
-    state[name] = damage(state[name])
+    state = model.__getstate__()
+    forest = state["_tree"][0]
+    forest[name] = damage(forest[name])
     with pytest.raises(ValueError, match="stored tree is damaged"):
-        pickle.loads(pickle.dumps(model))
-
-
-def test_the_order_of_unreached_labels_is_not_trusted(small):
-    model = LabelTreeClassifier(leaf_size=4, beam_size=1).fit(*small)
-    loaded = LabelTreeClassifier()
-    order = model._unreached_order + 10**6
-    loaded.__setstate__(model.__getstate__() | {"_unreached_order": order})
-    ranks = [predict_top_k(m, small[0], k=len(order))[0] for m in (model, loaded)]
-    assert np.array_equal(*ranks)
+        LabelTreeClassifier().__setstate__(state)
 
 
 def test_one_warning_counts_the_models(small):

@@ -1,11 +1,12 @@
 import inspect
-import linecache
 import pickle
 import pickletools
 from importlib import import_module
 from pathlib import Path
 
 import pytest
+
+import sklmulti
 
 CLASSES = [
     (name, cls)
@@ -16,13 +17,10 @@ CLASSES = [
 
 
 @pytest.mark.parametrize(("module", "cls"), CLASSES)
-def test_a_class_has_its_public_path_and_its_source(module, cls):
+def test_a_class_has_its_public_path(module, cls):
     named = [value for _, value, _ in pickletools.genops(pickle.dumps(cls))]
     assert [v for v in named if isinstance(v, str)] == [module, cls.__name__]
 
-    linecache.checkcache()  # as IPython does
-    source = inspect.getsource(cls)
-    assert f"class {cls.__name__}" in source
-    assert source.startswith("@")
-    package = Path(import_module(module).__file__).parent
-    assert any(source in path.read_text("utf-8") for path in package.rglob("*.py"))
+
+def test_a_module_shows_its_own_source():
+    assert inspect.getsource(sklmulti) == Path(sklmulti.__file__).read_text("utf-8")

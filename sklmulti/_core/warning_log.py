@@ -1,4 +1,4 @@
-"""Collect the warnings of sub-models, in any thread, to give each kind once."""
+"""Collect the warnings of a fit, in any thread, to give each kind once."""
 
 import os
 import threading
@@ -24,6 +24,12 @@ def shared_process() -> int | None:
     return (
         None if threading.current_thread() is threading.main_thread() else os.getpid()
     )
+
+
+def give_warnings(log: Log) -> None:
+    """Give the warnings of a fit, as from the line that called it."""
+    for message, category in log:
+        warnings.warn(message, category, stacklevel=3)
 
 
 @process_wide

@@ -1,0 +1,187 @@
+"""Choose the solver of a problem, and run it."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from .._core.data import TrainingData
+from .._parallel.blocks import Workers, map_blocks, split_by_cost
+from .._solvers.hinge import coordinate
+from .._solvers.hinge.design import Weights
+from .._solvers.hinge.solver import HingeSolution
+from .._solvers.mixed import is_mostly_dense
+from .._solvers.newton.binary import PairProblems
+from .._utils.compressed import drop_empty_columns, narrow_indices
+from .._utils.rows import replacing
+from .._utils.targets import Target, indicator
+from .._utils.types import Floats, Indices
+from .._utils.validation import check_memory
+from .labelwise import fit_coordinate, fit_newton, join_solutions
+from .problem import BASE, COORDINATE, NEWTON, PROXIMAL, Problem, Solution
+from .proximal import fit_proximal
+from .weights import USE_SPARSE_MODEL, DenseWeights
+
+# Where coordinate ascent may take more epochs, other methods are faster.
+MAX_EPOCHS = 1000
+# With fewer rows, a constant column costs less than a second attempt without one.
+MANY_ROWS = 1000
+
+
+def _may_take_coordinates(problem: Problem) -> bool:
+    data = problem.data
+    plain = problem.pairs is None and data.unknown is None and problem.is_smooth
+    return plain and problem.tol >= coordinate.MIN_TOL and sparse.issparse(data.X)
+
+
+def _takes_few_epochs(problem: Problem) -> bool:
+    if not _may_take_coordinates(problem):
+        return False
+    pos_weight, _, l2 = problem.objectives
+    weight = problem.weight * max(pos_weight.max(), 1.0)
+    settings = problem.hinge_settings._replace(max_iter=MAX_EPOCHS)
+    return coordinate.suits(problem.data.X, weight, l2.min(), settings, problem.bias)
+
+
+def _liblinear_is_faster(problem: Problem) -> bool:
+    # Heavy rows of a rare class do not hold up Newton's method.
+    even = replace(problem, class_weight=np.ones((1, 2)))
+    return (
+        _may_take_coordinates(problem)
+        and not _takes_few_epochs(even)
+        and not is_mostly_dense(problem.data.X, problem.weight)
+    )
+
+
+# Each solver, fastest first, and when it applies. doc/architecture.rst has this table.
+CONDITIONS: dict[str, Callable[[Problem], bool]] = {
+    COORDINATE: _takes_few_epochs,
+    BASE: _liblinear_is_faster,
+    NEWTON: lambda problem: problem.is_smooth,
+    PROXIMAL: lambda problem: True,
+}
+
+
+def choose_solver(problem: Problem) -> str:
+    """Return the first solver that the problem allows and whose condition it meets."""
+    allowed = (solver for solver in CONDITIONS if solver in problem.solvers)
+    return next(solver for solver in allowed if CONDITIONS[solver](problem))
+
+
+def solve(
+    problem: Problem, solver: str, workers: Workers, start: Weights | None = None
+) -> Solution:
+    """Fit all models. The intercept of a label that never varies means nothing."""
+    if problem.pairs is not None:
+        return _solve_pairs(problem, problem.pairs, solver, workers)
+    if solver == NEWTON:
+        return _solve_by_newton(problem, workers)
+    if solver == PROXIMAL:
+        return from_hinges(_solve_by_proximal(problem, workers, start), problem.tol)
+    X, columns = drop_empty_columns(problem.data.X)
+    settings = problem.objectives, problem.hinge_settings, problem.bias
+    found = fit_coordinate(X, problem, *settings, workers)
+    arrays = found.coef.data, columns[found.coef.indices], found.coef.indptr
+    coef = sparse.csr_array(arrays, (len(found.intercept), problem.data.X.shape[1]))
+    return from_hinges(found._replace(coef=narrow_indices(coef)), problem.tol)
+
+
+def from_hinges(found: HingeSolution, tol: float) -> Solution:
+    """Return what a solver of hinges found, as a `Solution`."""
+    coef, intercept, n_iter, gap = found
+    return Solution(coef, intercept, n_iter, gap <= tol, gap)
+
+
+def _solve_by_newton(problem: Problem, workers: Workers) -> Solution:
+    X, columns = drop_empty_columns(problem.data.X)
+    X, n_features = _with_bias(X, problem.bias), problem.data.X.shape[1]
+    shape = len(problem.class_weight), X.shape[1]
+    check_memory(shape, 8, "coef_", USE_SPARSE_MODEL)
+    coef, settings = np.zeros(shape, order="F"), problem.newton_settings
+    _, intercept, n_iter, converged = fit_newton(X, problem, settings, coef, workers)
+    coef, intercept = _without_bias(coef, intercept, problem.bias)
+    weights = DenseWeights(
+        coef, None if len(columns) == n_features else columns, n_features
+    )
+    return Solution(weights, intercept, n_iter, converged)
+
+
+def _solve_by_proximal(
+    problem: Problem, workers: Workers, start: Weights | None
+) -> HingeSolution:
+    """A column of `bias` would touch every row, so an intercept is tried first."""
+    X, bias, settings = problem.data.X, problem.bias, problem.hinge_settings
+    found, large = None, sparse.issparse(X) and X.shape[0] >= MANY_ROWS
+    if bias and large and np.bincount(X.indices).max(initial=0) < X.shape[0]:
+        penalised = settings._replace(intercept_penalty=1 / bias)
+        attempt = replace(problem, fit_intercept=True)
+        (found,) = fit_proximal(X, attempt, problem.objectives, penalised, workers)
+        if (left := np.flatnonzero(found.dual_gap > settings.tol)).size == 0:
+            return found
+        problem = problem.of_labels(left)
+    X = _with_bias(X, bias)
+    (rest,) = fit_proximal(X, problem, problem.objectives, settings, workers, start)
+    rest = HingeSolution(*_without_bias(*rest[:2], bias), *rest[2:])
+    if found is None:
+        return rest
+    return join_solutions([found, rest], replacing(len(found.intercept), left))
+
+
+def _solve_pairs(
+    problem: Problem, pairs: Indices, solver: str, workers: Workers
+) -> Solution:
+    """Fit the second class of each pair against the first, on their rows alone."""
+    classes = problem.data.Y.indices
+    blocks = split_by_cost(np.bincount(classes)[pairs].sum(axis=1))
+    options = {**workers._asdict(), "unit": "pair", "sizes": list(map(len, blocks))}
+    parts: list[Any]
+    if solver == NEWTON:
+        X = _with_bias(problem.data.X, problem.bias)
+        shared = PairProblems(X, classes, problem.weight, problem.newton_settings)
+        factors = problem.class_weight / problem.l2
+        tasks = [(pairs[block], factors[block]) for block in blocks]
+        parts = [
+            Solution(*_without_bias(coef, intercept, problem.bias), n_iter, converged)
+            for coef, intercept, n_iter, converged in map_blocks(
+                PairProblems.solve, shared, tasks, **options
+            )
+        ]
+    else:
+        parts = list(map_blocks(_solve_each_pair, problem, blocks, **options))
+    return join_solutions(parts, np.argsort(np.concatenate(blocks)))
+
+
+def _solve_each_pair(problem: Any, block: Indices) -> Solution:
+    data, parts = problem.data, []
+    for i in block:
+        pair = problem.pairs[i]
+        rows = np.flatnonzero(np.isin(data.Y.indices, pair))
+        second = data.Y.indices[rows] == pair[1]
+        Y = indicator(np.zeros(second.sum(), int), np.append(0, second.cumsum()), 1)
+        target = Target(Y, pair[1:], "sparse_array")
+        own = TrainingData(data.X[rows], target, data.weight[rows])
+        own = replace(
+            problem, data=own, class_weight=problem.class_weight[[i]], pairs=None
+        )
+        parts.append(solve(own, PROXIMAL, Workers()))
+    return join_solutions(parts, np.arange(len(parts)))
+
+
+def _with_bias(X: Any, bias: float) -> Any:
+    if not bias:
+        return X
+    column = np.full((X.shape[0], 1), bias, dtype=X.dtype)
+    if sparse.issparse(X):
+        return sparse.hstack([X, sparse.csr_array(column)], format="csr")
+    return np.hstack([X, column])
+
+
+def _without_bias(coef: Any, intercept: Floats, bias: float) -> tuple[Any, Floats]:
+    """Turn the weights of the last column into intercepts."""
+    if not bias:
+        return coef, intercept
+    last = coef[:, [coef.shape[1] - 1]]
+    last = last.toarray() if sparse.issparse(last) else last
+    return coef[:, :-1], bias * last[:, 0]

@@ -1,0 +1,122 @@
+"""What the solvers of binary linear models minimise, and what they return."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from .._core.data import TrainingData
+from .._solvers.hinge.solver import HingeObjectives, HingeSettings
+from .._solvers.newton.settings import NewtonSettings
+from .._utils.label_weights import positive_weights
+from .._utils.types import Floats, Indices, Mask
+
+COORDINATE, BASE = "coordinate_ascent", "base"
+NEWTON, PROXIMAL = "newton", "proximal_gradient"
+
+
+@dataclass(frozen=True)
+class Problem:
+    """A binary model for each column of `data.Y`, or for each of `pairs` of classes.
+
+    Each minimises `sum_i c_i loss(margin_i) + l1 |w|_1 + l2 |w|^2 / 2`, where c_i is a
+    row's weight times that of its class.
+    """
+
+    data: TrainingData
+    class_weight: Floats  # of the negative and of the positive rows of each model
+    fit_intercept: bool
+    tol: float
+    max_iter: int
+    loss: str = "log"  # or "squared_hinge" or "hinge"
+    l1: Any = 0.0  # a number, or one for each model
+    l2: Any = 0.0
+    solvers: tuple[str, ...] = (NEWTON, PROXIMAL)  # that `choose_solver` may pick from
+    gradient_tol: float = np.inf
+    # Unless 0, the value of one more column, whose penalised weight is the intercept.
+    bias: float = 0.0
+    pairs: Indices | None = None
+
+    def of_labels(self, labels: Indices) -> "Problem":
+        """Select some of the models of labels."""
+        size = len(self.class_weight)
+        l1, l2 = (np.broadcast_to(p, size)[labels] for p in (self.l1, self.l2))
+        data, class_weight = self.data.of_labels(labels), self.class_weight[labels]
+        return replace(self, data=data, class_weight=class_weight, l1=l1, l2=l2)
+
+    @property
+    def is_smooth(self) -> bool:
+        """Whether the objective has a gradient everywhere."""
+        return self.loss != "hinge" and not np.any(self.l1)
+
+    @property
+    def weight(self) -> Floats:
+        """The weight of each row."""
+        return self.data.weight
+
+    @cached_property
+    def marks(self) -> sparse.csr_array:
+        """The target, with -1 where a label is unknown."""
+        return self.data.marks
+
+    @cached_property
+    def positives(self) -> Floats:
+        """The weight of each label's positive rows."""
+        return self.data.Y.T @ self.weight
+
+    @cached_property
+    def varying(self) -> Indices:
+        """The labels that have both positive and negative rows."""
+        n_rows, n_labels = self.data.Y.shape
+        n_positive, n_marked = (
+            np.bincount(A.indices, minlength=n_labels)
+            for A in (self.data.Y, self.marks)
+        )
+        return np.flatnonzero((n_positive > 0) & (n_marked < n_rows))
+
+    @property
+    def objectives(self) -> HingeObjectives:
+        """The weights and penalties, scaled so that a negative row has the weight 1."""
+        negative, positive = self.class_weight.T
+        l1, l2 = self.l1 / negative, self.l2 / negative
+        return HingeObjectives(positive / negative, l1[:, None], l2)
+
+    @property
+    def hinge_settings(self) -> HingeSettings:
+        """When the solvers of hinges stop."""
+        return HingeSettings(self.loss == "squared_hinge", self.tol, self.max_iter)
+
+    @property
+    def newton_settings(self) -> NewtonSettings:
+        """When Newton's method stops."""
+        stop = self.tol, self.max_iter, self.gradient_tol
+        return NewtonSettings(self.fit_intercept, *stop, self.loss == "squared_hinge")
+
+
+class Solution(NamedTuple):
+    """A row or an entry for each model of a problem."""
+
+    weights: Any  # `DenseWeights`, or a CSR array
+    intercept: Floats
+    n_iter: NDArray[Any]
+    converged: Mask
+    dual_gap: Floats | None = None  # if the solver measures it
+
+
+def weigh_classes(data: TrainingData, pos_weight: Any) -> tuple[TrainingData, Floats]:
+    """Return the `data` and the `class_weight` of a problem with a model per label.
+
+    Of two classes, only the second gets a model.
+    """
+    if data.target.is_binary:
+        if isinstance(pos_weight, str) and pos_weight != "balanced":
+            # Each class has a propensity, so that neither name is favoured.
+            factors = positive_weights(pos_weight, data.Y, data.weight)
+            data = replace(data, sample_weight=data.weight * factors[data.Y.indices])
+            pos_weight = None
+        data = data.of_labels(np.array([1]))
+    factors = positive_weights(pos_weight, data.Y, data.weight, data.unknown)
+    return data, np.column_stack([np.ones_like(factors), factors])
