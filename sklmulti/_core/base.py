@@ -14,15 +14,15 @@ from sklearn.utils import Tags
 from .._parallel.blocks import Workers, meanwhile
 from .._utils.params import N_JOBS, VERBOSE, Rule, is_auto, one_of
 from .._utils.targets import encode_target
-from ..model_selection._goals import Goal, as_goal
+from ..model_selection._goals import as_goal
 from .data import TrainingData
-from .decision import DECISION_RULES, decision_rule, label_limits
-from .folds import FitContext, Folds
+from .decision import DECISION_RULES, goal_of, label_limits
+from .folds import ENOUGH_TO_TUNE, FitContext, Folds
 from .labels import LabelFacts
 from .predictor import Predictor
 from .scorer import BatchScorer
 from .storage import FORMAT_VERSION, migrate
-from .tuning import Validation, validate
+from .tuning import Validation, known_labels, validate
 from .warning_log import Log, give_warnings
 
 if TYPE_CHECKING:
@@ -62,7 +62,7 @@ class BaseClassifier(Predictor):
             log, found = self._fit_model(data, context), Validation()
         else:
             template: BaseClassifier = self._unfitted()
-            held_out = folds.fit(template._fit_scorer, context)
+            held_out = folds.fit(template._fit_scorer, context, ENOUGH_TO_TUNE)
             work = partial(validate, folds.data, held_out, self._calibrates)
             with meanwhile(work, folds.count_threads(context.workers)) as wait:
                 log, found = self._fit_model(data, context), wait()
@@ -72,7 +72,9 @@ class BaseClassifier(Predictor):
     @property
     def _calibrates(self) -> bool:
         if is_auto(self.calibrate):
-            return as_goal(self.threshold) is not None
+            return bool(
+                as_goal(self.threshold) or goal_of(self.threshold, self._labels)
+            )
         return bool(self.calibrate)
 
     def fit(
@@ -106,7 +108,17 @@ class BaseClassifier(Predictor):
             X, target = self._check_X(X, reset=True), encode_target(y, self.unknown)
             data = TrainingData.checked(X, target, sample_weight, groups)
             train = data.with_weight()
-            self._set_labels(LabelFacts.of(train))
+            self._set_labels(labels := LabelFacts.of(train))
+            if (
+                train.unknown is not None
+                and labels.always.any()
+                and not labels.varying.size
+            ):
+                raise ValueError(
+                    "y has 1 and missing values, but no label has both a 1 and a 0, so "
+                    "there is nothing to learn. If a blank means that the label is "
+                    "absent, fill it with 0."
+                )
             give_warnings(self._fit(train, Folds(self.cv, data), context))
         return self
 
@@ -126,8 +138,8 @@ class BaseClassifier(Predictor):
     def tune(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> "Self":
         """Refit the calibration and the thresholds on validation rows.
 
-        The model's weights stay as they are. It is calibrated unless `calibrate` is
-        False, or is "auto" and `threshold` is no goal. Any goal can be set afterwards.
+        The model's weights stay as they are. With `calibrate="auto"`, it is calibrated
+        if `fit` would do so or if it was before. Any goal can be set afterwards.
 
         Parameters
         ----------
@@ -147,29 +159,20 @@ class BaseClassifier(Predictor):
         adapter = self._adapter(X)
         for name in "calibrate", "unknown":
             self._rules[name].check(name, getattr(self, name))
-        decision_rule(self.threshold, self._labels)
-        target = adapter.read_target(y, self.unknown)
-        Y = target.indicator
-        if self._labels.exclusive and Y.shape[1] > len(self.labels_):
-            raise ValueError(
-                "y has a class that the model was not fitted on, first at row "
-                f"{np.argmax(Y.indices >= len(self.labels_))}. Leave such rows out."
-            )
-        target = target._replace(
-            indicator=Y[:, : len(self.labels_)], labels=self.labels_
-        )
+        goal_of(self.threshold, self._labels)
+        target = known_labels(adapter.read_target(y, self.unknown), len(self.labels_))
         data = TrainingData.checked(adapter.X, target, sample_weight).with_weight()
         uncalibrated: BaseClassifier = copy(self)
         uncalibrated._calibration = None
         held_out = [(uncalibrated._scorer(), data)]
-        self._set_validation(validate(data, held_out, self._calibrates))
+        again = is_auto(self.calibrate) and self._calibration is not None
+        self._set_validation(validate(data, held_out, self._calibrates or again))
         return self
 
     @property
     def _tunes(self) -> bool:
         """Whether `fit` needs out-of-fold scores."""
-        rule = decision_rule(self.threshold, self._labels)
-        return isinstance(rule, Goal) or self._calibrates
+        return goal_of(self.threshold, self._labels) is not None or self._calibrates
 
     def _unfitted(self) -> "Self":
         """Return a clone, which is not to make folds of its own."""
@@ -231,3 +234,10 @@ def fit_untuned(
     model, log = template._fit_clone(data, context)  # noqa: SLF001 (our own class)
     model._set_validation(Validation())  # noqa: SLF001
     return model, log
+
+
+def fit_untuned_scorer(
+    template: Any, data: TrainingData, context: FitContext
+) -> BatchScorer:
+    """Fit a clone in the same way, to score other validated rows."""
+    return template._fit_scorer(data, context)  # noqa: SLF001 (our own class)

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import linalg, optimize, sparse, special
 
 from .._kernels.binning import MIDDLE_BIN, log_odds_at
-from .._scoring.links import LOWEST
+from .._scoring.links import LOWEST, NEVER
 from .._scoring.scores import Scores
 from .._utils.types import Floats
 
@@ -88,7 +88,8 @@ def summarise_classes(proba: Scores, Y: sparse.csr_array, weight: Floats) -> Flo
     top, values = proba.top_k(min(N_BEST_CLASSES, Y.shape[1]))
     tied = values >= values[:, :1] * (1 - 1e-9)  # then no name of a class is favoured
     right = (tied & (top == Y.indices[:, None])).sum(axis=1) / tied.sum(axis=1)
-    return np.column_stack([weight, right, values])
+    # A row whose class the model was never shown says nothing of its confidence.
+    return np.column_stack([weight, right, values])[proba.at(Y) > NEVER]
 
 
 def fit_temperature(summaries: Floats, n_classes: int) -> float | None:

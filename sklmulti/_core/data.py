@@ -84,10 +84,9 @@ class TrainingData:
 
     def of_labels(self, labels: Indices) -> "TrainingData":
         """Select some labels, as a multilabel target."""
-        unknown = None if self.unknown is None else self.unknown[:, labels]
-        names = self.target.labels[labels]
-        target = Target(self.Y[:, labels], names, "sparse_array", unknown=unknown)
-        return replace(self, target=target)
+        return replace(
+            self, target=self.target.take(labels)._replace(kind="sparse_array")
+        )
 
     def with_weight(self) -> "TrainingData":
         """Leave out the rows that weigh nothing."""

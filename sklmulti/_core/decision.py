@@ -1,37 +1,18 @@
 """From the parameters `threshold`, `min_labels` and `max_labels` to decisions."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from .._scoring.links import HIGHEST, NEVER, Calibration, calibrated
-from .._utils.params import (
-    AUTO,
-    BOOLEAN,
-    CV,
-    NONE,
-    integer,
-    is_auto,
-    mapping_to,
-    per_label,
-    real,
-    sequence_of,
-)
-from .._utils.targets import columns_of
+from .._scoring.links import ALWAYS, HIGHEST, NEVER, Calibration, calibrated
+from .._utils.params import AUTO, BOOLEAN, CV, NONE, for_labels, integer, is_auto, real
 from .._utils.types import Floats
 from ..model_selection._counts import BinnedCounts, PackedCounts
-from ..model_selection._goals import GOAL, Goal, as_goal, meet_goal
+from ..model_selection._goals import BOTH_F1, GOAL, Goal, as_goal, meet_goal
 from .labels import LabelFacts
 
-PROBABILITY = real(0, 1)
 DECISION_RULES = {
-    "threshold": NONE
-    | GOAL
-    | PROBABILITY
-    | sequence_of(PROBABILITY)
-    | mapping_to(PROBABILITY),
+    "threshold": NONE | GOAL | for_labels(real(0, 1)),
     "calibrate": AUTO | BOOLEAN,
     "cv": CV,
     "min_labels": integer(0),
@@ -55,34 +36,26 @@ def label_limits(estimator: Any, labels: LabelFacts) -> tuple[int, int | None]:
         raise ValueError(
             f"max_labels must be at least min_labels, {least}; got {most}."
         )
-    if least:
-        least = min(least, np.count_nonzero(~labels.absent))
     return int(least), most and int(most)
 
 
-def decision_rule(rule: Any, labels: LabelFacts) -> Goal | Floats | None:
-    """Return what `threshold` means for the target: a goal, the cuts, or no cuts."""
+def goal_of(rule: Any, labels: LabelFacts) -> Goal | None:
+    """Check `threshold` against the target, and return the goal that it needs met.
+
+    The labels that a dict leaves out get those of "auto".
+    """
     DECISION_RULES["threshold"].check("threshold", rule)
-    names, exclusive = labels.names, labels.exclusive
-    if _is_named_series(rule, names):
-        rule = rule.to_dict()
-    if rule is None or (exclusive and is_auto(rule)):
+    if rule is None or (labels.exclusive and is_auto(rule)):
         return None
-    if exclusive and len(names) > 2:
+    if labels.exclusive and not labels.binary:
         raise ValueError(
-            f"threshold must be None or 'auto' for a target of {len(names)} classes, "
-            f"which is predicted by the arg max; got {rule!r}."
+            f"threshold must be None or 'auto' for a target of {len(labels.names)} "
+            f"classes, which is predicted by the arg max; got {rule!r}."
         )
-    if isinstance(rule, Mapping):
-        cuts = np.full(len(names), 0.5)
-        cuts[columns := columns_of(rule, names, "threshold")] = list(rule.values())
-        if exclusive and 0 in columns:
-            raise ValueError(
-                "threshold must name the second of two classes, "
-                f"{names.tolist()[1]!r}; got {rule!r}."
-            )
-        return cuts[1:] if exclusive else cuts
-    return as_goal(rule) or per_label("threshold", rule, 1 if exclusive else len(names))
+    if goal := as_goal(rule):
+        return goal
+    left_out = np.isnan(labels.per_model("threshold", rule, default=np.nan)).any()
+    return BOTH_F1 if left_out and not labels.binary else None
 
 
 def same_rule(first: Any, second: Any) -> bool:
@@ -94,30 +67,27 @@ def same_rule(first: Any, second: Any) -> bool:
     return bool(first.equals(second) if hasattr(first, "equals") else first == second)
 
 
-def _is_named_series(rule: Any, labels: NDArray[Any]) -> bool:
-    is_series = getattr(rule, "ndim", 0) == 1 and hasattr(rule, "index")
-    return is_series and isinstance(rule.index[0], str) and isinstance(labels[0], str)
-
-
 def choose_thresholds(
     rule: Any, labels: LabelFacts, counts: PackedCounts | None, calibration: Calibration
 ) -> Floats | None:
     """Return `thresholds_`, with one entry for two classes: that of the second."""
-    cuts = decision_rule(rule, labels)
-    if cuts is None:
+    goal, cuts = goal_of(rule, labels), np.array(0.5)
+    if rule is None or (labels.exclusive and is_auto(rule)):
         return None
-    if isinstance(cuts, Goal):
-        if counts is None:
-            raise ValueError(
-                f"threshold={rule!r} needs validation scores, and this model was "
-                "fitted without. Call its tune(X, y) on rows that it has not seen, or "
-                "fit it again."
-            )
-        cuts = _meet(cuts, BinnedCounts.unpack(counts), labels, calibration)
-    # Not even a threshold of 0 or 1 overrules a label that never varied.
+    if goal and counts:
+        cuts = _meet(goal, BinnedCounts.unpack(counts), labels, calibration)
+    elif as_goal(rule):
+        raise ValueError(
+            f"threshold={rule!r} needs validation scores, and this model was fitted "
+            "without. Call its tune(X, y) on rows that it has not seen, or fit it "
+            "again."
+        )
+    if not as_goal(rule):
+        cuts = labels.per_model("threshold", rule, default=cuts)
+    # Only a threshold of 1, which turns a label off, overrules one that never varied.
     absent, always = labels.absent[-len(cuts) :], labels.always[-len(cuts) :]
     cuts[absent] = np.maximum(cuts[absent], NEVER)
-    cuts[always] = np.minimum(cuts[always], HIGHEST)
+    cuts[always & (cuts > HIGHEST) & (cuts < 1)] = HIGHEST
     return cuts
 
 
@@ -125,11 +95,12 @@ def _meet(
     goal: Goal, counts: BinnedCounts, labels: LabelFacts, calibration: Calibration
 ) -> Floats:
     """Return the cuts of calibrated probabilities, from counts of uncalibrated ones."""
-    if goal is as_goal("auto") and counts.n_rows < MIN_ROWS_TO_TUNE:
+    if goal is BOTH_F1 and counts.n_rows < MIN_ROWS_TO_TUNE:
         own = np.full(len(counts.true), 0.5)
     else:
         own = meet_goal(goal, counts)
     if labels.exclusive:
         both = calibrated(np.append(1 - own, own), calibration)
         return both[1:] / both.sum()
-    return np.where(own < 1, calibrated(own.copy(), calibration), 1.0)
+    # Nothing exceeds `ALWAYS`, but unlike 1 it lets `min_labels` add the label.
+    return np.where(own < 1, calibrated(own.copy(), calibration), ALWAYS)

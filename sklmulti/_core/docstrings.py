@@ -14,26 +14,29 @@ loss : {"squared_hinge", "hinge"}, default=DEFAULT
     The loss of each sample. "hinge" drops the square.
 """,
     "pos_weight": """
-pos_weight : None, float, array-like of shape (n_labels,) or str, default=DEFAULT
+pos_weight : None, float, array-like of shape (n_labels,), dict or str, default=DEFAULT
     The weight of each label's positive samples. "balanced" is the ratio of negatives
     to positives. For a label of :term:`propensity` p, "propensity" is 1/p and
-    "unbiased" is 2/p - 1; of two classes, each is weighted by its own.
+    "unbiased" is 2/p - 1; of two classes, each is weighted by its own. A dict or a
+    pandas Series is matched by name, and the labels that it leaves out get 1.
 """,
     "decision": """
 threshold : None, float, array-like, dict, str or goal, default=DEFAULT
     The probability above which a label is predicted. Give one for all labels, one for
-    each, or a dict by name, in which missing labels get 0.5. Or give a :term:`goal`, to
-    tune them on out-of-fold scores: "auto" (micro- and macro-F1 together), "f1_micro",
+    each, or a dict by name, whose missing labels get those of "auto". A label with 1 is
+    never predicted. Or give a :term:`goal`, to tune them on
+    out-of-fold scores: "auto" (micro- and macro-F1 together), "f1_micro",
     "f1_macro", "f1_samples", or one from :mod:`sklmulti.model_selection`. None means
     OWN_RULE. For a 1-D target, None and "auto" predict the best class. It can be
     changed without a new fit; see :ref:`thresholds`.
 calibrate : bool or "auto", default="auto"
     Whether to fit an increasing map to the probabilities on out-of-fold scores, so
-    that they match the observed frequencies. "auto" does so if `threshold` is a goal
-    or "auto". See :ref:`calibration`.
+    that they match the observed frequencies. "auto" does so if `threshold` is tuned
+    or "auto"DEFAULT_BASE. See :ref:`calibration`.
 cv : int, splitter or list of splits, default=3
     The folds for tuning and calibration. An int is a number of stratified folds, which
-    are the same on every run, and keep the `groups` given to `fit` together.
+    keep equal rows and the `groups` given to `fit` together. Large data needs only the
+    first of them; see :ref:`own_folds`.
 min_labels : int, default=0
     A sample with fewer labels above their thresholds is filled up with its best ones.
 max_labels : int, default=None
@@ -60,6 +63,16 @@ verbose : int, default=0
 intercept_ : ndarray of shape (n_labels,)
     A label that is on no training sample has -1e30, and one on every sample 1e30.
 """,
+    "penalty_factor_": """
+penalty_factor_ : ndarray of shape (n_features,) or None
+    An automatic penalty acts on each weight times its feature's factor, which makes up
+    for columns in unrelated units. None if all features are treated alike.
+""",
+    "solver_": """
+solver_ : str or tuple of str
+    What fitted the weights: "proximal_gradient", "coordinate_ascent", "newton", or
+    "base" for the base estimator itself. A tuple if several ran.
+""",
     "attributes": """
 thresholds_ : ndarray of shape (n_labels,) or None
     The probabilities that `predict` cuts at, or None if no thresholds decide. Two
@@ -83,12 +96,14 @@ feature_names_in_ : ndarray of shape (`n_features_in_`,)
 def with_shared_text(cls: Documented) -> Documented:
     """Replace each line such as `$threads` in an estimator's docstring."""
     parameters = inspect.signature(cls).parameters
-    own_rule = "0.5" if "estimator" not in parameters else "the model's own rule"
+    wraps = "estimator" in parameters
 
     def default(match: re.Match[str]) -> str:
         value = repr(parameters[match[2]].default).replace("'", '"')
         return match[1] + value
 
-    text = (filled_from(_SHARED)(cls).__doc__ or "").replace("OWN_RULE", own_rule)
+    text = filled_from(_SHARED)(cls).__doc__ or ""
+    text = text.replace("OWN_RULE", "the model's own rule" if wraps else "0.5")
+    text = text.replace("DEFAULT_BASE", ", or if `estimator` is None" * wraps)
     cls.__doc__ = re.sub(r"((\w+) : .*)DEFAULT", default, text)
     return cls

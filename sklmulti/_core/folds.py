@@ -3,7 +3,10 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from numbers import Integral
 from typing import Any, TypeVar
+
+import numpy as np
 
 from .._parallel.blocks import (
     Workers,
@@ -13,7 +16,8 @@ from .._parallel.blocks import (
     uses_threads,
 )
 from .._parallel.threads import single_threaded_blas
-from .._utils.types import Indices
+from .._utils.types import Floats, Indices
+from ..model_selection._distinct import DistinctRows
 from ..model_selection._folds import naming_fold, split_rows
 from ..model_selection._split import Split
 from .data import TrainingData
@@ -24,6 +28,8 @@ Fitted = TypeVar("Fitted")
 
 # The most values in X, and features times labels, of fits that run at the same time.
 SMALL_X, SMALL_MODEL = 2**23, 2**22
+# More held-out rows than this hardly improve thresholds; see doc/evidence.rst.
+ENOUGH_TO_TUNE = 4000
 
 
 @dataclass(frozen=True)
@@ -32,6 +38,9 @@ class FitContext:
 
     workers: Workers
     is_fold: bool = False  # the model will only score held-out rows
+    # An automatic penalty acts on the weights times these factors, at this strength.
+    penalty_factor: Floats | None = None
+    strength: float = 1.0
     last_labels: LabelFacts | None = None  # of the fit that this one replaces
     # It is found in the caller's thread, since folds run in threads of our own.
     shared_process: int | None = field(default_factory=shared_process)
@@ -48,21 +57,49 @@ class Folds:
     at_once_in: str | None = None
 
     @cached_property
+    def distinct(self) -> DistinctRows:
+        """The distinct rows of the data."""
+        return DistinctRows.of(self.data.X, self.data.Y, self.data.weight)
+
+    @cached_property
     def splits(self) -> list[Split]:
         """The (train, test) rows of each fold, which are found on first use."""
-        data = self.data
-        return split_rows(self.cv, data.X, data.target, data.groups, data.weight > 0)
+        data, (number, _, recurs) = self.data, self.distinct
+        splits = split_rows(self.cv, data.X, data.target, data.groups, self.distinct)
+        if data.groups is None or not isinstance(self.cv, Integral):
+            return splits
+        # A copy of a row may be in another group. It is no test of its original.
+        new = [recurs[number[b]] | ~np.isin(number[b], number[a]) for a, b in splits]
+        return [
+            (a, b[n] if n.any() else b) for (a, b), n in zip(splits, new, strict=True)
+        ]
+
+    def first_splits(self, enough: float) -> list[Split]:
+        """Return splits until they hold out `enough` distinct rows, and positives.
+
+        The positives of the commonest label do not count, so a rare class gets its due.
+        """
+        n_rows, counts = 0, np.zeros(self.data.Y.shape[1])
+        for n_splits, (_, test) in enumerate(self.splits, start=1):
+            Y = self.distinct.Y[np.unique(self.distinct.number[test])]
+            n_rows, counts = n_rows + Y.shape[0], counts + Y.sum(axis=0, dtype=float)
+            if min(n_rows, counts.sum() - counts.max() * (len(counts) > 1)) >= enough:
+                return self.splits[:n_splits]
+        return self.splits
 
     def fit(
         self,
         fit: Callable[[TrainingData, FitContext], Fitted],
         context: FitContext,
+        enough: float = np.inf,
     ) -> Iterator[tuple[Fitted, TrainingData]]:
         """Yield what `fit` returns for each fold, and the fold's test rows.
 
-        Nothing is done until a fold is asked for.
+        Nothing is done until a fold is asked for. If `cv` is a number, later folds are
+        left out once `enough` rows are held out.
         """
-        splits, workers = self.splits, context.workers
+        splits = self.first_splits(enough if isinstance(self.cv, Integral) else np.inf)
+        workers = context.workers
         trains = [(index, train) for index, (train, _) in enumerate(splits)]
         context = replace(context, is_fold=True)
         if self.at_once_in == "processes":  # one bar counts the folds

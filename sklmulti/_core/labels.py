@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from .._scoring.links import CERTAIN, Calibration, Link
 from .._utils.label_weights import propensity_factors, weight_unit
+from .._utils.names import per_label
 from .._utils.types import Floats, Indices, Mask
 from ..metrics._counts import known_weight
 from .data import TrainingData
@@ -92,6 +93,10 @@ class LabelFacts:
     def model_rates(self) -> Floats:
         """The same for the labels that have a model: of two classes, the second."""
         return self.rates[int(self.binary) :]
+
+    def per_model(self, argument: str, value: Any, default: Any = None) -> Floats:
+        """Resolve a parameter into a number for each label that has a model."""
+        return per_label(argument, value, self.names, default, self.binary)
 
     def link(
         self, function: Callable[[Floats], Floats], calibration: Calibration

@@ -9,14 +9,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
 from .._kernels.scan import all_within, is_canonical
 from .._scoring.adapter import Adapter, Result, make_adapter
 from .._scoring.links import Calibration
 from .._scoring.scores import Scores
-from .._utils.params import per_label
+from .._utils.indicators import with_ancestors
 from .._utils.rows import count_rows, rows_per_batch
 from .._utils.targets import Target, aligned_target, decode_target, indicator
 from .._utils.types import Floats, Indices
@@ -36,6 +35,10 @@ from .scorer import BatchScorer
 
 if TYPE_CHECKING:
     from typing_extensions import Self
+
+
+class NoThresholdsError(ValueError, AttributeError):
+    """`threshold` cannot be met. As an AttributeError, it does not break `dir`."""
 
 
 class Predictor(ClassifierMixin, BaseEstimator):
@@ -73,21 +76,24 @@ class Predictor(ClassifierMixin, BaseEstimator):
     @property
     def thresholds_(self) -> Floats | None:
         """The probabilities that `predict` cuts at, for the present `threshold`."""
-        if not same_rule(self._thresholds[0], self.threshold):
-            try:
-                self._choose_thresholds()
-            except ValueError as error:
-                # It is an AttributeError too, so `dir` and notebooks still work.
-                raise NotFittedError(*error.args) from None
-        return self._thresholds[1]
+        try:
+            return self._present_thresholds()
+        except ValueError as error:
+            raise NoThresholdsError(*error.args) from None
 
     @thresholds_.setter
-    def thresholds_(self, cuts: Floats | None) -> None:
+    def thresholds_(self, cuts: Any) -> None:
         if cuts is not None:
-            size = 1 if self._labels.binary else len(self.labels_)
-            cuts = per_label("thresholds_", cuts, size)
+            present = getattr(self, "thresholds_", None)
+            default = 0.5 if present is None else present
+            cuts = self._labels.per_model("thresholds_", cuts, default)
         # A copy of the rule shows when a dict or an array is changed in place.
         self._thresholds = copy(self.threshold), cuts
+
+    def _present_thresholds(self) -> Floats | None:
+        if not same_rule(self._thresholds[0], self.threshold):
+            self._choose_thresholds()
+        return self._thresholds[1]
 
     def _choose_thresholds(self) -> None:
         rule, labels = self.threshold, self._labels
@@ -153,6 +159,21 @@ class Predictor(ClassifierMixin, BaseEstimator):
         """
         return self._adapter(X).stack(methodcaller("proba"), "predict_proba")
 
+    def predict_log_proba(self, X: Any) -> Floats:
+        """Return the logarithm of `predict_proba`.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_samples, n_features)
+            Rows to classify.
+
+        Returns
+        -------
+        log_proba : ndarray of shape (n_samples, n_labels)
+            Finite, since no probability is 0.
+        """
+        return np.log(self.predict_proba(X))
+
     def score(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:
         """Return the accuracy: the share of rows whose labels are all right.
 
@@ -199,7 +220,9 @@ class Predictor(ClassifierMixin, BaseEstimator):
         if not hasattr(self, "_thresholds"):  # the check builds the tags, which is slow
             check_is_fitted(self, "_thresholds")
         X = self._check_X(X, reset=False)
-        return NativeAdapter(self, X, self._labels, self._scorer())
+        return NativeAdapter(
+            self, X, self._labels, self._scorer(), self._present_thresholds
+        )
 
 
 make_adapter.register(Predictor, Predictor._adapter)  # noqa: SLF001 (our own class)
@@ -209,16 +232,22 @@ class NativeAdapter(Adapter):
     """An estimator of sklmulti, and rows that it has validated."""
 
     def __init__(
-        self, classifier: Any, X: Any, facts: LabelFacts, scorer: BatchScorer
+        self,
+        classifier: Any,
+        X: Any,
+        facts: LabelFacts,
+        scorer: BatchScorer,
+        thresholds: Callable[[], Floats | None],
     ) -> None:
         super().__init__(classifier, X)
         self.facts, self.scorer, self.absent = facts, scorer, facts.absent
+        self._find_thresholds = thresholds
         self.inverse_propensity = classifier.inverse_propensity_
         self.unseen_inverse_propensity = float(facts.inverse_propensity[-1])
 
     @property
     def thresholds(self) -> Floats | None:
-        return self.classifier.thresholds_
+        return self._find_thresholds()
 
     @property
     def labels(self) -> NDArray[Any]:
@@ -241,14 +270,17 @@ class NativeAdapter(Adapter):
             Y = indicator(classes, np.arange(len(classes) + 1), len(self.labels))
         else:
             limits = label_limits(self.classifier, self.facts)
-            choose = methodcaller("choose_labels", self.thresholds, *limits)
+            choose = methodcaller(
+                "choose_labels", self.thresholds, *limits, self.absent
+            )
             Y, *others = self.scorer.map(self.X, choose)
             if others:
                 Y = sparse.csr_array(sparse.vstack([Y, *others], "csr"))
         return Target(Y, self.labels, self.facts.kind, self.facts.dtype)
 
     def read_target(self, y: Any, unknown: str = "error") -> Target:
-        return aligned_target(y, self.labels, self.facts.kind, unknown)
+        target = aligned_target(y, self.labels, self.facts.kind, unknown)
+        return with_ancestors(target, self.lineage)
 
     def stack(self, function: Callable[[Scores], Floats], name: str) -> Floats:
         """Return a dense result for all rows. `name` is the method that wants it."""

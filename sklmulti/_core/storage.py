@@ -4,8 +4,10 @@ import inspect
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from .._scoring.links import SIGMOID, SOFTMAX
+from .._utils.indicators import reached
 from .._utils.label_weights import propensity_factors
 
 # To change the fitted state, raise this and add a step to `migrate`.
@@ -90,6 +92,10 @@ def _from_format_2(name: str, state: dict[str, Any]) -> None:
         "inverse_propensity": np.append(state["inverse_propensity_"], unseen),
     }
     state.pop("_is_fold", None)
+    if name != "RerankingClassifier":
+        state["penalty_factor_"] = None
+    else:
+        state["_parents"] = _direct_parents(state["_lineage"])
     tails = state.pop("_tails", None)
     link = SIGMOID if tails is None else ("hinge", *tails)
     if "_forest" in state:
@@ -116,3 +122,11 @@ def _from_format_2(name: str, state: dict[str, Any]) -> None:
                 del own["dual_gap_"]  # Newton's method had left `tol` there
             state["estimators_"] = (*stack, None), rows, template, own
             state["solver_"] = None
+
+
+def _direct_parents(lineage: Any) -> Any:
+    """Keep those of each label's ancestors that are no ancestor of another."""
+    if lineage is None:
+        return None
+    above = sparse.csr_array(lineage - sparse.eye(lineage.shape[0], dtype=np.int8))
+    return above - reached(above, above)

@@ -1,5 +1,7 @@
 """Calibrate a model and count its probabilities, on rows that it has not seen."""
 
+import reprlib
+import warnings
 from collections.abc import Iterable
 from functools import partial
 from typing import Any, NamedTuple
@@ -11,6 +13,7 @@ from .._parallel.threads import single_threaded_blas
 from .._scoring.links import Calibration
 from .._scoring.scores import DenseScores, Scores
 from .._utils.label_weights import weight_unit
+from .._utils.targets import Target
 from .._utils.types import Floats
 from ..model_selection._counts import BatchCounts, BinnedCounts, Counter
 from .calibration import fit_log_odds_map, fit_temperature, summarise_classes
@@ -27,6 +30,27 @@ class Validation(NamedTuple):
     # Of its own probabilities; None for over two classes.
     counts: BinnedCounts | None = None
     calibration: Calibration = None
+
+
+def known_labels(target: Target, n_known: int) -> Target:
+    """Leave out the tags that the model lacks, which are in the last columns."""
+    Y, new = target.indicator, target.labels[n_known:].tolist()
+    is_new = Y.indices >= n_known
+    if target.kind == "classes" and new:
+        raise ValueError(
+            "y has a class that the model was not fitted on, first at row "
+            f"{is_new.argmax()}. Leave such rows out."
+        )
+    if 2 * is_new.sum() > Y.nnz:
+        message = (
+            f"{is_new.mean():.0%} of the tags in y are unknown to the model, such as "
+            f"{reprlib.repr(new[:3])}; its own are like {target.labels.tolist()[0]!r}. "
+            "Unless they are really new, the tuned probabilities would be far too low."
+        )
+        if is_new.all():
+            raise ValueError(message)
+        warnings.warn(message, stacklevel=3)
+    return target._replace(indicator=Y[:, :n_known], labels=target.labels[:n_known])
 
 
 def validate(

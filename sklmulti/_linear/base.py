@@ -14,16 +14,18 @@ from .._core.folds import FitContext, Folds
 from .._core.labels import LabelFacts
 from .._core.tuning import Validation
 from .._core.warning_log import Log
+from .._parallel.blocks import Workers
 from .._scoring.links import SIGMOID, MarginLink, hinge_link
 from .._scoring.scores import Scores
 from .._solvers.hinge.design import Weights
-from .._utils.params import BOOLEAN, POSITIVE, integer
+from .._utils.params import BOOLEAN, POSITIVE, integer, is_auto
 from .._utils.rows import rows_per_batch
 from .._utils.targets import encode_target
 from .._utils.types import Floats, Mask
 from .dispatch import choose_solver, solve
 from .model import LinearModel
 from .problem import NEWTON, PROXIMAL, Problem, Solution, weigh_classes
+from .search import Search, auto_context
 from .weights import DenseWeights, SparseWeights, read_only
 
 if TYPE_CHECKING:
@@ -44,6 +46,7 @@ class LinearClassifier(BaseClassifier):
 
     _rules = LINEAR_RULES
 
+    alpha: Any
     fit_intercept: bool
     tol: float
     max_iter: int
@@ -89,8 +92,16 @@ class LinearClassifier(BaseClassifier):
         """
         return self._margins(X)
 
+    def _search(self) -> Search | None:
+        """Return how to measure the strength of an automatic penalty, if at all."""
+        return None
+
     def _fit(self, data: TrainingData, folds: Folds, context: FitContext) -> Log:
-        return super()._fit(data, replace(folds, at_once_in="threads"), context)
+        folds = replace(folds, at_once_in="threads")
+        if is_auto(self.alpha):
+            centred = bool(self.fit_intercept)
+            context = auto_context(data, folds, context, centred, self._search())
+        return super()._fit(data, folds, context)
 
     def _problem(self, data: TrainingData, l1: Any, l2: Any) -> Problem:
         """Return the problem of a model per label, under this estimator's settings."""
@@ -106,12 +117,17 @@ class LinearClassifier(BaseClassifier):
     ) -> Log:
         solver, rates = choose_solver(problem), self._labels.model_rates
         link = SIGMOID if problem.loss == "log" else hinge_link(rates)
-        solution = solve(problem, solver, context.workers, start)
-        return self._set_solution(solution, solver, link)
+        solution = solve(problem.in_context(context), solver, context.workers, start)
+        return self._set_solution(solution, solver, link, context)
 
-    def _set_solution(self, solution: Solution, solver: str, link: MarginLink) -> Log:
+    def _set_solution(
+        self, solution: Solution, solver: str, link: MarginLink, context: FitContext
+    ) -> Log:
         """Keep what a solver found, and return the warnings that it calls for."""
-        weights, intercept, self.n_iter_, converged, gap = solution
+        weights, intercept, self.n_iter_, converged, gap = solution.in_users_units(
+            context
+        )
+        self.penalty_factor_ = context.penalty_factor
         weights = SparseWeights(weights) if sparse.issparse(weights) else weights
         constant = self._labels.constant_scores[-len(intercept) :]
         intercept = np.where(constant == 0, intercept, constant)
@@ -124,13 +140,18 @@ class LinearClassifier(BaseClassifier):
         return log
 
     def _with_solution(
-        self, labels: LabelFacts, solution: Solution, solver: str, link: MarginLink
+        self,
+        labels: LabelFacts,
+        solution: Solution,
+        solver: str,
+        link: MarginLink,
+        context: FitContext,
     ) -> "Self":
         """Return a clone whose model is a solution. It has no thresholds yet."""
         model: LinearClassifier = self._unfitted()
         model.n_features_in_ = solution.weights.shape[1]
         model._set_labels(labels)
-        model._set_solution(solution, solver, link)
+        model._set_solution(solution, solver, link, context)
         return model
 
     def _check_X(self, X: Any, *, reset: bool) -> Any:
@@ -178,7 +199,8 @@ def as_binary_estimator(
     if not is_hinge:
         solution = solution._replace(weights=DenseWeights.of(solution.weights))
     link = hinge_link(labels.model_rates) if is_hinge else SIGMOID
-    model = template._with_solution(labels, solution, solver, link)  # noqa: SLF001
+    found = labels, solution, solver, link, FitContext(Workers())
+    model = template._with_solution(*found)  # noqa: SLF001
     model._set_validation(Validation())  # noqa: SLF001 (both are of our own class)
     return model
 

@@ -13,13 +13,15 @@ from .._core.warning_log import Log
 from .._scoring.links import CERTAIN
 from .._solvers.hinge.design import Weights
 from .._utils.label_weights import POS_WEIGHT
-from .._utils.params import AUTO, BOOLEAN, one_of, real, sequence_of
+from .._utils.params import AUTO, BOOLEAN, NONE, for_labels, one_of, real
 from .._utils.public import exported_from
 from .base import LINEAR_RULES, LinearClassifier
-from .penalties import hinge_penalties
+from .penalties import L1_ALONE, hinge_penalties
+from .search import Search, probe_like
+from .units import divide_columns, equalised
 
 HINGE_RULES = {
-    "l2": AUTO | real(0),
+    "l2": NONE | AUTO | real(0),
     "loss": one_of("squared_hinge", "hinge"),
     "pos_weight": POS_WEIGHT,
 }
@@ -36,19 +38,21 @@ class RobustHingeClassifier(LinearClassifier):
         sum_i c_i max(0, 1 - y_i (w.x_i + b))^2 + alpha |w|_1 + (l2 / 2) |w|^2
 
     where ``c_i`` is the row's `sample_weight`, times `pos_weight` on a positive row.
-    It is solved by accelerated proximal gradient, to a certified duality gap.
+    It is solved by accelerated proximal gradient (FISTA) on a quadratic model of the
+    loss, with a line search on the objective itself, to a certified duality gap.
 
     Read more in the :ref:`user guide <robust_hinge>`.
 
     Parameters
     ----------
-    alpha : "auto", float or array-like of shape (n_labels,), default="auto"
+    alpha : "auto", float, array-like of shape (n_labels,) or dict, default="auto"
         The strength λ of the L1 penalty: ``1 / C`` of ``LinearSVC(penalty="l1")``.
-        "auto" follows the scale of X and each label's positives; see :ref:`penalties`.
-        It may be 0 only if `l2` is not.
-    l2 : "auto" or float, default=0.0
+        "auto" follows the units of the columns and each label's positives; see
+        :ref:`penalties`. It may be 0 only if `l2` is not.
+    l2 : None, "auto" or float, default=None
         The strength of the L2 penalty, which spreads weight over related features.
-        "auto" usually ranks better than 0, and gives a larger model.
+        None is 0 beside a numeric `alpha`. Beside "auto", held-out rows decide whether
+        there is one, and how strong both are. "auto" always has one, with no search.
     $loss
     $pos_weight
     $unknown
@@ -71,6 +75,8 @@ class RobustHingeClassifier(LinearClassifier):
     $intercept_
     alpha_, l2_ : ndarray of shape (n_labels,)
         The penalties of each label.
+    $penalty_factor_
+    $solver_
     dual_gap_ : ndarray of shape (n_labels,)
         A bound on (objective - optimum) / objective.
     n_iter_ : ndarray of shape (n_labels,)
@@ -99,7 +105,7 @@ class RobustHingeClassifier(LinearClassifier):
     _rules = {
         **LINEAR_RULES,
         **HINGE_RULES,
-        "alpha": AUTO | real(0) | sequence_of(real(0)),
+        "alpha": AUTO | for_labels(real(0)),
         "warm_start": BOOLEAN,
     }
 
@@ -107,7 +113,7 @@ class RobustHingeClassifier(LinearClassifier):
         self,
         alpha: Any = "auto",
         *,
-        l2: Any = 0.0,
+        l2: Any = None,
         loss: str = "squared_hinge",
         pos_weight: Any = None,
         unknown: str = "error",
@@ -140,12 +146,29 @@ class RobustHingeClassifier(LinearClassifier):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
+    def _search(self) -> Search | None:
+        if self.l2 is not None:
+            return None
+        # The sparser a model, the earlier it stands. Few rows need L2 and little L1.
+        probe, strengths = (
+            probe_like(self, RobustHingeClassifier),
+            (L1_ALONE, 1.0, 1 / 4, 1 / 16),
+        )
+        return Search(
+            probe, strengths, fallback=1 / 4, min_positives=100, min_gain=0.001
+        )
+
     def _fit_model(self, data: TrainingData, context: FitContext) -> Log:
-        self.alpha_, self.l2_ = hinge_penalties(self, self.alpha, data, self._labels)
+        data, labels = equalised(data, context), self._labels
+        self.alpha_, self.l2_ = hinge_penalties(
+            self, self.alpha, data, labels, context.strength
+        )
         problem = self._problem(data, self.alpha_, self.l2_)
         start = None
         if self.warm_start and context.last_labels and hasattr(self, "_model"):
             start = self._last_weights(context.last_labels, data.X.shape[1])
+            if (factors := context.penalty_factor) is not None:
+                start = start._replace(coef=divide_columns(start.coef, 1 / factors))
         return self._solve(problem, context, start)
 
     def _last_weights(self, last: LabelFacts, n_features: int) -> Weights:

@@ -33,6 +33,8 @@ from .hinge import HINGE_RULES
 from .penalties import hinge_penalties
 from .problem import PROXIMAL
 from .proximal import fit_proximal
+from .search import auto_context
+from .units import equalised
 
 # The models of the folds at one value of alpha, each with its test rows.
 Fitted = list[tuple["RobustHingeClassifierCV", TrainingData]]
@@ -60,7 +62,8 @@ class RobustHingeClassifierCV(LinearClassifier):
     alphas : int or array-like, default=10
         The values to try, or their number. A number means a geometric grid, from the
         value that zeroes every weight down to the size of a typical non-zero
-        feature, and over at least two decades.
+        feature, and over at least two decades. Columns in unrelated units are then
+        :ref:`equalised <penalties>`.
     scoring : str or callable, default=None
         What to maximise. None is the mean of the labels' average precision, which
         needs no threshold and counts a rare label in full. Its ties go to the smaller
@@ -68,8 +71,8 @@ class RobustHingeClassifierCV(LinearClassifier):
         weights. A scorer gets `sample_weight` if `fit` did, and tags as a sparse
         indicator. A goal is tuned on the same out-of-fold scores that it sees, so an F1
         in `cv_scores_` is a little optimistic.
-    l2 : "auto" or float, default=0.0
-        The strength of the L2 penalty.
+    l2 : None, "auto" or float, default=None
+        The strength of the L2 penalty. None is 0.
     $loss
     $pos_weight
     $unknown
@@ -117,7 +120,7 @@ class RobustHingeClassifierCV(LinearClassifier):
         alphas: Any = 10,
         *,
         scoring: Any = None,
-        l2: Any = 0.0,
+        l2: Any = None,
         loss: str = "squared_hinge",
         pos_weight: Any = None,
         unknown: str = "error",
@@ -151,7 +154,9 @@ class RobustHingeClassifierCV(LinearClassifier):
 
     def _fit(self, data: TrainingData, folds: Folds, context: FitContext) -> Log:
         """Choose `alpha_`, and tune on the folds that were fitted with it."""
-        self.alphas_ = self._grid(data)
+        if not np.ndim(self.alphas):
+            context = auto_context(data, folds, context, bool(self.fit_intercept), None)
+        self.alphas_ = self._grid(equalised(data, context))
         if (target := folds.data.target).kind == "tags":
             target = target._replace(kind="sparse_array")  # scorers may refuse tags
         folds = Folds(self.cv, replace(folds.data, target=target), "threads")
@@ -175,18 +180,21 @@ class RobustHingeClassifierCV(LinearClassifier):
         return log
 
     def _fit_model(self, data: TrainingData, context: FitContext) -> Log:
+        data = equalised(data, context)
         alpha, self.l2_ = hinge_penalties(self, self.alpha_, data, self._labels)
         return self._solve(self._problem(data, alpha, self.l2_), context)
 
     def _fit_path(self, data: TrainingData, context: FitContext) -> list[Any]:
         """Return a model for each of `alphas_`, each solved from the last."""
-        labels = LabelFacts.of(data)
+        data, labels = equalised(data, context), LabelFacts.of(data)
         _, l2 = hinge_penalties(self, self.alphas_[-1], data, labels)
         problem = self._problem(data, 0.0, l2)
         path = problem.objectives._replace(alphas=np.tile(self.alphas_, (len(l2), 1)))
         settings, link = problem.hinge_settings, hinge_link(labels.model_rates)
         return [
-            self._with_solution(labels, from_hinges(found, self.tol), PROXIMAL, link)
+            self._with_solution(
+                labels, from_hinges(found, self.tol), PROXIMAL, link, context
+            )
             for found in fit_proximal(data.X, problem, path, settings, context.workers)
         ]
 

@@ -4,13 +4,14 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from .._core.data import TrainingData
 from .._core.labels import LabelFacts
 from .._solvers.repeats import row_unit
-from .._utils.params import is_auto, per_label
+from .._utils.params import is_auto
 from .._utils.types import Floats
-from .feature_scale import feature_scale, scales_of_known_rows
+from .units import feature_scale, scales_of_known_rows
 
 # The hinge's penalties are these factors times a label's positives to a power: the
 # noise in its gradient grows with them.
@@ -18,10 +19,16 @@ HINGE_GROWTH = 0.25
 HINGE_L1_ALONE, HINGE_L1_BESIDE_L2, HINGE_L2 = 0.5, 0.17, 1.2
 # L1 alone fits a label's few rows too closely, so it counts this many more.
 HINGE_EXTRA_POSITIVES = 15
+# Beside L2, it is lowered for rows of over so many non-zeros, as each says little.
+HINGE_MANY_VALUES = 100
+# It is lowered too below so many rows, which cannot tell the useful features.
+HINGE_FEW_ROWS = 400
 # A numeric L2 penalty takes over up to this share of its work, at the size of one row.
 HINGE_L1_RELIEF = 0.3
 # The plain hinge's gradient is smaller, and rare labels would get no weights.
 PLAIN_HINGE_SHARE = 0.3
+# In place of a strength of both penalties: the rule for L1 alone, and no L2 penalty.
+L1_ALONE = 0.0
 
 
 @dataclass(frozen=True)
@@ -60,52 +67,86 @@ class AutoPenalties:
     scale: Any  # the typical length of a row of X
     unit: float  # the weight that counts as one row
     total: Any  # the weight of all rows
+    values_per_row: float  # the mean number of non-zeros
+    strength: float  # of all penalties, as a search has found it
+    # Rows of more non-zeros than there are rows hardly overlap. New ones then get small
+    # scores, which a full penalty would leave below the differences of the intercepts.
+    easing: float
 
     @classmethod
-    def of(cls, data: TrainingData, centred: bool) -> "AutoPenalties":
+    def of(
+        cls, data: TrainingData, centred: bool, strength: float = 1.0
+    ) -> "AutoPenalties":
         """Measure the data. Without an intercept, its columns are not `centred`."""
         X, weight, unknown = data.X, data.weight, data.unknown
-        unit, total = row_unit(X, weight), float(weight.sum())
+        sizes = np.diff(X.indptr) if sparse.issparse(X) else np.count_nonzero(X, axis=1)
+        unit, size = row_unit(X, weight), np.average(sizes, weights=weight)
+        others = size, strength, min(weight.sum() / unit / max(size, 1.0), 1.0)
         if unknown is None:
-            return cls(feature_scale(X, weight, centred), unit, total)
+            return cls(feature_scale(X, weight, centred), unit, weight.sum(), *others)
         known = np.maximum(data.known_weight, weight.min())
-        return cls(scales_of_known_rows(X, weight, centred, unknown), unit, known)
+        return cls(
+            scales_of_known_rows(X, weight, centred, unknown), unit, known, *others
+        )
 
     def hinge_l1(self, positives: Floats, l2: float | str, squared: bool) -> Floats:
         """Return `alpha` for labels whose positive rows have these weights."""
-        factor, count = HINGE_L1_BESIDE_L2, self._count(positives)
-        if not isinstance(l2, str):
+        count, crowding = (
+            self._count(positives),
+            self.values_per_row / HINGE_MANY_VALUES,
+        )
+        if is_auto(l2):
+            factor = HINGE_L1_BESIDE_L2 / max(crowding, 1.0) ** 0.5
+            factor *= np.minimum((self._n_rows + 100) / (HINGE_FEW_ROWS + 100), 1.0)
+        else:
             factor, count = HINGE_L1_ALONE, count + HINGE_EXTRA_POSITIVES
             factor *= 1 - HINGE_L1_RELIEF * np.minimum(l2 / self._l2_unit, 1)
-        factor *= 1 if squared else PLAIN_HINGE_SHARE
+        factor *= self.strength * (1 if squared else PLAIN_HINGE_SHARE)
         return factor * self.unit * self.scale * count**HINGE_GROWTH
 
     def hinge_l2(self, positives: Floats) -> Floats:
         """Return `l2` for labels whose positive rows have these weights."""
         return HINGE_L2 * self._l2_unit * self._count(positives) ** HINGE_GROWTH
 
-    def tree_l1(self, values_per_row: float) -> float:
-        """Return `alpha` for a label tree, given the non-zeros in a row of X."""
-        one_value = self.scale / (values_per_row + TREE_MIN_VALUES) ** 0.5
-        return TREE_L1.at(self.total / self.unit) * self.unit * one_value
+    def tree_l1(self) -> float:
+        """Return `alpha` for a label tree."""
+        one_value = self.scale / (self.values_per_row + TREE_MIN_VALUES) ** 0.5
+        return (
+            TREE_L1.at(self._n_rows)
+            * self.easing
+            * self.strength
+            * self.unit
+            * one_value
+        )
 
     def tree_l2(self, positives: Floats) -> Floats:
         """Return `l2` for models of a tree whose positive rows have these weights."""
-        return TREE_L2 * self._l2_unit * self._count(positives) ** TREE_GROWTH
+        return (
+            TREE_L2
+            * self.easing
+            * self._l2_unit
+            * self._count(positives) ** TREE_GROWTH
+        )
 
     def logistic(self, weighted: bool) -> Any:
         """Return `alpha` of a logistic model, whose positives may be `weighted`."""
         rule = WEIGHTED_LOGISTIC_L2 if weighted else LOGISTIC_L2
-        return self._l2_unit * rule.at(self.total / self.unit)
+        return self.easing * self._l2_unit * rule.at(self._n_rows)
 
     def softmax(self, positives: Floats) -> float:
         """Return `alpha` of a softmax over the labels that vary."""
         counts = self._count(positives) if len(positives) else np.ones(1)
-        return self._l2_unit * SOFTMAX_L2.at(float(np.sort(counts).mean()))
+        return (
+            self.easing * self._l2_unit * SOFTMAX_L2.at(float(np.sort(counts).mean()))
+        )
+
+    @property
+    def _n_rows(self) -> Any:
+        return self.total / self.unit
 
     @property
     def _l2_unit(self) -> Any:
-        return self.unit * self.scale**2
+        return self.strength * self.unit * self.scale**2
 
     def _count(self, positives: Floats) -> Floats:
         """For a rare label this is its count, and it is the same for the complement."""
@@ -113,19 +154,25 @@ class AutoPenalties:
 
 
 def hinge_penalties(
-    hinge: Any, alpha: Any, data: TrainingData, labels: LabelFacts
+    hinge: Any,
+    alpha: Any,
+    data: TrainingData,
+    labels: LabelFacts,
+    strength: float = 1.0,
 ) -> tuple[Floats, Floats]:
     """Return the L1 and the L2 penalty of each model, under a hinge's parameters."""
     l2, positives = hinge.l2, labels.counts[int(labels.binary) :]
+    if l2 is None:
+        l2 = "auto" if is_auto(alpha) and strength != L1_ALONE else 0.0
+    # The labels that a dict leaves out get the automatic value too.
+    alpha = labels.per_model("alpha", np.nan if is_auto(alpha) else alpha, np.nan)
     check_some_penalty(alpha, l2)
-    if is_auto(alpha) or is_auto(l2):
-        auto = AutoPenalties.of(data, bool(hinge.fit_intercept))
-        if is_auto(alpha):
-            alpha = auto.hinge_l1(positives, l2, hinge.loss == "squared_hinge")
+    if np.isnan(alpha).any() or is_auto(l2):
+        auto = AutoPenalties.of(data, bool(hinge.fit_intercept), strength or 1.0)
+        l1 = auto.hinge_l1(positives, l2, hinge.loss == "squared_hinge")
+        alpha = np.where(np.isnan(alpha), l1, alpha)
         l2 = auto.hinge_l2(positives) if is_auto(l2) else l2
-    return per_label("alpha", alpha, len(positives)), per_label(
-        "l2", l2, len(positives)
-    )
+    return alpha, labels.per_model("l2", l2)
 
 
 def check_some_penalty(alpha: Any, l2: Any) -> None:

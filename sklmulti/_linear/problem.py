@@ -1,5 +1,6 @@
 """What the solvers of binary linear models minimise, and what they return."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -9,13 +10,20 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from .._core.data import TrainingData
+from .._core.folds import FitContext
 from .._solvers.hinge.solver import HingeObjectives, HingeSettings
 from .._solvers.newton.settings import NewtonSettings
-from .._utils.label_weights import positive_weights
+from .._utils.label_weights import positive_weights, weight_unit
+from .._utils.names import by_name, per_label
 from .._utils.types import Floats, Indices, Mask
+from .units import divide_columns
 
 COORDINATE, BASE = "coordinate_ascent", "base"
 NEWTON, PROXIMAL = "newton", "proximal_gradient"
+# A fold's `tol` is so many times larger, up to a limit: for a hinge, and the log loss.
+FOLD_TOL = (5, 0.05), (100, 0.01)
+# With fewer rows, that saves no time.
+MIN_LOOSE_ROWS = 500
 
 
 @dataclass(frozen=True)
@@ -46,6 +54,15 @@ class Problem:
         l1, l2 = (np.broadcast_to(p, size)[labels] for p in (self.l1, self.l2))
         data, class_weight = self.data.of_labels(labels), self.class_weight[labels]
         return replace(self, data=data, class_weight=class_weight, l1=l1, l2=l2)
+
+    def in_context(self, context: FitContext) -> "Problem":
+        """Let a fold stop early, since thresholds need only rough scores."""
+        if not context.is_fold or self.weight.sum() < MIN_LOOSE_ROWS * weight_unit(
+            self.weight
+        ):
+            return self
+        factor, loosest = FOLD_TOL[self.loss == "log"]
+        return replace(self, tol=max(self.tol, min(factor * self.tol, loosest)))
 
     @property
     def is_smooth(self) -> bool:
@@ -105,18 +122,36 @@ class Solution(NamedTuple):
     converged: Mask
     dual_gap: Floats | None = None  # if the solver measures it
 
+    def in_users_units(self, context: FitContext) -> "Solution":
+        """Turn the weights of `equalised` data into those of the data itself."""
+        weights, factors = self.weights, context.penalty_factor
+        if factors is None or sparse.issparse(weights):
+            return self._replace(weights=divide_columns(weights, factors))
+        weights.coef[:] /= (
+            factors if weights.columns is None else factors[weights.columns]
+        )
+        return self
+
 
 def weigh_classes(data: TrainingData, pos_weight: Any) -> tuple[TrainingData, Floats]:
     """Return the `data` and the `class_weight` of a problem with a model per label.
 
     Of two classes, only the second gets a model.
     """
-    if data.target.is_binary:
-        if isinstance(pos_weight, str) and pos_weight != "balanced":
-            # Each class has a propensity, so that neither name is favoured.
-            factors = positive_weights(pos_weight, data.Y, data.weight)
-            data = replace(data, sample_weight=data.weight * factors[data.Y.indices])
-            pos_weight = None
-        data = data.of_labels(np.array([1]))
-    factors = positive_weights(pos_weight, data.Y, data.weight, data.unknown)
-    return data, np.column_stack([np.ones_like(factors), factors])
+    names, binary = data.target.labels, data.target.is_binary
+    pos_weight = by_name(1.0 if pos_weight is None else pos_weight, names, "pos_weight")
+    by_rule = isinstance(pos_weight, str)
+
+    def factors() -> Floats:
+        if by_rule:
+            return positive_weights(pos_weight, data.Y, data.weight, data.unknown)
+        return per_label("pos_weight", pos_weight, data.target.labels, default=1.0)
+
+    if binary and (
+        isinstance(pos_weight, Mapping) or (by_rule and pos_weight != "balanced")
+    ):
+        # Each class has a factor of its own, so that neither name is favoured.
+        data = replace(data, sample_weight=data.weight * factors()[data.Y.indices])
+        return data.of_labels(np.array([1])), np.ones((1, 2))
+    data = data.of_labels(np.array([1])) if binary else data
+    return data, np.column_stack([np.ones(data.Y.shape[1]), factors()])

@@ -2,15 +2,19 @@
 
 from typing import Any
 
+import numpy as np
+
 from .._core.data import TrainingData
 from .._core.docstrings import with_shared_text
 from .._core.folds import FitContext
 from .._core.warning_log import Log
 from .._utils.label_weights import POS_WEIGHT
-from .._utils.params import AUTO, POSITIVE, is_auto, per_label, sequence_of
+from .._utils.params import AUTO, POSITIVE, for_labels, is_auto
 from .._utils.public import exported_from
 from .base import LINEAR_RULES, LinearClassifier
 from .penalties import AutoPenalties
+from .search import Search, probe_like
+from .units import equalised
 
 
 @exported_from("sklmulti")
@@ -30,9 +34,10 @@ class SigmoidClassifier(LinearClassifier):
 
     Parameters
     ----------
-    alpha : "auto", float or array-like of shape (n_labels,), default="auto"
+    alpha : "auto", float, array-like of shape (n_labels,) or dict, default="auto"
         The strength of the L2 penalty: ``1 / C`` of ``LogisticRegression``. "auto"
-        follows the scale and size of X; see :ref:`penalties`.
+        follows the units of the columns, and is checked on the folds if there are any; see
+        :ref:`penalties`.
     $pos_weight
     $unknown
     $decision
@@ -51,6 +56,8 @@ class SigmoidClassifier(LinearClassifier):
     $intercept_
     alpha_ : ndarray of shape (n_labels,)
         The penalty in use.
+    $penalty_factor_
+    $solver_
     n_iter_ : ndarray of shape (n_labels,)
         The Newton steps that each label took; 0 for a label that never varies.
     $attributes
@@ -70,7 +77,7 @@ class SigmoidClassifier(LinearClassifier):
     """
 
     _rules = LINEAR_RULES | {
-        "alpha": AUTO | POSITIVE | sequence_of(POSITIVE),
+        "alpha": AUTO | for_labels(POSITIVE),
         "pos_weight": POS_WEIGHT,
     }
 
@@ -105,9 +112,20 @@ class SigmoidClassifier(LinearClassifier):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
+    def _search(self) -> Search | None:
+        if not self._tunes:  # the formula is close enough to spare a fit without folds
+            return None
+        return Search(probe_like(self, SigmoidClassifier), (1.0, 4.0, 1 / 4))
+
     def _fit_model(self, data: TrainingData, context: FitContext) -> Log:
-        if is_auto(alpha := self.alpha):
-            auto = AutoPenalties.of(data, bool(self.fit_intercept))
-            alpha = auto.logistic(weighted=self.pos_weight is not None)
-        self.alpha_ = per_label("alpha", alpha, len(self.labels_) - self._labels.binary)
-        return self._solve(self._problem(data, 0.0, self.alpha_), context)
+        data, given = equalised(data, context), self.alpha
+        # The labels that a dict leaves out get the automatic value too.
+        alpha = self._labels.per_model(
+            "alpha", np.nan if is_auto(given) else given, np.nan
+        )
+        if np.isnan(alpha).any():
+            auto = AutoPenalties.of(data, bool(self.fit_intercept), context.strength)
+            weighted = self.pos_weight is not None
+            alpha = np.where(np.isnan(alpha), auto.logistic(weighted), alpha)
+        self.alpha_ = alpha
+        return self._solve(self._problem(data, 0.0, alpha), context)

@@ -20,6 +20,9 @@ from .._utils.validation import check_memory
 from .base import LINEAR_RULES, LinearClassifier
 from .penalties import AutoPenalties
 from .problem import NEWTON, Problem, Solution
+from .search import Search
+from .sigmoid import SigmoidClassifier
+from .units import equalised
 from .weights import USE_SPARSE_MODEL, DenseWeights
 
 
@@ -47,7 +50,8 @@ class SoftmaxClassifier(LinearClassifier):
     ----------
     alpha : "auto" or float, default="auto"
         The strength of the L2 penalty: ``1 / C`` of ``LogisticRegression``. "auto"
-        follows the scale of X and the labels' positives; see :ref:`penalties`.
+        follows the units of the columns, and is checked on the folds if there are any; see
+        :ref:`penalties`.
     $decision
     $fit_intercept
     tol : float, default=1e-4
@@ -64,6 +68,8 @@ class SoftmaxClassifier(LinearClassifier):
     $intercept_
     alpha_ : float
         The penalty in use.
+    $penalty_factor_
+    $solver_
     n_iter_ : ndarray of shape (n_labels,)
         The Newton steps that each label took; 0 for a label that never varies.
     $attributes
@@ -90,7 +96,7 @@ class SoftmaxClassifier(LinearClassifier):
         self,
         alpha: Any = "auto",
         *,
-        threshold: Any = None,
+        threshold: Any = "auto",
         calibrate: Any = "auto",
         cv: Any = 3,
         min_labels: int = 0,
@@ -113,15 +119,27 @@ class SoftmaxClassifier(LinearClassifier):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
+    def _search(self) -> Search | None:
+        return softmax_search(self.fit_intercept) if self._tunes else None
+
     def _fit_model(self, data: TrainingData, context: FitContext) -> Log:
-        problem, alpha = self._problem(data, 0.0, 0.0), self.alpha
+        data, alpha = equalised(data, context), self.alpha
+        problem = self._problem(data, 0.0, 0.0).in_context(context)
         if is_auto(alpha):
-            auto = AutoPenalties.of(data, problem.fit_intercept)
+            auto = AutoPenalties.of(data, problem.fit_intercept, context.strength)
             alpha = auto.softmax(problem.positives[problem.varying])
         self.alpha_ = float(alpha)
         compete = self._labels.exclusive and not self._labels.binary
         solution = _solve(problem, self.alpha_, compete, context)
-        return self._set_solution(solution, NEWTON, SOFTMAX if compete else SIGMOID)
+        return self._set_solution(
+            solution, NEWTON, SOFTMAX if compete else SIGMOID, context
+        )
+
+
+def softmax_search(fit_intercept: bool) -> Search:
+    """Return the search for a softmax, in which quicker logistic models stand in."""
+    probe = SigmoidClassifier(pos_weight=None, fit_intercept=fit_intercept)
+    return Search(probe, (1.0, 2.5, 1 / 4))
 
 
 def _solve(

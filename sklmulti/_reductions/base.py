@@ -19,14 +19,17 @@ from sklearn.utils import Tags, get_tags
 
 from .._core.base import COMMON_RULES, BaseClassifier
 from .._core.data import TrainingData
-from .._core.folds import FitContext
+from .._core.folds import FitContext, Folds
 from .._core.warning_log import Log
+from .._linear.penalties import AutoPenalties
 from .._linear.problem import BASE
+from .._linear.search import Search, auto_context
+from .._linear.units import equalised
 from .._scoring.links import MarginLink
-from .._utils.params import NONE, Rule
+from .._utils.params import NONE, Rule, is_auto
 from .._utils.routing import declines_weights
 from .._utils.validation import canonical_csr
-from .default import default_estimator, with_nested
+from .default import default_estimator, is_default, with_nested, with_penalty
 from .submodels import Subproblems, fit_submodels
 from .translation import is_untuned
 
@@ -88,6 +91,24 @@ class Reduction(BaseClassifier):
     def _is_linear(self) -> bool:
         return is_plain_linear(self._base) or is_untuned(self._base)
 
+    @property
+    def _calibrates(self) -> bool:
+        return (
+            is_auto(self.calibrate) and is_default(self._base)
+        ) or super()._calibrates
+
+    def _search(self) -> Search | None:
+        """Return how to measure the strength of the default penalty, if at all."""
+        return None
+
+    def _fit(self, data: TrainingData, folds: Folds, context: FitContext) -> Log:
+        if is_default(base := self._base):
+            folds = replace(folds, at_once_in=folds.at_once_in or "threads")
+            context = auto_context(
+                data, folds, context, bool(base.fit_intercept), self._search()
+            )
+        return super()._fit(data, folds, context)
+
     def set_params(self, **params: Any) -> "Self":
         """Set parameters, also those of the base estimator, as in `estimator__C`.
 
@@ -95,7 +116,7 @@ class Reduction(BaseClassifier):
         ----------
         **params : dict
             New values. Given a nested one, `estimator=None` becomes the logistic
-            regression that it stands for, with ``C=10`` unless that is set.
+            regression that it stands for. Its penalty stays "auto" unless it is set.
 
         Returns
         -------
@@ -124,15 +145,31 @@ class Reduction(BaseClassifier):
             return _with_selectable_rows(X)
         return super()._check_X(X, reset=reset)
 
-    def _start_fit(self, data: TrainingData) -> TrainingData:
+    def _start_fit(self, data: TrainingData, context: FitContext) -> TrainingData:
         """Return the data without its weights, if the base estimator declines them."""
         self._linear = self._is_linear  # a fold's model has not been through _check_X
+        self.penalty_factor_ = context.penalty_factor
         if data.sample_weight is not None and declines_weights(self._base, "fit"):
             return replace(data, sample_weight=None)
         return data
 
+    def _resolve_base(
+        self, data: TrainingData, context: FitContext
+    ) -> tuple[Any, TrainingData, Any]:
+        """Return the estimator to fit, its data, and any automatic penalty.
+
+        With unknown entries, that has a value for each label.
+        """
+        if not is_default(base := self._base):
+            return base, data, None
+        data = equalised(data, context)
+        auto = AutoPenalties.of(data, bool(base.fit_intercept))
+        alpha = auto.logistic(weighted=False)
+        return with_penalty(base, float(np.mean(alpha))), data, alpha
+
     def _fit_submodels(
         self,
+        base: Any,
         data: TrainingData,
         problems: Subproblems,
         context: FitContext,
@@ -140,8 +177,10 @@ class Reduction(BaseClassifier):
     ) -> tuple[list[Any], Log]:
         # Sub-models need not search X for NaN again, if that has been done here.
         with config_context(assume_finite=True if self._linear else None):
-            models, log = fit_submodels(self._base, data, problems, context, previous)
+            models, log = fit_submodels(base, data, problems, context, previous)
         self.solver_ = BASE
+        for model in [] if context.penalty_factor is None else models:
+            model.coef_ /= context.penalty_factor
         if models and not self._linear:
             for name in _INPUT_ATTRIBUTES:
                 if hasattr(models[0], name):

@@ -1,6 +1,7 @@
 """The fit and the outputs of many binary sub-models, side by side."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -17,19 +18,21 @@ from .._linear.base import LinearClassifier
 from .._linear.dispatch import solve
 from .._linear.hinge import RobustHingeClassifier
 from .._linear.model import LinearModel
-from .._linear.penalties import AutoPenalties
 from .._linear.problem import Problem
 from .._linear.weights import in_smaller_form
 from .._scoring.links import LOWEST, SIGMOID, MarginLink, apply_link
 from .._utils.rows import count_rows, rows_per_batch
 from .._utils.types import Floats, Indices, Mask
+from ..model_selection._goals import as_goal
 from .base import Reduction
+from .default import PENALTY, is_default
 from .linear_models import SolvedModels, make_template, stack_models
 from .streaming import read_batch_target
 from .translation import problem_of
 
 if TYPE_CHECKING:
-    from typing_extensions import Self
+    from dataclasses import replace
+from typing_extensions import Self
 
 
 class BinaryReduction(Reduction):
@@ -87,27 +90,31 @@ class BinaryReduction(Reduction):
             target = read_batch_target(y, classes, last, self.unknown)
             data = TrainingData.checked(X, target, sample_weight).with_weight()
             self._set_labels(last.with_batch(data) if last else LabelFacts.of(data))
-            if self._tunes:
+            asked = as_goal(self.threshold) or self.calibrate not in ("auto", False)
+            if self._tunes and asked:
                 raise ValueError(
                     f"partial_fit has no folds for threshold={self.threshold!r} and "
                     f"calibrate={self.calibrate!r}. Set them after the last batch, and "
                     "call tune(X, y) on validation rows."
                 )
+            self.penalty_factor_ = None
             give_warnings(self._fit_more(data, context))
             self._set_validation(Validation())
         return self
 
-    def _problem(self, data: TrainingData, counts: Floats) -> Problem | None:
-        """Return what the base minimises, given the weights of each model's classes."""
-        if len(counts) == 0:
-            return None
-        if self.estimator is None:
-            alpha = AutoPenalties.of(data, centred=True).logistic(weighted=False)
-            return Problem(data, np.ones_like(counts), True, 1e-4, 1000, l2=alpha)
-        return problem_of(self._base, data, counts)
+    def _problem(
+        self, base: Any, data: TrainingData, counts: Floats, alpha: Any
+    ) -> Problem | None:
+        """Return what `base` minimises, given the weights of each model's classes."""
+        problem = problem_of(base, data, counts) if len(counts) else None
+        if problem and alpha is not None:
+            # A bound on the gradient would depend on the units of X.
+            return replace(problem, l2=alpha, gradient_tol=np.inf)
+        return problem
 
     def _solve(
         self,
+        base: Any,
         problem: Problem,
         solver: str,
         counts: Floats,
@@ -115,12 +122,13 @@ class BinaryReduction(Reduction):
         context: FitContext,
     ) -> Log:
         """Fit with our solver. `rows` has the model of each of `estimators_`, or -1."""
-        template = make_template(self._base)
-        found = solve(problem, solver, context.workers)
+        template = make_template(base)
+        found = solve(problem.in_context(context), solver, context.workers)
+        found = found.in_users_units(context)
         own: dict[str, Any] = {"n_iter_": found.n_iter}
         l1, l2 = (np.full(len(counts), p, float) for p in (problem.l1, problem.l2))
-        if self.estimator is None:
-            own |= {"alpha": l2} if hasattr(template, "alpha") else {"C": 1 / l2}
+        if is_default(self._base):
+            own[PENALTY] = l2 if PENALTY == "alpha" else 1 / l2
         elif isinstance(template, LinearClassifier):
             own["label_counts_"] = counts
             own |= (

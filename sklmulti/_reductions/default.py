@@ -1,31 +1,44 @@
-"""The logistic regression that `estimator=None` stands for."""
+"""The logistic regression that `estimator=None` stands for, whose penalty is "auto".
+
+scikit-learn 1.10 replaces its `C` with `alpha`, and refuses a model that sets both.
+"""
 
 from typing import Any
 
+from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 
-# What it has once a nested parameter is set, and until that is the penalty.
-FIXED_ALPHA = 0.1
+from .._utils.params import is_auto
+
+PENALTY = "alpha" if hasattr(LogisticRegression(), "alpha") else "C"
 
 
-def default_estimator(penalty: str | None = None) -> LogisticRegression:
-    """Return a new one, whose penalty is set through the parameter of that name.
+def default_estimator() -> LogisticRegression:
+    """Return a new one. It cannot be fitted before `with_penalty`."""
+    return LogisticRegression(max_iter=1000, **{PENALTY: "auto"})
 
-    scikit-learn 1.10 replaces `C` with `alpha`, and refuses a model that sets both.
-    """
-    model = LogisticRegression(max_iter=1000)
-    if penalty != "C" and hasattr(model, "alpha"):
-        return model.set_params(alpha=FIXED_ALPHA)
-    return model.set_params(C=1 / FIXED_ALPHA)
+
+def is_default(base: Any) -> bool:
+    """Whether this is the default estimator, perhaps with other nested parameters."""
+    return type(base) is LogisticRegression and is_auto(getattr(base, PENALTY))
+
+
+def with_penalty(base: Any, alpha: float) -> LogisticRegression:
+    """Return a clone of the default estimator with this strength of its L2 penalty."""
+    return clone(base).set_params(
+        **{PENALTY: alpha if PENALTY == "alpha" else 1 / alpha}
+    )
 
 
 def with_nested(base: Any, names: set[str]) -> Any:
     """Return the base estimator on which parameters of these names are to be set."""
-    penalty = "C" if "C" in names else "alpha" if "alpha" in names else None
-    if base is None:
-        return default_estimator(penalty)
-    if penalty and type(base) is LogisticRegression and hasattr(base, "alpha"):
+    base = default_estimator() if base is None else base
+    if (
+        type(base) is LogisticRegression
+        and PENALTY == "alpha"
+        and names & {"C", "alpha"}
+    ):
         # The penalty may so far have been set through the other name.
-        other = "alpha" if penalty == "C" else "C"
+        other = "alpha" if "C" in names else "C"
         base.set_params(**{other: getattr(LogisticRegression(), other)})
     return base

@@ -14,13 +14,15 @@ from .._core.docstrings import with_shared_text
 from .._core.folds import FitContext
 from .._core.warning_log import Log
 from .._linear.dispatch import choose_solver
+from .._linear.hinge import RobustHingeClassifier
 from .._linear.model import LinearModel
 from .._linear.problem import BASE
-from .._linear.weights import SparseWeights
+from .._linear.weights import SparseWeights, read_only
 from .._scoring.links import CERTAIN, SIGMOID, apply_link, hinge_link
 from .._scoring.scores import DenseScores, Scores
 from .._utils.public import exported_from
 from .._utils.types import Floats, Indices
+from .._utils.validation import check_memory
 from .binary import BinaryReduction, in_order_of
 from .linear_models import stack_models
 from .submodels import Subproblem, Subproblems
@@ -64,6 +66,12 @@ class OneVsAllClassifier(BinaryReduction):
         The sub-model of each label, fitted on the classes 0 and 1; None for a label
         that is on every training row or on none. A binary 1-D target has one entry,
         for its second class. Those from our own solvers are made on demand.
+    coef_ : ndarray of shape (n_labels, n_features)
+        Over a linear base, a copy of the sub-models' weights; CSR over a hinge. A
+        binary 1-D target has one row.
+    $intercept_
+    $penalty_factor_
+    $solver_
     n_classes_ : int
         The number of classes or labels.
     multilabel_ : bool
@@ -127,6 +135,20 @@ class OneVsAllClassifier(BinaryReduction):
         return self._margins(X)
 
     @property
+    def coef_(self) -> Any:
+        """A copy of the weights of linear sub-models, with a row for each label."""
+        weights: Any = self._model.weights
+        if isinstance(self._base, RobustHingeClassifier):
+            return weights.coef
+        check_memory(weights.shape, 8, "coef_", "Read it from each of estimators_.")
+        return read_only(weights.coef.toarray())
+
+    @property
+    def intercept_(self) -> Floats:
+        """A copy of the intercepts of linear sub-models."""
+        return read_only(self._model.intercept)
+
+    @property
     def multilabel_(self) -> bool:
         """Whether the target was multilabel."""
         return not self._labels.exclusive
@@ -147,13 +169,14 @@ class OneVsAllClassifier(BinaryReduction):
         self._slots = self._modelled - first
         rows = np.full(len(self.labels_) - first, -1)
         rows[self._slots] = np.arange(len(self._slots))
-        data = self._start_fit(data).of_labels(self._modelled)
+        data = self._start_fit(data, context).of_labels(self._modelled)
+        base, data, alpha = self._resolve_base(data, context)
         positives = data.weight @ data.Y
         counts = np.column_stack([data.known_weight - positives, positives])
-        problem = self._problem(data, counts)
+        problem = self._problem(base, data, counts, alpha)
         if problem and (solver := choose_solver(problem)) != BASE:
-            return self._solve(problem, solver, counts, rows, context)
-        models, log = self._fit_submodels(data, _subproblems(data), context)
+            return self._solve(base, problem, solver, counts, rows, context)
+        models, log = self._fit_submodels(base, data, _subproblems(data), context)
         self._keep([None if row < 0 else models[row] for row in rows])
         return log
 
@@ -162,7 +185,9 @@ class OneVsAllClassifier(BinaryReduction):
         self._slots = self._modelled - first
         data = data.of_labels(np.arange(first, len(self.labels_)))
         previous = list(getattr(self, "estimators_", [None] * data.Y.shape[1]))
-        models, log = self._fit_submodels(data, _subproblems(data), context, previous)
+        models, log = self._fit_submodels(
+            self._base, data, _subproblems(data), context, previous
+        )
         self._keep(models, stack_now=False)
         return log
 

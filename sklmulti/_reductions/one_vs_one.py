@@ -19,7 +19,6 @@ from .._parallel.threads import single_threaded_blas
 from .._scoring.links import CERTAIN, hinge_link
 from .._scoring.scores import DenseScores, Scores
 from .._solvers.coupling import couple
-from .._utils.params import is_auto
 from .._utils.public import exported_from
 from .._utils.types import Floats, Indices
 from .binary import BinaryReduction, in_order_of
@@ -66,6 +65,8 @@ class OneVsOneClassifier(BinaryReduction):
         The sub-models of the pairs (0, 1), (0, 2), ..., (1, 2), ..., each fitted with
         its first class as 0 and its second as 1. A class whose rows all weigh 0 is in
         no pair. Those from our own solvers are made on demand.
+    $penalty_factor_
+    $solver_
     n_classes_ : int
         The number of classes.
     $attributes
@@ -121,12 +122,6 @@ class OneVsOneClassifier(BinaryReduction):
         """
         return self._margins(X)
 
-    @property
-    def _calibrates(self) -> bool:
-        return (
-            self.estimator is None if is_auto(self.calibrate) else bool(self.calibrate)
-        )
-
     def _fit(self, data: TrainingData, folds: Folds, context: FitContext) -> Log:
         self._refuse_multilabel()  # before the folds would
         return super()._fit(data, folds, context)
@@ -147,13 +142,16 @@ class OneVsOneClassifier(BinaryReduction):
         return pairs
 
     def _fit_model(self, data: TrainingData, context: FitContext) -> Log:
-        pairs, data = self._start_pairs(), self._start_fit(data)
+        pairs, data = self._start_pairs(), self._start_fit(data, context)
+        base, data, alpha = self._resolve_base(data, context)
         counts, self._slots = (data.weight @ data.Y)[pairs], np.arange(len(pairs))
-        if problem := self._problem(data, counts):
+        if problem := self._problem(base, data, counts, alpha):
             problem = replace(problem, pairs=pairs)
             if (solver := choose_solver(problem)) != BASE:
-                return self._solve(problem, solver, counts, self._slots, context)
-        models, log = self._fit_submodels(data, _subproblems(data, pairs), context)
+                return self._solve(base, problem, solver, counts, self._slots, context)
+        models, log = self._fit_submodels(
+            base, data, _subproblems(data, pairs), context
+        )
         self._keep(models)
         return log
 
@@ -168,7 +166,7 @@ class OneVsOneClassifier(BinaryReduction):
             )
         self._slots = np.flatnonzero(~self._labels.absent[pairs].any(axis=1))
         problems = _subproblems(data, pairs)
-        models, log = self._fit_submodels(data, problems, context, previous)
+        models, log = self._fit_submodels(self._base, data, problems, context, previous)
         self._keep(models, stack_now=False)
         return log
 

@@ -15,7 +15,8 @@ from .._core.docstrings import with_shared_text
 from .._core.folds import FitContext, Folds
 from .._core.warning_log import Log
 from .._linear.problem import BASE
-from .._linear.softmax import SoftmaxClassifier
+from .._linear.search import Search
+from .._linear.softmax import SoftmaxClassifier, softmax_search
 from .._scoring.links import apply_link, hinge_link
 from .._scoring.scores import DenseScores, Scores
 from .._utils.params import integer
@@ -24,6 +25,7 @@ from .._utils.rows import count_rows, rows_per_batch
 from .._utils.targets import Target, indicator
 from .._utils.types import Indices
 from .base import REDUCTION_RULES, Reduction
+from .default import is_default, with_penalty
 from .linear_models import make_template
 from .submodels import Subproblem, Subproblems
 from .translation import MIN_GAP, problem_of
@@ -63,6 +65,8 @@ class LabelPowersetClassifier(Reduction):
     estimator_ : classifier or None
         The fitted clone, whose class i is row i of `label_sets_`. None if all rows
         had the same labels.
+    $penalty_factor_
+    $solver_
     label_sets_ : sparse array of shape (n_label_sets, n_labels)
         The distinct rows of the target.
     $attributes
@@ -108,6 +112,9 @@ class LabelPowersetClassifier(Reduction):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
+    def _search(self) -> Search | None:
+        return softmax_search(self._base.fit_intercept) if self._tunes else None
+
     def _fit(self, data: TrainingData, folds: Folds, context: FitContext) -> Log:
         sets, _ = _distinct_rows(data.Y)
         if sets.shape[0] > self.max_label_sets:
@@ -124,21 +131,24 @@ class LabelPowersetClassifier(Reduction):
     def _fit_model(self, data: TrainingData, context: FitContext) -> Log:
         self.label_sets_, classes = _distinct_rows(data.Y)
         self._link = hinge_link(np.bincount(classes, data.weight) / data.weight.sum())
-        n_sets, data = self.label_sets_.shape[0], self._start_fit(data)
+        n_sets, data = self.label_sets_.shape[0], self._start_fit(data, context)
         if n_sets == 1:
             self.estimator_, self.solver_ = None, BASE
             return []
         if (softmax := self._softmax(data)) is None:
+            base, data, _ = self._resolve_base(data, context)
             whole = Subproblems(partial(_whole_problem, classes), np.ones(1), "model")
-            (self.estimator_,), log = self._fit_submodels(data, whole, context)
+            (self.estimator_,), log = self._fit_submodels(base, data, whole, context)
             return log
 
-        model = None if self.estimator is None else make_template(self.estimator)
         Y = indicator(classes, np.arange(len(classes) + 1), n_sets)
         sets = replace(data, target=Target(Y, np.arange(n_sets), "classes"))
         softmax, log = fit_untuned(softmax, sets, context)
         self.estimator_, self.solver_ = softmax, softmax.solver_
-        if model is not None:  # the sub-model has the class of the base estimator
+        if (base := self.estimator) is not None:  # the sub-model has the base's class
+            model = make_template(
+                with_penalty(base, softmax.alpha_) if is_default(base) else base
+            )
             for name in "classes_", "coef_", "intercept_", "n_features_in_":
                 setattr(model, name, getattr(softmax, name))
             self.estimator_, model.n_iter_[:] = model, softmax.n_iter_.max()
@@ -151,10 +161,11 @@ class LabelPowersetClassifier(Reduction):
             return model
         if type(base) is not LogisticRegression or base.class_weight:
             return None
-        if (problem := problem_of(base, data, np.ones((1, 2)))) is None:
+        numeric = with_penalty(base, 1.0) if is_default(base) else base
+        if (problem := problem_of(numeric, data, np.ones((1, 2)))) is None:
             return None
         return model.set_params(
-            alpha=problem.l2,
+            alpha="auto" if is_default(base) else problem.l2,
             fit_intercept=problem.fit_intercept,
             tol=max(problem.tol**2, MIN_GAP),
             max_iter=problem.max_iter,

@@ -3,9 +3,10 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from .._core.labels import LabelFacts
+from .._utils.frames import as_frame
+from .._utils.names import columns_of
 from .._utils.targets import Target, aligned_target, encode_target
 
 
@@ -13,36 +14,50 @@ def read_batch_target(
     y: Any, classes: Any, last: LabelFacts | None, unknown: str
 ) -> Target:
     """Encode y in the columns that the first call fixed."""
-    given = None if classes is None else _distinct(classes)
     if last is None:
         target = encode_target(y, unknown)
-        if target.kind not in ("classes", "tags"):
-            if given is not None and len(given) != len(target.labels):
-                raise ValueError(
-                    f"classes has {len(given)} labels, and y has {len(target.labels)}."
-                )
-            return target
-        if given is None:
-            raise ValueError(
-                "classes must be passed on the first call to partial_fit, with every "
-                "class or tag that any batch will have."
-            )
-        labels, kind, dtype = given, target.kind, target.dtype
+        labels, kind, dtype = target.labels, target.kind, target.dtype
     else:
         labels, kind, dtype = last.names, last.kind, last.dtype
-        named = kind in ("classes", "tags")
-        if named and given is not None and not np.array_equal(given, labels):
-            raise ValueError(
-                f"classes must be the same as on the first call, {labels}; got {given}."
-            )
+    given = _names_in(classes, is_matrix := kind not in ("classes", "tags"))
+    names_columns = is_matrix and given is not None and as_frame(y) is None
+    if given is None and last is None and not is_matrix:
+        raise ValueError(
+            "classes must be passed on the first call to partial_fit, with every class "
+            "or tag that any batch will have."
+        )
+    if given is not None and last is None and (names_columns or not is_matrix):
+        labels = given
+    if given is not None and (odd := set(given.tolist()) ^ set(labels.tolist())):
+        raise ValueError(
+            "classes must be the same as on the first call or as the columns of y, "
+            f"but only one of them has {min(odd, key=str)!r}."
+        )
     target = aligned_target(y, labels, kind, unknown)
     if len(unseen := target.labels[len(labels) :]):
         raise ValueError(
             f"y has {unseen.tolist()[0]!r}, which is not among the classes of the "
             "first call to partial_fit."
         )
-    return target._replace(kind=kind, dtype=dtype)
+    if names_columns:
+        target = target.take(columns_of(labels.tolist(), given, "classes"))
+    return target._replace(labels=labels, kind=kind, dtype=dtype)
 
 
-def _distinct(classes: Any) -> NDArray[Any]:
-    return np.unique(list(classes) if isinstance(classes, set | frozenset) else classes)
+def _names_in(classes: Any, is_matrix: bool) -> Any:
+    """Return the labels that `classes` names: of a matrix, in the order of its columns.
+
+    Beside a matrix it may instead list the values 0 and 1, once or for each label.
+    """
+    if classes is None:
+        return None
+    values = np.asarray(
+        sorted(classes) if isinstance(classes, set | frozenset) else classes
+    )
+    if not is_matrix:
+        return np.unique(values[values != ""] if values.dtype.kind in "UO" else values)
+    if set(values.ravel().tolist()) <= {0, 1}:
+        return None
+    if values.ndim != 1 or len(set(values.tolist())) < len(values):
+        raise ValueError(f"classes must name each column of y once; got {classes!r}.")
+    return values

@@ -1,5 +1,6 @@
 """The reranking classifier."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -14,6 +15,7 @@ from .._core.data import TrainingData
 from .._core.docstrings import with_shared_text
 from .._core.folds import Folds
 from .._core.labels import LabelFacts
+from .._core.predictor import NativeAdapter
 from .._core.scorer import BatchScorer
 from .._core.tuning import Validation, validate
 from .._scoring.scores import Scores
@@ -23,7 +25,7 @@ from .._utils.types import Floats, Indices
 from . import inputs
 from .first_stage import FirstStage
 from .held_out import batch_rows, held_out_examples
-from .hierarchy import candidate_scores, lineages, with_ancestors
+from .hierarchy import candidate_scores, lineages, read_hierarchy
 from .parameters import RULES, NamedEstimatorsMixin, make_plan
 from .ranker import Ranker, fit_ranker
 
@@ -65,12 +67,14 @@ class RerankingClassifier(NamedEstimatorsMixin, BaseClassifier):
         ``FeatureUnion`` or a ``ColumnTransformer``.
     label_descriptions : dict or array-like, default=None
         Something like a row of X for each label, such as its name if X is text: a dict
-        by label, or one for each column of `y`. A described label can be predicted
-        even if no training row has it, and such a tag or class joins `labels_`.
+        or Series by label, or one for each column of `y`; None where there is none. A
+        described label can be predicted even if no training row has it, and such a tag
+        or class joins `labels_`.
     parents : dict, default=None
         The parent of a label, or a list of its parents. A label is then less probable
-        than its parents, and is never predicted without them. A training row counts
-        as having the parents of its labels.
+        than its parents, and is never predicted without them. A row of `y` counts
+        as having the parents of its labels, and an ancestor that no row has joins the
+        tags in `labels_`.
     $decision
     random_state : int, RandomState or None, default=0
         Seeds the default models, the search for neighbours and the sample of pairs.
@@ -111,6 +115,7 @@ class RerankingClassifier(NamedEstimatorsMixin, BaseClassifier):
     _rules = COMMON_RULES | RULES
     transformer_: Any
     _ranker: dict[str, Any] | None
+    _parents: Any  # an indicator of each label's parents, or None
     _lineage: Any  # each label's ancestors and itself, or None
 
     def __init__(
@@ -156,11 +161,12 @@ class RerankingClassifier(NamedEstimatorsMixin, BaseClassifier):
         groups: ArrayLike | None = None,
     ) -> "Self":
         with self._fitting() as context:
-            numbers, target = self._check_X(X, reset=True), self._read_target(y)
+            numbers = self._check_X(X, reset=True)
+            target, descriptions = self._read_target(y)
             data = TrainingData.checked(numbers, target, sample_weight, groups)
             train = data.with_weight()
             labels = LabelFacts.of(train)
-            plan = make_plan(self, X, train, labels, self._lineage)
+            plan = make_plan(self, descriptions, X, train, labels, self._lineage)
             self._set_labels(replace(labels, absent=~(plan.eligible | labels.always)))
             tunes, found = self._tunes, Validation()
             self.n_candidates_ = plan.n_candidates
@@ -203,21 +209,22 @@ class RerankingClassifier(NamedEstimatorsMixin, BaseClassifier):
                 setattr(self, name, getattr(self.transformer_, name))
         return numbers
 
-    def _read_target(self, y: Any) -> Target:
-        """Encode y, with the labels that descriptions and the hierarchy add to it."""
-        target = inputs.with_described_labels(encode_target(y), self.label_descriptions)
-        self._lineage = None
-        if not self.parents:
-            return target
-        if target.kind == "classes":
-            raise ValueError(
-                "parents needs a multilabel target, and y has one class per row. Put "
-                "each row's class in a set, with its ancestors."
-            )
-        self._lineage = lineages(self.parents, target.labels)
-        return target._replace(
-            indicator=with_ancestors(target.indicator, self._lineage)
-        )
+    def _read_target(self, y: Any) -> tuple[Target, Any]:
+        """Return y with the labels that other parameters add, and the descriptions."""
+        target = encode_target(y)
+        descriptions = inputs.given_descriptions(self.label_descriptions, target)
+        if isinstance(descriptions, Mapping):
+            target = inputs.with_labels(target, descriptions, "label_descriptions")
+        self._parents = self._lineage = None
+        if self.parents is not None and len(self.parents):
+            target, self._parents = read_hierarchy(self.parents, target)
+            self._lineage = lineages(self._parents)
+        return target, descriptions
+
+    def _adapter(self, X: Any) -> NativeAdapter:
+        adapter = super()._adapter(X)
+        adapter.lineage = self._lineage
+        return adapter
 
     def _batch_rows(self) -> int:
         return batch_rows(self.n_candidates_)
@@ -232,7 +239,9 @@ class RerankingClassifier(NamedEstimatorsMixin, BaseClassifier):
     def _scores_of_rows(self, labels: Indices, log_odds: Floats, rows: Any) -> Scores:
         """Return the probabilities of some rows, given the log-odds of candidates."""
         link = self._labels.link(np.copy, self._calibration)
-        return candidate_scores(labels[rows], log_odds[rows], link, self._lineage)
+        return candidate_scores(
+            labels[rows], log_odds[rows], link, self._parents, self._lineage
+        )
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -36,10 +36,10 @@ def held_out_examples(
     if plan.n_candidates == 0:
         return None
     parts: list[Pairs] = []
-    data, targets, weights, n_rows = folds.data, [], [], 0
+    data, targets, weights = folds.data, [], []
     unit, counts = weight_unit(data.weight), data.Y.T @ data.weight
     fit = partial(_fit_fold, plan, counts, unit)
-    for stage, test in folds.fit(fit, context):
+    for stage, test in folds.fit(fit, context, ENOUGH_ROWS):
         if stage is None:
             continue
         test = without_repeats(test, unit)
@@ -56,8 +56,6 @@ def held_out_examples(
         )
         targets.append(test.Y)
         weights.append(test.weight)
-        if (n_rows := n_rows + len(test.weight)) >= ENOUGH_ROWS:
-            break
     if not parts:
         return None
     labels, log_odds, evidence = (
@@ -66,7 +64,7 @@ def held_out_examples(
     pairs = Pairs(labels, log_odds, evidence, parts[0].names)
     Y, weight = sparse.csr_array(sparse.vstack(targets, "csr")), np.concatenate(weights)
     rows = TrainingData(
-        np.arange(n_rows), data.target._replace(indicator=Y), weight * unit
+        np.arange(len(weight)), data.target._replace(indicator=Y), weight * unit
     )
     return Examples(pairs, values_at(Y, labels) > 0, weight), rows
 

@@ -1,21 +1,22 @@
 """Keep probabilities and predictions in line with a hierarchy of labels."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
 from itertools import chain
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse, special
 
 from .._scoring.links import LOWEST, Link
-from .._scoring.scores import Scores, SparseScores, calibrate_listed
+from .._scoring.scores import Scores, SparseScores, calibrate_listed, turned_off
 from .._utils.compressed import narrow_indices, with_values
+from .._utils.frames import is_missing
+from .._utils.indicators import Target, indicator, reached, with_ancestors
+from .._utils.names import columns_of
 from .._utils.rows import entry_rows
-from .._utils.targets import columns_of, indicator
-from .._utils.types import Floats, Indices
+from .._utils.types import Floats, Indices, Mask
+from .inputs import with_labels
 from .vectors import as_csr
 
 # A label loses this share of its probability for each ancestor, so that it never ties
@@ -23,13 +24,17 @@ from .vectors import as_csr
 STEP = 1e-8
 
 
-def lineages(parents: Mapping[Any, Any], labels: NDArray[Any]) -> sparse.csr_array:
-    """Return an indicator whose row for each label holds it and all its ancestors."""
-    graph = {child: _as_list(above) for child, above in parents.items()}
-    names = list(dict.fromkeys(chain(graph, *graph.values())))
-    column = dict(
-        zip(names, columns_of(names, labels, "parents").tolist(), strict=True)
-    )
+def read_hierarchy(parents: Any, target: Target) -> tuple[Target, sparse.csr_array]:
+    """Return the target with its labels' ancestors, and each label's parents.
+
+    Ancestors that no row has become tags. Nodes with no label below them are left out.
+    """
+    if target.kind == "classes":
+        raise ValueError(
+            "parents needs a multilabel target, and y has one class per row. Put each "
+            "row's class in a set."
+        )
+    graph = {child: _as_list(above) for child, above in dict(parents).items()}
     try:
         parents_first = list(TopologicalSorter(graph).static_order())
     except CycleError as error:
@@ -38,29 +43,37 @@ def lineages(parents: Mapping[Any, Any], labels: NDArray[Any]) -> sparse.csr_arr
             f"parents has a cycle, {cycle}, and no label can be its own ancestor. "
             "Remove one of these links."
         ) from None
-    lineage = [{label} for label in range(len(labels))]
-    for name in parents_first:
-        lineage[column[name]].update(*(lineage[column[p]] for p in graph.get(name, ())))
-    indptr = np.cumsum([0, *map(len, lineage)])
-    return indicator(np.fromiter(chain(*lineage), np.intp), indptr, len(labels))
+    if (used := set(target.labels.tolist())).isdisjoint(parents_first):
+        columns_of(graph, target.labels, "parents")  # which shows one of its names
+    for node in reversed(parents_first):
+        used.update(graph.get(node, ()) if node in used else ())
+    target = with_labels(target, used, "parents")
+    above = [graph.get(label, ()) for label in target.labels.tolist()]
+    columns = columns_of(chain(*above), target.labels, "parents")
+    direct = indicator(columns, np.cumsum([0, *map(len, above)]), len(above))
+    return with_ancestors(target, lineages(direct)), direct
 
 
 def _as_list(above: Any) -> list[Any]:
-    if above is None:
-        return []
     is_one = isinstance(above, str) or not hasattr(above, "__iter__")
-    names = [above] if is_one else list(above)
+    names = [name for name in ([above] if is_one else above) if not is_missing(name)]
     if not all(map(np.isscalar, names)):
         raise ValueError(
             f"parents must map a label to a label or a list of labels; got {above!r}."
         )
-    return names
+    # Beside a NaN, pandas keeps integers as floats.
+    return [
+        int(name) if isinstance(name, float) else name for name in names if name != ""
+    ]
 
 
-def with_ancestors(Y: sparse.csr_array, lineage: sparse.csr_array) -> sparse.csr_array:
-    """Add the ancestors of each row's labels to an indicator."""
-    closed = Y.astype(bool) @ lineage.astype(bool)
-    return indicator(closed.indices, closed.indptr, Y.shape[1])
+def lineages(parents: sparse.csr_array) -> sparse.csr_array:
+    """Return an indicator whose row for each label holds it and all its ancestors."""
+    size = parents.shape[0]
+    lineage = parents + indicator(np.arange(size), np.arange(size + 1), size)
+    while (longer := reached(lineage, lineage)).nnz > lineage.nnz:
+        lineage = longer
+    return longer
 
 
 def reconcile(proba: sparse.csr_array, lineage: sparse.csr_array) -> sparse.csr_array:
@@ -69,7 +82,7 @@ def reconcile(proba: sparse.csr_array, lineage: sparse.csr_array) -> sparse.csr_
     They are the mean of two such matrices: one raises the ancestors, and the other
     lowers the descendants.
     """
-    closed = with_ancestors(proba, lineage)
+    closed = reached(proba, lineage)
     if closed.nnz == 0:
         return proba
     n_labels = np.int64(proba.shape[1])
@@ -97,7 +110,7 @@ def reconcile(proba: sparse.csr_array, lineage: sparse.csr_array) -> sparse.csr_
 
 
 def candidate_scores(
-    labels: Indices, log_odds: Floats, link: Link, lineage: sparse.csr_array | None
+    labels: Indices, log_odds: Floats, link: Link, parents: Any, lineage: Any
 ) -> Scores:
     """Return the probabilities of all labels, given the log-odds of some candidates."""
     listed = as_csr((labels, special.expit(log_odds)), len(link.absent))
@@ -110,7 +123,10 @@ def candidate_scores(
     sizes = np.diff(lineage.indptr)
     rest = link.of_unlisted(LOWEST * (1 + sizes.max() - sizes))  # ancestors come first
     return NestedScores(
-        calibrate_listed(narrow_indices(listed), link), rest, lineage=lineage
+        calibrate_listed(narrow_indices(listed), link),
+        rest,
+        parents=parents,
+        lineage=lineage,
     )
 
 
@@ -118,11 +134,28 @@ def candidate_scores(
 class NestedScores(SparseScores):
     """Probabilities from `reconcile`. A label that passes brings its ancestors."""
 
+    parents: Any = None
     lineage: Any = None
 
     def choose_labels(
-        self, thresholds: Floats | None, min_labels: int, max_labels: int | None
+        self,
+        thresholds: Floats | None,
+        min_labels: int,
+        max_labels: int | None,
+        absent: Mask,
     ) -> sparse.csr_array:
-        Y = with_ancestors(super().choose_labels(thresholds, 0, None), self.lineage)
+        assert thresholds is not None
+        off, lineage = turned_off(thresholds), self.lineage
+        if off.any():
+            # A label is off too once all its parents are, and no path leads through it.
+            has_parent = np.diff(self.parents.indptr) > 0
+            while (
+                orphans := has_parent & ~off & (self.parents @ (1.0 - off) == 0)
+            ).any():
+                off = off | orphans
+            lineage = lineages(
+                reached(self.parents, sparse.diags(1.0 - off, format="csr"))
+            )
+        Y = reached(self.above(np.where(off, 1.0, thresholds)), lineage)
         Y = Y if max_labels is None else self._trim(Y, max_labels)
-        return self._fill_up(Y, min_labels)
+        return self._fill_up(Y, min_labels, off | absent)

@@ -1,6 +1,6 @@
 """Read X through the transformer, and the descriptions of the labels like X."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from copy import copy
 from itertools import accumulate, pairwise
 from typing import Any
@@ -11,9 +11,10 @@ from scipy import sparse
 from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import FeatureUnion
 
-from .._utils.frames import as_frame
+from .._utils.frames import as_frame, is_missing
+from .._utils.names import by_name, columns_of
 from .._utils.rows import count_rows, take_rows
-from .._utils.targets import Target, columns_of, indicator
+from .._utils.targets import Target, indicator
 from .._utils.types import Mask
 from .._utils.validation import check_features
 from .vectors import lengths
@@ -37,9 +38,9 @@ def view_spans(transformer: Any, X: Any, n_columns: int) -> list[tuple[int, int]
     return list(pairwise(sorted(set(edges))))
 
 
-def description_rows(model: Any, raw_X: Any, X: Any) -> Any:
+def description_rows(model: Any, rows: Any, raw_X: Any, X: Any) -> Any:
     """Return the descriptions, in their order, as rows like those of the checked X."""
-    rows, transformer = model.label_descriptions, model.transformer_
+    transformer = model.transformer_
     if isinstance(rows, Mapping):
         rows = list(rows.values())
     is_flat = not sparse.issparse(rows) and getattr(rows, "ndim", 1) == 1
@@ -79,18 +80,33 @@ def _stack(rows: Any, raw_X: Any) -> Any:
     return list(rows)
 
 
-def with_described_labels(target: Target, descriptions: Any) -> Target:
-    """Give a column to each described tag or class that is on no row."""
-    if not isinstance(descriptions, Mapping) or target.kind not in ("tags", "classes"):
-        return target
+def given_descriptions(descriptions: Any, target: Target) -> Any:
+    """Return the descriptions; by name if they have names, or if some are missing."""
+    descriptions = by_name(descriptions, target.labels, "label_descriptions")
+    is_flat = (
+        isinstance(descriptions, list | tuple) or getattr(descriptions, "ndim", 0) == 1
+    )
+    if is_flat and any(map(is_missing, descriptions)):
+        _check_one_per_label(descriptions, len(descriptions), target)
+        descriptions = dict(zip(target.labels.tolist(), descriptions, strict=True))
+    if not isinstance(descriptions, Mapping):
+        return descriptions
+    return {
+        name: row for name, row in descriptions.items() if not is_missing(row)
+    } or None
+
+
+def with_labels(target: Target, names: Iterable[Any], argument: str) -> Target:
+    """Give a column to each of these tags or classes that is on no row."""
     known, labels = target.labels.tolist(), target.labels
-    if not (new := descriptions.keys() - known) or not known:
+    new = set(names).difference(known)
+    if not (new and known and target.kind in ("tags", "classes")):
         return target
     for name in new:
         if isinstance(name, str) != isinstance(known[0], str) or not np.isscalar(name):
             raise ValueError(
-                f"label_descriptions names the label {name!r}, and y has labels like "
-                f"{known[0]!r}. Its keys must be labels of the same kind."
+                f"{argument} names the label {name!r}, and y has labels like "
+                f"{known[0]!r}. It must name labels of the same kind."
             )
     labels = np.array(
         sorted([*known, *new]), object if labels.dtype == object else None
@@ -108,14 +124,19 @@ def by_label(descriptions: Any, rows: Any, target: Target) -> tuple[Any, Mask]:
         arrays = np.ones(n_rows, rows.dtype), (columns, np.arange(n_rows))
         rows = sparse.csr_array(arrays, shape=(n_labels, n_rows)) @ rows
         rows = rows.sorted_indices() if sparse.issparse(rows) else rows
-    elif target.kind in ("tags", "classes"):
+    else:
+        _check_one_per_label(descriptions, n_rows, target)
+    return rows, lengths(rows) > 0
+
+
+def _check_one_per_label(descriptions: Any, n_rows: int, target: Target) -> None:
+    if target.kind in ("tags", "classes"):
         raise ValueError(
             f"label_descriptions must be a dict for a target of {target.kind}, which "
             f"have no order; got {type(descriptions).__name__}."
         )
-    elif n_rows != n_labels:
+    if n_rows != len(target.labels):
         raise ValueError(
-            f"label_descriptions must have one row per label, {n_labels} in all; got "
-            f"{n_rows}. To describe only some labels, pass a dict."
+            f"label_descriptions must have one row per label, {len(target.labels)} in "
+            f"all; got {n_rows}. To describe only some labels, pass a dict."
         )
-    return rows, lengths(rows) > 0

@@ -14,9 +14,9 @@ from .._core.base import BaseClassifier
 from .._core.data import TrainingData
 from .._core.folds import FitContext
 from .._core.warning_log import logged_warnings
-from .._linear.feature_scale import feature_scale
 from .._linear.hinge import RobustHingeClassifier
 from .._linear.softmax import SoftmaxClassifier
+from .._linear.units import feature_scale
 from .._scoring.adapter import adapt
 from .._scoring.scores import Scores
 from .._tree.classifier import LabelTreeClassifier

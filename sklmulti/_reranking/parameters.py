@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from narwhals.dependencies import is_pandas_series
 from sklearn.utils import check_random_state
 
 from .._core.data import TrainingData
@@ -63,7 +64,10 @@ RULES = {
     "label_descriptions": NONE
     | Rule(_are_rows, "a dict by label or a row per label, and not empty"),
     "parents": NONE
-    | Rule(lambda value: isinstance(value, Mapping), "a dict from label to parents"),
+    | Rule(
+        lambda value: isinstance(value, Mapping) or is_pandas_series(value),
+        "a dict from label to parents",
+    ),
     "random_state": RANDOM_STATE,
 }
 
@@ -119,17 +123,22 @@ class NamedEstimatorsMixin:
 
 
 def make_plan(
-    model: Any, raw_X: Any, data: TrainingData, labels: LabelFacts, lineage: Any
+    model: Any,
+    given: Any,
+    raw_X: Any,
+    data: TrainingData,
+    labels: LabelFacts,
+    lineage: Any,
 ) -> Plan:
-    """Resolve the parameters of a reranker, on rows that all have a weight."""
+    """Resolve the parameters of a reranker, with the `given` descriptions."""
     seed = int(check_random_state(model.random_state).randint(2**31 - 1))
     models = list(model.estimators or default_models(data, seed))
     _check_models(model, models, data)
 
     descriptions, described = None, np.zeros(len(labels.names), bool)
-    if model.label_descriptions is not None:
-        rows = description_rows(model, raw_X, data.X)
-        descriptions, described = by_label(model.label_descriptions, rows, data.target)
+    if given is not None:
+        rows = description_rows(model, given, raw_X, data.X)
+        descriptions, described = by_label(given, rows, data.target)
     eligible = (~labels.absent | described) & ~labels.always
     if lineage is not None:
         eligible = (lineage.T @ eligible.astype(np.intp) > 0) & ~labels.always

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from .._linear.feature_scale import MAX_HUGE_COLUMNS
+from .._linear.units import MAX_HUGE_COLUMNS
 from .._utils.compressed import drop_empty_columns, narrow_indices, with_values
 from .._utils.types import Floats, Indices
 from .vectors import unit_rows

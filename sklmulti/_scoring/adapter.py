@@ -30,6 +30,7 @@ class Adapter(ABC):
     absent: Mask | None = None  # the labels that the model cannot predict
     inverse_propensity: Floats | None = None
     unseen_inverse_propensity: float | None = None  # of a label on no training row
+    lineage: sparse.csr_array | None = None  # of each label, if they have a hierarchy
 
     def __init__(self, classifier: Any, X: Any) -> None:
         self.classifier, self.X = classifier, X

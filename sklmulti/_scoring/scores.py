@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -11,7 +12,7 @@ from .._kernels.ranking import top_of_dense, top_of_listed
 from .._utils.compressed import Compressed, compressed, full_rows, with_values
 from .._utils.rows import entry_rows
 from .._utils.targets import indicator
-from .._utils.types import Floats, Indices, Ranking
+from .._utils.types import Floats, Indices, Mask, Ranking
 from .links import HIGHEST, LOWEST, Link, calibrated
 
 
@@ -84,7 +85,11 @@ class Scores(ABC):
         return (self.proba()[:, 1] > threshold).astype(np.intp)
 
     def choose_labels(
-        self, thresholds: Floats | None, min_labels: int, max_labels: int | None
+        self,
+        thresholds: Floats | None,
+        min_labels: int,
+        max_labels: int | None,
+        absent: Mask,
     ) -> sparse.csr_array:
         """Return the labels that pass; a row with too few or too many gets its best."""
         if thresholds is not None:
@@ -93,9 +98,11 @@ class Scores(ABC):
             assert self.own_rule is not None
             Y = self.own_rule()
         Y = indicator(Y.indices, Y.indptr, Y.shape[1])
-        return self._fill_up(
-            Y if max_labels is None else self._trim(Y, max_labels), min_labels
-        )
+        if max_labels is not None:
+            Y = self._trim(Y, max_labels)
+        if min_labels:
+            Y = self._fill_up(Y, min_labels, turned_off(thresholds) | absent)
+        return Y
 
     def _trim(self, Y: sparse.csr_array, max_labels: int) -> sparse.csr_array:
         sizes = np.diff(Y.indptr)
@@ -107,12 +114,17 @@ class Scores(ABC):
         indptr = np.append(0, np.cumsum(np.minimum(sizes, max_labels)))
         return indicator(Y.indices[kept], indptr, Y.shape[1])
 
-    def _fill_up(self, Y: sparse.csr_array, min_labels: int) -> sparse.csr_array:
+    def _fill_up(
+        self, Y: sparse.csr_array, min_labels: int, barred: Mask
+    ) -> sparse.csr_array:
+        allowed = np.flatnonzero(~barred)
+        min_labels = min(min_labels, len(allowed))
         missing = min_labels - np.diff(Y.indptr)
         short = np.flatnonzero(missing > 0)
         if short.size == 0:
             return Y
-        best, _ = self.top_k(min_labels, short)
+        candidates = self.of_labels(allowed) if barred.any() else self
+        best = allowed[candidates.top_k(min_labels, short)[0]]
         rows = np.repeat(short, min_labels)
         new = np.asarray(Y[rows, best.ravel()]).reshape(best.shape) == 0
         new &= np.cumsum(new, axis=1) <= missing[short, None]
@@ -236,6 +248,11 @@ class SparseScores(Scores):
             arrays = passed.data, common[passed.indices], passed.indptr
             found = found + sparse.csr_array(arrays, shape=listed.shape)
         return found
+
+
+def turned_off(thresholds: Floats | None) -> Any:
+    """Mark the labels that a threshold of 1 keeps from ever being predicted."""
+    return thresholds is not None and thresholds >= 1
 
 
 def calibrate_listed(proba: sparse.csr_array, link: Link) -> sparse.csr_array:

@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
 from .._utils.label_weights import check_inverse_propensity
+from .._utils.names import columns_of
 from .._utils.params import BOOLEAN, integer, real
-from .._utils.targets import columns_of
 from .._utils.types import Floats, Indices, Ranking
 from .adapter import Adapter, adapt
 from .scores import Scores
@@ -142,7 +142,7 @@ def _boost(
     adapter: Adapter, exponent: float, factors: ArrayLike | None
 ) -> Floats | None:
     if factors is not None:
-        factors = check_inverse_propensity(factors, len(adapter.labels))
+        factors = check_inverse_propensity(factors, adapter.labels)
     if not exponent:
         return None
     factors = adapter.inverse_propensity if factors is None else factors

@@ -23,7 +23,7 @@ def row_unit(X: Any, weight: Floats) -> float:
     most = weight.sum() / MIN_ROWS
     if most <= 1:
         return weight_unit(weight)
-    lightest = np.bincount(_rank_rows(X), weight).min()
+    lightest = np.bincount(rank_rows(X), weight).min()
     return max(weight_unit(weight), float(min(lightest, most)))
 
 
@@ -35,7 +35,7 @@ def merge_rows(
     A solver that visits rows in turn then takes the same steps for weights and for
     repeated rows, for any scale of X, and for any order of the labels.
     """
-    rank = _rank_rows(X)
+    rank = rank_rows(X)
     order = np.lexsort((Y @ (Y.T @ (weight * np.cos(rank))), rank))
     X, Y, weight = X[order], Y[order], weight[order]
     first = np.append(True, np.diff(rank[order]) != 0)
@@ -47,10 +47,22 @@ def merge_rows(
     return X, Y, weight
 
 
-def _rank_rows(X: Any) -> Indices:
-    """Number the rows by a random projection, which only equal ones should share."""
+def rank_rows(X: Any, any_units: bool = False) -> Indices:
+    """Number the rows by a random projection, which only equal ones should share.
+
+    With `any_units`, which takes one more pass, the numbers depend neither on the units
+    of the columns nor on whether X is sparse.
+    """
     X, _ = drop_empty_columns(X)
-    direction = np.random.RandomState(0).normal(size=X.shape[1])  # a frozen stream
+    size = np.ones(X.shape[1])
+    if any_units and sparse.issparse(X):
+        size[:] = 0
+        np.maximum.at(size, X.indices, np.abs(X.data))
+    elif any_units:
+        size = np.maximum(X.max(axis=0).astype(float), -X.min(axis=0).astype(float))
+    used, direction = size > 1e-200, np.zeros(len(size))
+    # The stream of RandomState is the same under every NumPy.
+    direction[used] = np.random.RandomState(0).normal(size=used.sum()) / size[used]
     # BLAS would round equal rows differently, by their position.
     sums = X @ direction if sparse.issparse(X) else np.einsum("ij,j->i", X, direction)
     return np.unique(sums, return_inverse=True)[1]

@@ -9,12 +9,14 @@ from sklearn.utils import check_random_state
 from .._core.base import BaseClassifier
 from .._core.data import TrainingData
 from .._core.docstrings import with_shared_text
-from .._core.folds import FitContext
+from .._core.folds import FitContext, Folds
 from .._core.warning_log import Log
 from .._linear.base import LINEAR_RULES, convergence_warning, no_weight_warning
 from .._linear.hinge import HINGE_RULES
 from .._linear.penalties import AutoPenalties, check_some_penalty
 from .._linear.problem import weigh_classes
+from .._linear.search import Search, auto_context, probe_like
+from .._linear.units import divide_columns, equalised
 from .._scoring.links import hinge_link
 from .._scoring.scores import Scores
 from .._solvers.hinge.solver import HingeSettings
@@ -29,6 +31,9 @@ from .training import TreeProblem, cluster, train
 # A leaf's models see much the same evidence as those above it, so the probability of
 # reaching it counts with this power. doc/evidence.rst has the trials.
 UPPER_POWER = 0.75
+# A tree of one leaf is solved to this share of `tol`. That takes few more passes, and
+# gains up to two points on tables of few columns.
+FLAT_TOL_SHARE = 0.25
 
 
 @exported_from("sklmulti")
@@ -36,11 +41,12 @@ UPPER_POWER = 0.75
 class LabelTreeClassifier(BaseClassifier):
     """Robust hinge models on trees of related labels, for very many labels.
 
-    Labels are clustered by the rows that they are on. Each node of a tree has a
-    :class:`RobustHingeClassifier` model per child, trained only on the rows that reach
-    the node. A label's probability follows from those on its path, which a beam
-    search finds. The design is Parabel's (Prabhu et al., 2018),
-    with wide nodes as in Bonsai (Khandagale et al., 2020).
+    Labels are clustered by the rows that they are on. Each node of a tree has a linear
+    model per child, with the objective of :class:`RobustHingeClassifier` on the rows
+    that reach the node. It is solved by dual coordinate ascent where that takes few
+    passes, and otherwise by proximal gradient. A label's probability follows from those
+    on its path, which a beam search finds. The design is Parabel's (Prabhu et al.,
+    2018), with wide nodes as in Bonsai (Khandagale et al., 2020).
 
     Read more in the :ref:`user guide <many_labels>`.
 
@@ -52,7 +58,7 @@ class LabelTreeClassifier(BaseClassifier):
     l2 : "auto" or float, default="auto"
         The strength of the L2 penalty.
     $loss
-    pos_weight : None, float, array-like of shape (n_labels,) or str, default=None
+    pos_weight : None, float, array-like of shape (n_labels,), dict or str, default=None
         Weight of a label's positive rows in its leaf; see
         :class:`RobustHingeClassifier`. "balanced" counts the rows of that leaf.
     n_trees : int, default=1
@@ -90,6 +96,8 @@ class LabelTreeClassifier(BaseClassifier):
         The L1 penalty of every model.
     l2_ : ndarray of shape (n_labels,)
         The L2 penalty of each label's own models.
+    $penalty_factor_
+    $solver_
     $attributes
 
     Examples
@@ -106,6 +114,7 @@ class LabelTreeClassifier(BaseClassifier):
         **LINEAR_RULES,
         **HINGE_RULES,
         "alpha": AUTO | real(0),
+        "l2": AUTO | real(0),
         "n_trees": integer(1),
         "beam_size": integer(1),
         "leaf_size": integer(2),
@@ -124,7 +133,7 @@ class LabelTreeClassifier(BaseClassifier):
         beam_size: int = 10,
         leaf_size: int = 200,
         branching: int = 256,
-        threshold: Any = None,
+        threshold: Any = "auto",
         calibrate: Any = "auto",
         cv: Any = 3,
         min_labels: int = 0,
@@ -156,9 +165,29 @@ class LabelTreeClassifier(BaseClassifier):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
+    @property
+    def _is_flat(self) -> bool:
+        """Whether all labels fit in one leaf."""
+        return len(self._labels.varying) <= self.leaf_size
+
+    def _fit(self, data: TrainingData, folds: Folds, context: FitContext) -> Log:
+        if is_auto(self.alpha):
+            # A sample of the labels makes one leaf, which says little of a deeper tree.
+            searches = self._tunes and is_auto(self.l2) and self._is_flat
+            search = (
+                Search(probe_like(self, LabelTreeClassifier), (1.0, 3.0, 1 / 4))
+                if searches
+                else None
+            )
+            context = auto_context(
+                data, folds, context, bool(self.fit_intercept), search
+            )
+        return super()._fit(data, folds, context)
+
     def _fit_model(self, data: TrainingData, context: FitContext) -> Log:
         labels, (n_jobs, verbose) = self._labels, context.workers
-        auto = AutoPenalties.of(data, bool(self.fit_intercept))
+        data, self.penalty_factor_ = equalised(data, context), context.penalty_factor
+        auto = AutoPenalties.of(data, bool(self.fit_intercept), context.strength)
         training = self._problem(data, auto)
         seeds = check_random_state(self.random_state).randint(
             2**31 - 1, size=self.n_trees
@@ -182,8 +211,8 @@ class LabelTreeClassifier(BaseClassifier):
         factors = class_weight[:, 1]
         factors = np.append(1 / factors, factors) if self._labels.binary else factors
         X = sparse.csr_array(data.X, dtype=np.float64)
-        values_per_row = np.average(np.diff(X.indptr), weights=data.weight)
         X, Y, weight = merge_rows(X, data.Y, weighed.weight)
+        tol = float(self.tol) * (FLAT_TOL_SHARE if self._is_flat else 1.0)
         squared = self.loss == "squared_hinge"
         return TreeProblem(
             X,
@@ -191,8 +220,8 @@ class LabelTreeClassifier(BaseClassifier):
             weight,
             None if balanced else factors,
             bool(self.fit_intercept),
-            HingeSettings(squared, float(self.tol), int(self.max_iter)),
-            auto.tree_l1(values_per_row) if is_auto(self.alpha) else float(self.alpha),
+            HingeSettings(squared, tol, int(self.max_iter)),
+            auto.tree_l1() if is_auto(self.alpha) else float(self.alpha),
             auto if is_auto(self.l2) else float(self.l2),
         )
 
@@ -213,6 +242,7 @@ class LabelTreeClassifier(BaseClassifier):
         return rows_per_batch(self._tree.forest.most_listed(int(self.beam_size)))
 
     def _scores(self, X: Any) -> Scores:
+        X = divide_columns(X, self.penalty_factor_)  # the weights are in those units
         return self._tree.scores(X, int(self.beam_size), self._calibration)
 
     def __getstate__(self) -> dict[str, Any]:

@@ -27,6 +27,14 @@ class Target(NamedTuple):
     # The entries that are not known, in the same form. They are 0 in `indicator`.
     unknown: sparse.csr_array | None = None
 
+    def take(self, columns: Any) -> "Target":
+        """Select some labels."""
+        Y, unknown = (
+            None if A is None else A[:, columns].sorted_indices()
+            for A in (self.indicator, self.unknown)
+        )
+        return self._replace(indicator=Y, labels=self.labels[columns], unknown=unknown)
+
     @property
     def is_binary(self) -> bool:
         """Whether it is 1-D, with two classes."""
@@ -47,6 +55,21 @@ def indicator(
     Y.sum_duplicates()
     Y.data[:] = 1  # where a label was repeated
     return Y
+
+
+def reached(A: sparse.csr_array, B: sparse.csr_array) -> sparse.csr_array:
+    """Return the indicator of the non-zeros of `A @ B`, for non-negative matrices."""
+    product = A.astype(bool) @ B.astype(bool)
+    return indicator(product.indices, product.indptr, B.shape[1])
+
+
+def with_ancestors(target: Target, lineage: sparse.csr_array | None) -> Target:
+    """Give each row the labels that `lineage` lists for those that it has."""
+    if lineage is None:
+        return target
+    if n_unknown := len(target.labels) - lineage.shape[0]:  # tags that a model lacks
+        lineage = sparse.block_diag([lineage, sparse.eye(n_unknown)], format="csr")
+    return target._replace(indicator=reached(target.indicator, lineage))
 
 
 def encode_sparse(y: Any, unknown: str) -> Target:

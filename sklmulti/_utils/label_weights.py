@@ -1,20 +1,17 @@
 """How rare each label is, and how much its positive rows weigh."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import NDArray
 from scipy import sparse
 
-from .params import NONE, POSITIVE, one_of, per_label, sequence_of
+from .names import per_label
+from .params import NONE, POSITIVE, for_labels, one_of
 from .types import Floats
 
-POS_WEIGHT = (
-    NONE
-    | one_of("balanced", "propensity", "unbiased")
-    | POSITIVE
-    | sequence_of(POSITIVE)
-)
+POS_WEIGHT = NONE | one_of("balanced", "propensity", "unbiased") | for_labels(POSITIVE)
 
 
 def weight_unit(weight: Floats) -> float:
@@ -35,19 +32,15 @@ def propensity_factors(
 
 
 def positive_weights(
-    pos_weight: Any,
+    rule: str,
     Y: sparse.csr_array,
     weight: Floats,
     unknown: sparse.csr_array | None = None,
 ) -> Floats:
-    """Resolve a `pos_weight` parameter into one factor per column of Y."""
-    if not isinstance(pos_weight, str):
-        return per_label(
-            "pos_weight", 1.0 if pos_weight is None else pos_weight, Y.shape[1]
-        )
+    """Return the factor that a named `pos_weight` gives to each column of Y."""
     weight = weight / weight_unit(weight)
     total = weight.sum() - (0.0 if unknown is None else weight @ unknown)
-    return weights_by_count(pos_weight, Y.T @ weight, total)
+    return weights_by_count(rule, Y.T @ weight, total)
 
 
 def weights_by_count(rule: str, counts: Floats, total: float | Floats) -> Floats:
@@ -59,14 +52,13 @@ def weights_by_count(rule: str, counts: Floats, total: float | Floats) -> Floats
     return inverse if rule == "propensity" else 2 * inverse - 1
 
 
-def check_inverse_propensity(factors: ArrayLike, n_labels: int) -> Floats:
+def check_inverse_propensity(factors: Any, labels: NDArray[Any]) -> Floats:
     """Return one finite, positive factor per label."""
-    checked = np.asarray(factors, dtype=np.float64)
-    if checked.shape != (n_labels,):
+    if not (np.ndim(factors) or isinstance(factors, Mapping)):
         raise ValueError(
-            f"inverse_propensity must hold one value per label, {n_labels} in all; "
-            f"got shape {checked.shape}."
+            f"inverse_propensity must hold one value per label; got {factors}."
         )
+    checked = per_label("inverse_propensity", factors, labels)
     if not (valid := np.isfinite(checked) & (checked > 0)).all():
         raise ValueError(
             f"inverse_propensity must be finite and positive; got {checked[~valid][0]}."

@@ -3,13 +3,11 @@
 import math
 import reprlib
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
-
-from .types import Floats
 
 
 @dataclass(frozen=True)
@@ -77,25 +75,15 @@ def sequence_of(item: Rule) -> Rule:
     return Rule(accepts, f"a sequence, each item {item.allowed}")
 
 
-def mapping_to(item: Rule) -> Rule:
-    """A dict whose values pass a rule."""
-    return Rule(
+def for_labels(item: Rule) -> Rule:
+    """One number that passes a rule, one for each label, or some by name."""
+    by_name = Rule(
         lambda value: (
             isinstance(value, Mapping) and all(map(item.accepts, value.values()))
         ),
-        f"a dict, each value {item.allowed}",
+        "a dict of those by label",
     )
-
-
-def per_label(name: str, value: Any, n_labels: int) -> Floats:
-    """Turn one number, or one for each label, into a new array of the latter."""
-    values = np.asarray(value, dtype=np.float64)
-    if values.ndim and len(values) != n_labels:
-        raise ValueError(
-            f"{name} must hold one value per label, {n_labels} in all; "
-            f"got {len(values)}."
-        )
-    return np.full(n_labels, values)
+    return item | replace(sequence_of(item), allowed="a sequence of those") | by_name
 
 
 def is_auto(value: Any) -> bool:

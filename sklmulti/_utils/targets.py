@@ -1,6 +1,5 @@
 """Convert any y to a sparse indicator, and predictions back to the form of y."""
 
-from collections.abc import Iterable
 from itertools import chain, filterfalse, pairwise
 from numbers import Integral, Real
 from typing import Any
@@ -15,8 +14,8 @@ from sklearn.utils.multiclass import check_classification_targets
 from .frames import as_frame, is_missing
 from .indicators import Target, encode_dense, encode_frame, encode_sparse, indicator
 from .lookalikes import check_not_joined, refuse_truth_words
+from .names import are_positions, columns_of
 from .rows import entry_rows
-from .types import Indices
 from .validation import check_memory
 
 _COLLECTIONS = (set, frozenset, list, tuple, np.ndarray)
@@ -79,12 +78,21 @@ def aligned_target(
             + " To read strings as tags, use sklmulti.datasets.parse_tags." * strings
         )
     if target.kind not in ("classes", "tags"):
+        names = target.labels.tolist()
+        # A model that was fitted on a bare matrix has no names to match.
+        unnamed = are_positions(labels.tolist(), target.labels) and isinstance(
+            names[0], str
+        )
+        is_named = as_frame(y) is not None and not (
+            unnamed or are_positions(names, labels)
+        )
+        if is_named:
+            columns_of(names, labels, "y")
         if Y.shape[1] != len(labels):
             raise ValueError(
                 f"y has {Y.shape[1]} labels, and the model has {len(labels)}."
             )
-        # Only the model's own names say anything about the order of the columns.
-        if as_frame(y) is None or set(target.labels) != set(labels):
+        if not is_named:
             return target._replace(labels=labels)
     if Y.nnz and isinstance(target.labels[0], str) != isinstance(labels[0], str):
         raise ValueError(
@@ -104,18 +112,6 @@ def aligned_target(
         labels = np.concatenate([labels, target.labels[unseen]])
     gaps = None if target.unknown is None else move(target.unknown)
     return target._replace(indicator=move(Y), labels=labels, unknown=gaps)
-
-
-def columns_of(names: Iterable[Any], labels: NDArray[Any], argument: str) -> Indices:
-    """Return the columns of the labels that an argument names."""
-    column_of = {label: j for j, label in enumerate(labels.tolist())}
-    try:
-        return np.array([column_of[name] for name in names], dtype=np.intp)
-    except KeyError as error:
-        raise ValueError(
-            f"{argument} names the unknown label {error}. There are {len(labels)} "
-            f"labels, such as {labels.tolist()[0]!r}."
-        ) from None
 
 
 def decode_target(target: Target) -> Any:

@@ -19,6 +19,7 @@ from .._scoring.links import (
     SOFTMAX,
     Calibration,
 )
+from .._scoring.scores import turned_off
 from .._utils.types import Floats
 from ._graph import Graph, Value
 
@@ -123,7 +124,9 @@ def add_labels(g: Graph, view: LinearView, margins: Value, proba: Value) -> Valu
         chosen = g.Greater(proba, np.asarray(cuts, np.float64))
     if most is not None and most < len(model.labels_):
         chosen = g.And(chosen, _best(g, g.Where(chosen, margins, -np.inf), most))
-    if least:
+    barred = turned_off(cuts) | view.labels.absent
+    if least := min(least, int(np.count_nonzero(~barred))):
+        margins = g.Where(barred, -np.inf, margins) if barred.any() else margins
         chosen = g.Or(chosen, _best(g, g.Where(chosen, np.inf, margins), least))
     return g.cast(chosen, np.int64)
 

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 from sklearn.metrics import fbeta_score
 
 from .._scoring.adapter import adapt
+from .._utils.indicators import with_ancestors
 from .._utils.params import POSITIVE, one_of
 from .._utils.public import exported_from
 from .._utils.targets import aligned_target, encode_target
@@ -53,8 +54,10 @@ class F1Scorer(Scorer):
         self, estimator: Any, X: Any, y: Any, sample_weight: ArrayLike | None = None
     ) -> float:
         """Return the F-score of a fitted estimator on rows X with the labels y."""
-        output = adapt(estimator, X).predict(encode_target(y, unknown="ignore"))
+        adapter = adapt(estimator, X)
+        output = adapter.predict(encode_target(y, unknown="ignore"))
         target = aligned_target(y, output.labels, output.kind, unknown="ignore")
+        target = with_ancestors(target, adapter.lineage)
         true, predicted, kind = target.indicator, output.indicator, output.kind
         indicators = overlap(true, predicted, target.unknown)
         weight = check_sample_weight(sample_weight, true.shape[0])

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
+from .._utils.names import columns_of
 from .._utils.params import NONE, integer
 from .._utils.rows import entry_rows
 from .._utils.targets import align_target, encode_target
@@ -20,7 +21,7 @@ class Hits(NamedTuple):
     top: NDArray[np.int64]  # (n_samples, k) columns of Y
     found: Mask  # whether each of those is true
     weight: Floats
-    n_known: int | None  # the model's labels, if the arguments tell their number
+    labels: NDArray[Any] | None  # the model's, if the arguments tell them
 
 
 def find_hits(
@@ -43,7 +44,7 @@ def find_hits(
             "k must be None or an integer from 1 to the columns of top_indices, "
             f"{top.shape[1]}; got {k!r}."
         )
-    Y, top, n_known = _common_columns(Y_true, top[:, :k], labels)
+    Y, top, known = _common_columns(Y_true, top[:, :k], labels)
     check_same_length("Y_true and top_indices", Y.shape[0], len(top))
     if (repeats := (np.diff(np.sort(top), axis=1) == 0).any(axis=1)).any():
         raise ValueError(f"Row {repeats.argmax()} of top_indices repeats a label.")
@@ -51,7 +52,7 @@ def find_hits(
     cells = np.append(entry_rows(Y) * Y.shape[1] + Y.indices, np.iinfo(np.int64).max)
     ranked = np.arange(len(top))[:, None] * Y.shape[1] + top
     found = cells[np.searchsorted(cells, ranked)] == ranked
-    return Hits(Y, top, found, check_sample_weight(sample_weight, len(top)), n_known)
+    return Hits(Y, top, found, check_sample_weight(sample_weight, len(top)), known)
 
 
 def dcg_discounts(hits: Hits) -> tuple[Floats, Floats]:
@@ -64,7 +65,7 @@ def dcg_discounts(hits: Hits) -> tuple[Floats, Floats]:
 
 def _common_columns(
     Y_true: Any, top: NDArray[Any], labels: ArrayLike | None
-) -> tuple[sparse.csr_array, NDArray[np.int64], int | None]:
+) -> tuple[sparse.csr_array, NDArray[np.int64], NDArray[Any] | None]:
     """Return the truth and the ranking in the same columns."""
     target = encode_target(Y_true, unknown="ignore")
     if target.unknown is not None:
@@ -99,14 +100,10 @@ def _common_columns(
             "labels=model.labels_, or call predict_top_k with names=True."
         )
     if by_name:
-        column_of = {name: j for j, name in enumerate(names.tolist())}
-        try:
-            top = np.array([[column_of[name] for name in row] for row in top.tolist()])
-        except KeyError as error:
-            raise ValueError(f"top_indices holds the unknown label {error}.") from None
+        top = columns_of(top.ravel().tolist(), names, "top_indices").reshape(top.shape)
     if (outside := (top < 0) | (top >= len(names))).any():
         raise ValueError(
             f"top_indices must be from 0 to {len(names) - 1}, as there are "
             f"{len(names)} labels; got {top[outside][0]}."
         )
-    return align_target(Y_true, names, target.kind), top.astype(np.int64), len(names)
+    return align_target(Y_true, names, target.kind), top.astype(np.int64), names

@@ -153,10 +153,10 @@ def _share_of_best(
 
 
 def _label_gains(hits: Hits, factors: ArrayLike) -> Floats:
-    if hits.n_known is None:
+    if hits.labels is None:
         raise ValueError(
             "With tags or classes, pass labels=model.labels_ to say which label each "
             "value of inverse_propensity belongs to."
         )
-    gains = check_inverse_propensity(factors, hits.n_known)
+    gains = check_inverse_propensity(factors, hits.labels)
     return np.append(gains, np.full(hits.Y.shape[1] - len(gains), gains.max()))

@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .._utils.frames import as_frame
+from .._utils.names import columns_of
 from .._utils.public import exported_from
-from .._utils.targets import Target, aligned_target, columns_of, encode_target
+from .._utils.targets import Target, aligned_target, encode_target
 from .._utils.validation import check_sample_weight
 from ._counts import Counts, overlap, ratio
 

@@ -81,9 +81,7 @@ class TopKScorer(Scorer):
     def _factors(self, adapter: Adapter) -> tuple[Floats, float]:
         """Return the inverse propensities of the model's labels, and of any other."""
         if self.inverse_propensity is not None:
-            given = check_inverse_propensity(
-                self.inverse_propensity, len(adapter.labels)
-            )
+            given = check_inverse_propensity(self.inverse_propensity, adapter.labels)
             return given, given.max()
         known, unseen = adapter.inverse_propensity, adapter.unseen_inverse_propensity
         if known is None or unseen is None:

@@ -18,6 +18,8 @@ from ._smoothing import SmoothedCounts
 
 # A label with few positives pools them with this many, spread as those of all labels.
 RECALL_PRIOR_POSITIVES = 5.0
+# A precision that leaves less recall than this gets a warning.
+MIN_USEFUL_RECALL = 0.05
 
 
 @dataclass(frozen=True)
@@ -34,8 +36,9 @@ class _AtLeast(Goal):
 class PrecisionAtLeast(_AtLeast):
     """The goal of the most recall at a given precision.
 
-    What cannot reach that precision on the validation rows is never predicted. On new
-    rows the precision varies around the value, above all if few labels are predicted.
+    What cannot reach that precision on the validation rows is not predicted, and there
+    is a warning if that leaves a recall under 5%. On new rows the precision varies
+    around the value, above all if few labels are predicted.
 
     Read more in the :ref:`user guide <thresholds>`.
 
@@ -57,6 +60,17 @@ class PrecisionAtLeast(_AtLeast):
     _without_evidence = 1.0
 
     def _choose_bins(self, counts: BinnedCounts) -> Indices:
+        bins = self._lowest_precise_bins(counts)
+        if (recall := counts.recall_from(bins)) < MIN_USEFUL_RECALL:
+            warnings.warn(
+                f"{self!r} leaves a recall of only {recall:.1%} on the validation "
+                "rows, so few labels will be predicted, and how many is a matter of "
+                "chance. Lower the value.",
+                stacklevel=2,
+            )
+        return bins
+
+    def _lowest_precise_bins(self, counts: BinnedCounts) -> Indices:
         bins = np.full(len(counts.true), N_BINS)
         if self.average == "micro" or len(bins) == 1:
             listed, right = (

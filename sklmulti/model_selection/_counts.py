@@ -51,6 +51,10 @@ class BinnedCounts:
         """Return `right` without the bins that `listed` lacks."""
         return _from_floor(self.right, self.floor)
 
+    def recall_from(self, bins: Indices) -> float:
+        """Return the share of all positives that are in each label's bin or above."""
+        return float(_from_floor(self.right, bins).sum() / self.true.sum())
+
     def mean_average_precision(self) -> float:
         """Return the mean over the labels that have a positive; a bin is a tie."""
         right = self.kept_right()

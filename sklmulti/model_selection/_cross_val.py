@@ -12,11 +12,13 @@ from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
 from .._scoring.adapter import adapt
+from .._utils.names import columns_of
 from .._utils.params import CV
 from .._utils.rows import count_rows, take_rows
-from .._utils.targets import columns_of, decode_target, encode_target
+from .._utils.targets import decode_target, encode_target
 from .._utils.types import Floats
 from .._utils.validation import check_memory, check_same_length
+from ._distinct import DistinctRows
 from ._folds import naming_fold, split_rows, uses_groups
 from ._groups import check_groups
 from ._split import Split
@@ -43,7 +45,7 @@ def cross_val_proba(
         entries if the estimator takes them.
     cv : int, splitter or list of splits, default=3
         Splits that test each row exactly once. An int is a number of stratified folds,
-        which are the same on every run.
+        which are the same on every run. Without `groups`, copies of a row share one.
     groups : array-like of shape (n_samples,), default=None
         The rows of a group stay in one fold. An estimator that makes folds of its own
         gets the groups too.
@@ -73,7 +75,8 @@ def cross_val_proba(
     advice = "Loop over the folds, and call predict_top_k on each."
     check_memory(target.indicator.shape, 8, "cross_val_proba", advice)
     groups = None if groups is None else check_groups(groups, n_samples)
-    splits = split_rows(cv, X, target, groups, np.ones(n_samples, bool))
+    distinct = DistinctRows.of(X, target.indicator, np.ones(n_samples))
+    splits = split_rows(cv, X, target, groups, distinct.apart(target.indicator))
     _check_partition(splits, n_samples)
     if target.kind == "tags":  # some rows of integer tags might look like a matrix
         y = [set(tags) for tags in decode_target(target)]

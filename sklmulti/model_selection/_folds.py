@@ -5,26 +5,33 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 from sklearn.model_selection import check_cv
 from sklearn.utils.metadata_routing import get_routing_for_object
 
 from .._utils.errors import errors_naming
 from .._utils.targets import Target
-from .._utils.types import Indices, Mask
+from .._utils.types import Indices
+from ._distinct import DistinctRows, labels_of_sets
 from ._groups import MultilabelStratifiedGroupKFold
-from ._split import MultilabelStratifiedKFold, Split
+from ._split import Split
 
 # The default `cv` makes fewer folds if there are fewer rows or groups than this.
 DEFAULT_FOLDS = 3
 
 
 def split_rows(
-    cv: Any, X: Any, target: Target, groups: NDArray[Any] | None, used: Mask
+    cv: Any, X: Any, target: Target, groups: NDArray[Any] | None, distinct: DistinctRows
 ) -> list[Split]:
-    """Return (train, test) indices of the rows that are `used`; none for one row."""
-    Y = target.indicator
+    """Return (train, test) indices of the rows that have a weight; none for one row."""
+    Y, used = target.indicator, distinct.number >= 0
     if isinstance(cv, int | np.integer):
-        return _stratified(int(cv), Y, groups, np.flatnonzero(used))
+        rows = np.flatnonzero(used)
+        if groups is None:
+            return _split_distinct(int(cv), rows, distinct)
+        return _split_groups(
+            int(cv), rows, distinct.number[rows], Y[rows], groups[rows]
+        )
 
     y = Y.indices if target.kind == "classes" else Y
     given = {} if groups is None else {"groups": groups}
@@ -58,22 +65,37 @@ def uses_groups(cv: Any) -> bool:
     return bool(get_routing_for_object(cv).consumes("split", ["groups"]))
 
 
-def _stratified(
-    cv: int, Y: Any, groups: NDArray[Any] | None, rows: Indices
+def _split_distinct(cv: int, rows: Indices, distinct: DistinctRows) -> list[Split]:
+    """Keep equal rows together. Those that new data will repeat are never withheld."""
+    if cv > max(len(rows), DEFAULT_FOLDS):
+        raise ValueError(f"cv={cv} needs as many rows; got n_samples={len(rows)}.")
+    number, Y = distinct.number[rows], distinct.Y
+    stays = distinct.recurs[number]
+    if Y.shape[0] == 1:
+        return [(rows, rows)] if stays.all() else []
+    tests = (
+        np.isin(number, test) for test in _test_parts(cv, Y, np.arange(Y.shape[0]))
+    )
+    return [(rows[stays | ~test], rows[test]) for test in tests]
+
+
+def _split_groups(
+    cv: int, rows: Indices, number: Indices, Y: sparse.csr_array, groups: NDArray[Any]
 ) -> list[Split]:
-    if groups is None:
-        splitter, n_parts = MultilabelStratifiedKFold, len(rows)
-        if cv > max(n_parts, DEFAULT_FOLDS):
-            raise ValueError(f"cv={cv} needs as many rows; got n_samples={n_parts}.")
-    else:
-        names, groups = np.unique(groups[rows], return_inverse=True)
-        splitter, n_parts = MultilabelStratifiedGroupKFold, len(names)
-        if cv > max(n_parts, DEFAULT_FOLDS) or n_parts == 1:
-            raise ValueError(f"cv={cv} needs as many groups; got {n_parts}.")
-    if n_parts == 1:
-        return []
-    folds = splitter(min(cv, n_parts), shuffle=True, random_state=0)
-    return [(rows[a], rows[b]) for a, b in folds.split(rows, Y[rows], groups)]
+    """Keep groups together. The equal rows of a group count as one."""
+    names, groups = np.unique(groups, return_inverse=True)
+    if cv > max(len(names), DEFAULT_FOLDS) or len(names) == 1:
+        raise ValueError(f"cv={cv} needs as many groups; got {len(names)}.")
+    keys = groups * (number.max() + 1) + number
+    _, first, sets = np.unique(keys, return_index=True, return_inverse=True)
+    parts = _test_parts(cv, labels_of_sets(Y, sets), groups[first])
+    return [(rows[~test], rows[test]) for test in (np.isin(sets, p) for p in parts)]
+
+
+def _test_parts(cv: int, Y: sparse.csr_array, groups: Indices) -> list[Indices]:
+    n_folds = min(cv, groups.max() + 1)
+    splitter = MultilabelStratifiedGroupKFold(n_folds, shuffle=True, random_state=0)
+    return [test for _, test in splitter.split(None, Y, groups)]
 
 
 def _row_indices(rows: Any, n_samples: int) -> Indices:

@@ -124,8 +124,9 @@ def _best_for_rows(
     return bins
 
 
+BOTH_F1 = BothF1()
 _SHORT_NAMES: dict[str, Goal] = {
-    "auto": BothF1(),
+    "auto": BOTH_F1,
     **{f"f1_{name}": FScore(1.0, name) for name in ("micro", "macro", "samples")},
 }
 GOAL = one_of(*_SHORT_NAMES) | Rule(
@@ -136,5 +137,5 @@ GOAL = one_of(*_SHORT_NAMES) | Rule(
 def as_goal(value: Any) -> Goal | None:
     """Return the goal that a parameter names, or None if it is something else."""
     if isinstance(value, str):
-        return _SHORT_NAMES[value]
+        return _SHORT_NAMES.get(value)
     return value if isinstance(value, Goal) else None

@@ -9,7 +9,9 @@ from sklearn.utils import check_array
 
 from .._scoring.adapter import parts_of
 from .._scoring.scores import DenseScores, SparseScores
+from .._utils.frames import as_frame, column_names
 from .._utils.label_weights import weight_unit
+from .._utils.names import are_positions
 from .._utils.rows import row_batches, rows_per_batch
 from .._utils.targets import aligned_target, encode_target
 from .._utils.types import Floats
@@ -46,8 +48,8 @@ def tune_thresholds(
         :class:`PrecisionAtLeast` and :class:`RecallAtLeast`. For two classes, a goal is
         about the second.
     labels : array-like of shape (n_labels,), default=None
-        The tag or class of each column of `proba`; by default those of `Y_true`,
-        sorted. Other tags are left out.
+        The tag or class of each column of `proba`; by default its column names, or else
+        those of `Y_true`, sorted. Other tags are left out.
     sample_weight : array-like of shape (n_samples,), default=None
         A weight of 2 repeats a row, and one of 0 drops it.
 
@@ -65,6 +67,9 @@ def tune_thresholds(
     [[1, 0], [1, 1], [0, 1], [0, 0]]
     """
     GOAL.check("goal", goal)
+    if labels is None and (frame := as_frame(proba)) is not None and frame.shape[1] > 1:
+        names = column_names(frame)
+        labels = None if are_positions(names.tolist(), names[:0]) else names
     Y, unknown, proba = _common_shape(Y_true, _check_proba(proba), labels)
     weight = check_sample_weight(sample_weight, Y.shape[0])
     if not weight.all():

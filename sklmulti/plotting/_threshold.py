@@ -10,9 +10,10 @@ from scipy import sparse
 
 from .._scoring.adapter import Adapter
 from .._scoring.scores import Scores, SparseScores
+from .._utils.names import columns_of
 from .._utils.public import exported_from
 from .._utils.rows import row_batches, rows_per_batch
-from .._utils.targets import Target, columns_of
+from .._utils.targets import Target
 from .._utils.types import Floats
 from .._utils.validation import check_sample_weight
 from ..metrics._counts import Counts, ratio

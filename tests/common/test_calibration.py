@@ -100,6 +100,9 @@ def test_auto_follows_the_threshold(tagger, small):
 
     own, calibrated = (proba(threshold=0.4, calibrate=c) for c in (False, True))
     assert not np.allclose(own, calibrated)
-    assert_array_equal(proba(threshold=0.4), own)
+    over_the_default_base = "estimator" in tagger.get_params()
+    assert_array_equal(
+        proba(threshold=0.4), calibrated if over_the_default_base else own
+    )
     assert_array_equal(proba(threshold="f1_macro"), calibrated)
     assert_array_equal(proba(threshold="f1_macro", calibrate=False), own)

@@ -70,7 +70,7 @@ def test_labels_that_never_vary(tagger, small, threshold, recwarn):
     X = sparse.vstack([X, -1000 * X, 1000 * X])
     predicted, proba = tagger.predict(X), tagger.predict_proba(X)
     assert not predicted[:, 0].any()
-    assert predicted[:, -1].all()
+    assert (predicted[:, -1] == (threshold != 1)).all()  # 1 turns any label off
     assert ((proba > 0) & (proba < 1)).all()
     for boost in (0, 1):
         assert (predict_top_k(tagger, X, 5, tail_boost=boost)[0][:, -1] == 0).all()
@@ -123,6 +123,8 @@ def test_thresholds_come_from_rows_the_model_did_not_see(single_tagger, small):
     single_tagger.set_params(calibrate=False)
     if "alphas" in single_tagger.get_params():
         single_tagger.set_params(alphas=[0.5])
+    if single_tagger.get_params().get("l2", 0) is None:  # a search sees other rows
+        single_tagger.set_params(l2=0)
     model = (
         clone(single_tagger).set_params(threshold=None).fit(X[~held_out], Y[~held_out])
     )

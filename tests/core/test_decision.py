@@ -51,6 +51,12 @@ def test_a_new_goal_fits_nothing(echo, drawn):
 def test_thresholds_by_name(echo, drawn):
     X, Y = drawn
     model = echo({"a": 0.2, "d": 0.9}).fit(X, pd.DataFrame(Y, columns=NAMES))
+    tuned = echo().fit(X, Y)
+    assert_array_equal(model.predict_proba(X), tuned.predict_proba(X))
+    assert_array_equal(model.thresholds_[[1, 4]], [0.9, 0.2])
+    assert_array_equal(model.thresholds_[[0, 2, 3]], tuned.thresholds_[[0, 2, 3]])
+    model = echo(None).fit(X, pd.DataFrame(Y, columns=NAMES))
+    model.set_params(threshold={"a": 0.2, "d": 0.9})  # it has no validation counts
     assert_array_equal(model.predict(X), X > [0.5, 0.9, 0.5, 0.5, 0.2])
     model.threshold = pd.Series({"a": 0.1, "b": 0.2, "c": 0.3, "d": 0.4, "e": 0.6})
     assert_array_equal(model.thresholds_, [0.6, 0.4, 0.3, 0.2, 0.1])

@@ -67,13 +67,22 @@ def test_groups_are_routed(echo, drawn):
     assert echo.trained_on[-1].groups is None
 
 
-def test_copies_of_a_row_no_longer_fool_a_goal():
+def test_copies_of_a_row_do_not_fool_a_goal():
     rng = np.random.default_rng(0)
     X, Y = rng.random((200, 3)), rng.random((200, 2)) < 0.2  # nothing to be learnt
     copies, new = np.arange(200).repeat(4), rng.random((100, 3))
+    near = X[copies] + 1e-6 * rng.random((800, 3))
     model = OneVsAllClassifier(KNeighborsClassifier(1), threshold=PrecisionAtLeast(0.8))
-    assert model.fit(X[copies], Y[copies]).predict(new).any()
-    assert not model.fit(X[copies], Y[copies], groups=copies).predict(new).any()
+    assert model.fit(near, Y[copies]).predict(new).any()
+    # Equal rows need no groups, and are found even in different ones.
+    for rows, groups in (
+        (near, copies),
+        (X[copies], None),
+        (X[copies], np.arange(800) // 3),
+    ):
+        with pytest.warns(UserWarning, match="leaves a recall of only 0.0%"):
+            model.fit(rows, Y[copies], groups=groups)
+        assert not model.predict(new).any()
 
 
 @pytest.mark.filterwarnings("ignore:The groups parameter is ignored")

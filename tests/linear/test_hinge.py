@@ -23,7 +23,7 @@ def objective(model, X, y, cost):
     w, b = model.coef_.toarray()[0], model.intercept_[0]
     slack = np.maximum(0, 1 - (2 * y - 1) * (X @ w + b))
     loss = cost @ slack ** (1 if model.loss == "hinge" else 2)
-    return loss + model.alpha * np.abs(w).sum() + model.l2 * (w @ w) / 2
+    return loss + model.alpha * np.abs(w).sum() + (model.l2 or 0) * (w @ w) / 2
 
 
 def optimum(model, X, y, cost):
@@ -41,8 +41,8 @@ def optimum(model, X, y, cost):
 
     def value_and_gradient(v):
         w, slack = v[:d] - v[d:-1], np.maximum(0, 1 - A @ v)
-        value = cost @ slack**2 + linear @ v + model.l2 * (w @ w) / 2
-        ridge = model.l2 * np.concatenate([w, -w, [0]])
+        value = cost @ slack**2 + linear @ v + (model.l2 or 0) * (w @ w) / 2
+        ridge = (model.l2 or 0) * np.concatenate([w, -w, [0]])
         return value, linear + ridge - 2 * A.T @ (cost * slack)
 
     options = {"ftol": 1e-15, "gtol": 1e-10, "maxiter": 10**4, "maxcor": 50}
@@ -244,7 +244,7 @@ def test_one_alpha_per_label(small):
 
 
 def test_auto_is_the_number_that_it_reports(small):
-    auto = RobustHingeClassifier().fit(*small)
+    auto = RobustHingeClassifier(l2=0).fit(*small)
     assert (np.diff(auto.alpha_) < 0).all()  # the labels get rarer
     assert (RobustHingeClassifier(auto.alpha_).fit(*small).coef_ != auto.coef_).nnz == 0
 

@@ -18,7 +18,7 @@ from sklmulti._utils import validation
 def test_classes_match_logistic_regression(container, fit_intercept, rows):
     X, y = (part[rows] for part in load_iris(return_X_y=True))
     weight = np.random.default_rng(0).uniform(0.1, 3, len(y))
-    model = SoftmaxClassifier(2, fit_intercept=fit_intercept, tol=1e-18)
+    model = SoftmaxClassifier(2, threshold=None, fit_intercept=fit_intercept, tol=1e-18)
     model.fit(container(X), y, weight)
     expected = LogisticRegression(
         C=1 / 2, fit_intercept=fit_intercept, solver="newton-cg", tol=1e-10
@@ -66,7 +66,7 @@ def test_memory_does_not_grow_with_rows_times_labels():
     X = np.random.default_rng(0).normal(size=(n_rows, 2))
     tracemalloc.start()
     try:
-        SoftmaxClassifier(tol=1e-2).fit(X, y)
+        SoftmaxClassifier(tol=1e-2, threshold=None).fit(X, y)
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()

@@ -17,7 +17,7 @@ from sklmulti import (
 )
 
 MODELS = [
-    RobustHingeClassifier(tol=1e-9),
+    RobustHingeClassifier(l2=0, tol=1e-9),
     RobustHingeClassifier(l2="auto", pos_weight="propensity", tol=1e-9),
     RobustHingeClassifier(1, l2=1, loss="hinge", pos_weight="balanced", tol=1e-9),
     RobustHingeClassifierCV([0.5], tol=1e-9),

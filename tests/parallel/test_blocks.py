@@ -137,9 +137,9 @@ def test_only_small_folds_are_fitted_beside_the_final_model(limit, beside, monke
             return super()._fit_model(data, context)
 
     X, Y = make_multilabel_classification(random_state=0)
-    proba = Recording(n_jobs=2).fit(X, Y).predict_proba(X)
+    proba = Recording(l2=0, n_jobs=2).fit(X, Y).predict_proba(X)
     assert threads.count(threading.get_ident()) == (1 if beside else 4)
-    assert_array_equal(proba, RobustHingeClassifier().fit(X, Y).predict_proba(X))
+    assert_array_equal(proba, RobustHingeClassifier(l2=0).fit(X, Y).predict_proba(X))
 
 
 @pytest.mark.parametrize("config", [{"prefer": "threads"}, {"require": "sharedmem"}])

@@ -82,7 +82,7 @@ def test_swapping_two_classes_mirrors_the_probabilities():
 
 
 def test_linear_sub_models_are_not_called_to_predict(monkeypatch):
-    model = OneVsAllClassifier().fit(X, Y)
+    model = OneVsAllClassifier(calibrate=False).fit(X, Y)
     expected = np.column_stack([m.predict(X) for m in model.estimators_])
     for name in ("predict", "predict_proba", "decision_function"):
         monkeypatch.setattr(LogisticRegression, name, None)
@@ -123,7 +123,7 @@ def test_300_labels_of_int8_keep_their_order():
 
 
 def test_every_class_very_unlikely():
-    model = OneVsAllClassifier().fit(*load_iris(return_X_y=True))
+    model = OneVsAllClassifier(calibrate=False).fit(*load_iris(return_X_y=True))
     coef = np.vstack([m.coef_ for m in model.estimators_])
     intercept = np.hstack([m.intercept_ for m in model.estimators_])
     scores = np.array([[-1002.0, -1000, -1001], [900, 1000, 950]])

@@ -248,7 +248,8 @@ def test_the_powerset_uses_the_softmax(n_sets):
     model = LabelPowersetClassifier().fit(X, classes)
     expected = SoftmaxClassifier().fit(X, classes).predict_proba(X)
     assert_allclose(model.predict_proba(X), expected)
-    assert_allclose(model.estimator_.predict_proba(X), expected)
+    uncalibrated = SoftmaxClassifier(threshold=None).fit(X, classes).predict_proba(X)
+    assert_allclose(model.estimator_.predict_proba(X), uncalibrated)
 
     fitted = model.set_params(estimator__C=2).fit(X, classes).estimator_
     direct = LogisticRegression(C=2, tol=1e-10, max_iter=1000).fit(X, classes)

@@ -135,7 +135,7 @@ def test_bad_descriptions_are_refused(small, descriptions, message):
     ("descriptions", "message"),
     [
         ({3: "three"}, "names the label 3, and y has labels like 'bread'"),
-        ({"bread": None}, "must be like a row of X"),
+        ({"bread": 3.5}, "must be like a row of X"),
         (list(NAMES), "must be a dict for a target of tags"),
     ],
 )

@@ -16,7 +16,7 @@ LINKS = [(1, 0), (2, 0), (3, 1), (4, 1), (5, 2), (6, 3), (6, 5)]
 
 
 def test_reconcile_on_paper():
-    lineage = lineages({"c": "b", "b": "a"}, np.array(list("abc")))
+    lineage = lineages(sparse.csr_array(np.eye(3, k=-1)))
     proba = reconcile(sparse.csr_array([[0.2, 0, 0.6], [0.9, 0.5, 0]]), lineage)
     assert_allclose(proba.toarray(), [[0.4, 0.4, 0.4], [0.9, 0.5, 0]], atol=1e-7)
 
@@ -25,7 +25,7 @@ def test_reconcile_on_paper():
 def test_reconcile_any_graph(seed):
     rng = np.random.default_rng(seed)
     links = np.tril(rng.random((8, 8)) < 0.25, -1)
-    lineage = lineages(dict(enumerate(map(np.flatnonzero, links))), np.arange(8))
+    lineage = lineages(sparse.csr_array(links))
     reach = np.linalg.matrix_power(links + np.eye(8), 8) > 0
     assert_array_equal(lineage.toarray(), reach)
 
@@ -50,7 +50,7 @@ def test_no_decision_leaves_an_orphan(small, n_candidates):
     assert (predict_top_k(model, X, 1)[0] == 0).all()
     for rule in (
         {},
-        {"threshold": [1, 1, 1, 1, 0.05, 1, 0.05]},
+        {"threshold": [0.999, 0.999, 0.999, 0.999, 0.05, 0.999, 0.05]},
         {"max_labels": 3},
         {"min_labels": 6, "max_labels": None},
     ):
@@ -74,7 +74,7 @@ def test_a_root_that_is_on_every_row(small):
         ({1: 2, 2: 3, 3: 1, 4: 1}, "cycle, . > . > . > ."),
         ({1: 1}, "cycle, 1 > 1"),
         ({1: "food"}, "parents names the unknown label 'food'"),
-        ({9: 1}, "parents names the unknown label 9"),
+        ({9: 8}, "parents names the unknown label 9"),
         ({1: [[0]]}, r"parents must map .* got \[\[0\]\]"),
     ],
 )

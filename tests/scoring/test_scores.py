@@ -37,8 +37,9 @@ def test_sparse_and_dense_scores_equal_brute_force(values, is_listed, per_label,
         assert_array_equal(
             scores.as_proba().above(cut).toarray(), proba * (proba > cut)
         )
-        assert_array_equal(scores.choose_labels(cut, k, None).toarray(), chosen)
-        assert_array_equal(scores.choose_labels(cut, 0, k).toarray(), trimmed)
+        absent = np.zeros(len(cut), bool)
+        assert_array_equal(scores.choose_labels(cut, k, None, absent).toarray(), chosen)
+        assert_array_equal(scores.choose_labels(cut, 0, k, absent).toarray(), trimmed)
         hidden = cut > values
         masked = scores.masked(sparse.csr_array(hidden, dtype=np.int8), 0.0)
         assert_array_equal(masked.to_dense(), np.where(hidden, 0, dense))

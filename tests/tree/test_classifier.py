@@ -1,4 +1,3 @@
-
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -35,7 +34,7 @@ def leaves(model):
 def test_one_leaf_is_the_flat_model(long_tail, pos_weight):
     X, Y, X_test, _ = long_tail
     Y = Y[:, :40]
-    tree = LabelTreeClassifier(**EXACT, pos_weight=pos_weight).fit(X, Y)
+    tree = LabelTreeClassifier(threshold=None, **EXACT, pos_weight=pos_weight).fit(X, Y)
     flat = RobustHingeClassifier(threshold=None, **EXACT, pos_weight=pos_weight).fit(
         X, Y
     )
@@ -45,7 +44,9 @@ def test_one_leaf_is_the_flat_model(long_tail, pos_weight):
 
 def test_probabilities_are_products_of_flat_models(small):
     X, Y = small
-    tree = LabelTreeClassifier(**EXACT, n_trees=1, leaf_size=4).fit(X, Y)
+    tree = LabelTreeClassifier(threshold=None, **EXACT, n_trees=1, leaf_size=4).fit(
+        X, Y
+    )
     groups = leaves(tree)
     assert sorted(map(len, groups)) == [3, 4]
     reached = np.column_stack([Y[:, group].any(axis=1) for group in groups])
@@ -121,7 +122,11 @@ def test_degenerate_data(seed, shape, density, beam_size):
     X = rng.integers(-2, 3, (n, d)) * (rng.random((n, d)) < density)
     Y = rng.random((n, n_labels)) < rng.choice([0, 0.2, 0.6, 1], n_labels)
     model = LabelTreeClassifier(
-        n_trees=1 + seed % 2, leaf_size=2, branching=2, beam_size=beam_size
+        n_trees=1 + seed % 2,
+        leaf_size=2,
+        branching=2,
+        beam_size=beam_size,
+        threshold=None,
     ).fit(X, Y)
     proba = model.predict_proba(X)
     assert ((proba > 0) & (proba < 1)).all()
