@@ -1,16 +1,14 @@
-# Products with some lines of a dense matrix.
-#
-# BLAS would need them side by side, and its vectors in their precision.
+# Products with some rows or columns of a dense matrix, in float32 or float64. Sums are
+# in float64. BLAS would need those lines side by side, and vectors in their precision.
 
 cdef enum:
-    GROUP = 6  # lines that are read side by side
+    GROUP = 6  # lines that are read together
 
 
 cdef struct DenseLines:
     const void* values
     bint single
-    int count
-    int length
+    int count, length
 
 
 cdef DenseLines dense_lines(str name, array, int count, int length) except *:
@@ -37,7 +35,7 @@ cdef dispatched _add_lines(
     cdef double factor[GROUP]
     cdef lanes total
     for group in range((count + GROUP - 1) // GROUP):
-        for q in range(GROUP):  # spare terms add nothing
+        for q in range(GROUP):  # The last group is filled up with factors of 0.
             at = min(GROUP * group + q, count - 1)
             x[q] = values + length * which[at]
             factor[q] = factors[at] if at == GROUP * group + q else 0
@@ -59,7 +57,7 @@ cdef dispatched _dot_lines(
     cdef const floating* x[GROUP]
     cdef lanes sums[GROUP]
     for group in range((count + GROUP - 1) // GROUP):
-        for q in range(GROUP):  # spare sums repeat the last line
+        for q in range(GROUP):  # The last group is filled up with its last line.
             x[q] = values + length * which[min(GROUP * group + q, count - 1)]
             sums[q] = 0
         for t in range(n_vectors):
@@ -74,6 +72,7 @@ cdef dispatched _dot_lines(
 cdef void add_lines(
     DenseLines lines, const int* which, const double* factors, int count, double* out
 ) noexcept nogil:
+    """Add `factors[q]` times line `which[q]` to `out`, for each q below `count`."""
     if lines.single:
         _add_lines(<float*> lines.values, lines.length, which, factors, count, out)
     else:
@@ -83,6 +82,7 @@ cdef void add_lines(
 cdef void dot_lines(
     DenseLines lines, const int* which, const double* vector, int count, double* out
 ) noexcept nogil:
+    """Set `out[q]` to the product of `vector` with line `which[q]`."""
     if lines.single:
         _dot_lines(<float*> lines.values, lines.length, which, vector, count, out)
     else:
@@ -92,6 +92,7 @@ cdef void dot_lines(
 cdef void gather(
     DenseLines lines, Py_ssize_t line, const int* which, int count, double* out
 ) noexcept nogil:
+    """Set `out[q]` to entry `which[q]` of one line."""
     cdef Py_ssize_t q, start = line * lines.length
     if lines.single:
         for q in range(count):

@@ -2,33 +2,27 @@
 
 # A feature whose gradient is this share of alpha may soon violate the constraint.
 cdef double NEAR = 0.9
-# A feature that is reached through a row costs as much as so many in a scan of all.
-cdef double SCAN_ADVANTAGE = 3
-
-cdef enum:
-    SCAN_WIDTH = 32
+# An entry of a row costs as much as this many features in a scan of all, and starting a
+# row as much as this many of its entries.
+cdef double SCAN_ADVANTAGE = 3, ROW_COST = 20
 
 
-cdef dispatched skip_small(
-    double* scattered, const double* column_sum, double common, double cut,
-    Py_ssize_t* at, Py_ssize_t stop,
+cdef dispatched list_large(
+    const double* scattered, const double* column_sum, double common, double cut,
+    Py_ssize_t stop, int* out, Py_ssize_t* n_out,
 ) noexcept nogil:
-    """Move `at` past runs of features whose gradient is within `cut`; clear those."""
-    cdef Py_ssize_t j, start = at[0], found
-    while start + SCAN_WIDTH <= stop:
-        found = 0
-        if common:
-            for j in range(start, start + SCAN_WIDTH):
-                found += fabs(scattered[j] + common * column_sum[j]) > cut
-        else:
-            for j in range(start, start + SCAN_WIDTH):
-                found += fabs(scattered[j]) > cut
-        if found:
-            break
-        for j in range(start, start + SCAN_WIDTH):
-            scattered[j] = 0
-        start += SCAN_WIDTH
-    at[0] = start
+    """List the features below `stop` whose gradient exceeds `cut`."""
+    cdef Py_ssize_t t, j, count = 0, n_whole = stop // N_LANES
+    cdef lanes gradient
+    for t in range(n_whole + 1):
+        if t < n_whole:
+            gradient = load(scattered, t) + common * load(column_sum, t)
+            if not any_nonzero(larger(magnitude(gradient) - cut, 0)):
+                continue
+        for j in range(t * N_LANES, min((t + 1) * N_LANES, stop)):
+            out[count] = j
+            count += fabs(scattered[j] + common * column_sum[j]) > cut
+    n_out[0] = count
 
 
 @cython.final
@@ -36,9 +30,8 @@ cdef class Dual:
     """A feasible point of the dual problem, and the gradient in all features there."""
 
     cdef Workspace space
-    cdef ActiveRows rows
-    cdef Csr by_row, by_column
-    cdef WorkingSet working
+    cdef Loss loss
+    cdef const Features* X
     cdef const double* column_sum
     cdef const double* largest_sum  # of the absolute column sums, from each column on
     cdef const double* column_norm
@@ -50,8 +43,8 @@ cdef class Dual:
     cdef double* scattered
     cdef int* support
     cdef double* factor
-    cdef double* factor_by_row
-    # What is kept of the gradient.
+    cdef int* large  # scratch for `list_large`
+    # Only these parts of the gradient are kept; see also `estimate_gap`.
     cdef double alpha, largest, excess_square
     cdef double* working_gradient
     cdef int n_candidates
@@ -61,156 +54,126 @@ cdef class Dual:
     cdef double earlier_linear, earlier_quadratic
 
     def __init__(self, Workspace space, WorkingSet working, design):
-        cdef int n = working.rows.n_rows + 1, d = working.X.by_column.n_rows
-        self.space, self.working, self.rows = space, working, working.rows
-        self.by_row, self.by_column = working.X.by_row, working.X.by_column
+        cdef int n = working.loss.n_rows, d = working.X.by_column.n_rows
+        self.space, self.loss, self.X = space, working.loss, &working.X
         self.fit_intercept = design.fit_intercept
         self.column_sum = space.vector("column_sum", design.column_sum, d)
         self.largest_sum = space.vector("largest_sum", design.largest_sum, d)
         self.column_norm = space.vector("column_norm", design.column_norm, d)
-        self.scattered, self.support = space.doubles(d), space.ints(n)
-        self.working_gradient = space.doubles(d)
-        self.factor, self.factor_by_row = space.doubles(n), space.doubles(n)
+        self.scattered, self.working_gradient = space.doubles(d), space.doubles(d)
+        self.support, self.factor = space.ints(n), space.doubles(n)
+        self.large = space.ints(d)
         self.candidate, self.priority = space.ints(d), space.doubles(d)
 
     cdef int update(
-        self, const double* coef, double alpha, double tilt
+        self, const double* coef, double alpha, double intercept_l1
     ) except -1 nogil:
         """Take the loss's derivatives, with the class of the larger sum scaled down.
 
         With an intercept, the dual needs the sums over both classes to be equal, or to
-        differ by at most the `tilt` of its penalty. Without that, an intercept that is
+        differ by at most the slope of its L1 penalty. Without that, an intercept that is
         slightly off would give a false certificate.
         """
-        cdef Terms terms = self.rows.loss.terms
+        cdef Terms terms = self.loss.terms
         cdef double negative = (terms.sum_abs_grad + terms.sum_grad) / 2
         cdef double positive = (terms.sum_abs_grad - terms.sum_grad) / 2
         cdef double scale[2]  # of the negative rows, and of the positive ones
         scale[0] = scale[1] = 1
-        if self.fit_intercept and negative + tilt > positive and negative > 0:
-            scale[0] = max(positive - tilt, 0) / negative
-        elif self.fit_intercept and positive > negative + tilt and positive > 0:
-            scale[1] = max(negative + tilt, 0) / positive
-
+        if self.fit_intercept and negative + intercept_l1 > positive and negative > 0:
+            scale[0] = max(positive - intercept_l1, 0) / negative
+        elif self.fit_intercept and positive > negative + intercept_l1 and positive > 0:
+            scale[1] = max(negative + intercept_l1, 0) / positive
         self.alpha, self.linear = alpha, scale[0] * negative + scale[1] * positive
 
         cdef int count = self.list_support(scale)
-        cdef double entries = self.by_row.indptr[self.by_row.n_rows]
-        entries += <double> self.working.X.dense_rows.length * self.by_row.n_rows
-        cdef double by_rows = count * (entries / self.by_row.n_rows + LINE_COST)
-        # Entries that are read in order cost half.
-        if by_rows > entries / 2 + LINE_COST * self.by_column.n_rows:
-            self.add_by_columns(count)
-        else:
-            self.add_by_rows(count)
-        by_rows *= SCAN_ADVANTAGE
-        self.collect(coef, count if by_rows < self.by_column.n_rows else -1)
-        return spend(self.space, self.working.X.size + self.rows.loss.terms.size)
+        cdef double row_size = self.X.by_row.indptr[self.loss.n_rows]
+        row_size = row_size / self.loss.n_rows + self.X.dense_rows.length
+        cdef double cost = count * (row_size + ROW_COST)
+        self.scatter_rows(count)
+        self.collect(coef, count, SCAN_ADVANTAGE * cost < self.X.by_column.n_rows)
+        return spend(self.space, cost + self.X.size + terms.size)
 
     cdef int list_support(self, const double* scale) noexcept nogil:
         """List the rows whose derivative differs from that of the untouched ones.
 
-        That one is counted on every row, through the column sums.
+        That `common` derivative is counted on every row, through the column sums.
         """
-        cdef Terms* terms = &self.rows.loss.terms
-        cdef Py_ssize_t q, t, i, count = 0
-        cdef double common = scale[0] * self.rows.loss.unit_slope(0)
-        cdef double grad = scale[0] * terms.raw_grad[0]
-        cdef double squares = grad * grad / (terms.weight[0] + 1e-300)
-        if terms.size > self.rows.n_rows and self.working.X.size:  # no row is untouched
+        cdef Terms terms = self.loss.terms
+        cdef Py_ssize_t t, i, n_terms = 0, count = 0
+        cdef double factor, grad, common = scale[0] * self.loss.unit_slope(0)
+        cdef double squares = scale[0] * scale[0] * terms.raw_grad[0] * terms.slack[0]
+        if terms.size > self.loss.n_rows and self.X.size:  # No row is untouched.
             common = 0
         self.common = common
-        if common == 0:
-            self.rows.loss.list_active()
-        for q in range(terms.n_active if common == 0 else terms.size - 1):
-            t = terms.active[q] if common == 0 else q + 1
-            grad, i = scale[terms.sign[t] < 0] * terms.raw_grad[t], self.rows.row[t]
-            squares += grad * grad / (terms.weight[t] + 1e-300)
-            grad -= common * self.rows.sample_weight[i]
+        for t in range(1, terms.size):
+            self.support[n_terms] = t
+            n_terms += fabs(terms.raw_grad[t]) + common > 0
+        for t in self.support[:n_terms]:
+            factor, i = scale[terms.sign[t] < 0], self.loss.row[t]
+            grad = factor * terms.raw_grad[t]
+            squares += fabs(grad) * factor * terms.slack[t]
+            grad -= common * self.loss.sample_weight[i]
             self.support[count], self.factor[count] = i, grad
             count += grad != 0
-        self.quadratic = self.rows.loss.dual_curvature * squares
+        # The dual objective is sum(u - u**2 / (4 * weight)), where u = |raw_grad| =
+        # 2 * weight * slack. That of the plain hinge has no second term.
+        self.quadratic = 0 if self.loss.is_smoothed else squares / 2
         return count
 
-    cdef int add_by_rows(self, int count) except -1 nogil:
+    cdef void scatter_rows(self, int count) noexcept nogil:
+        """Add the rows in `support`, each times its `factor`, to `scattered`."""
         cdef Py_ssize_t q
         cdef Line row
-        cdef Csr rows = self.by_row
-        cdef double entries = rows.indptr[rows.n_rows]
-        cdef int width = self.working.X.dense_rows.length
-        add_lines(
-            self.working.X.dense_rows, self.support, self.factor, count if width else 0,
-            self.scattered,
-        )
-        for q in range(count if entries else 0):
+        cdef Csr rows = self.X.by_row
+        if self.X.dense_rows.length:
+            add_lines(self.X.dense_rows, self.support, self.factor, count, self.scattered)
+        for q in range(count if rows.indptr[rows.n_rows] else 0):
             if q + 2 * ROWS_AHEAD < count:
                 prefetch(rows.indptr + self.support[q + 2 * ROWS_AHEAD])
                 row = line_at(&rows, self.support[q + ROWS_AHEAD])
                 prefetch_row(row.values, row.indices, row.size)
             add_to(self.scattered, self.factor[q], line_at(&rows, self.support[q]))
-        return spend(self.space, count * (width + entries / rows.n_rows))
 
-    cdef int add_by_columns(self, int count) except -1 nogil:
-        """Read all of X, but in order: faster when many rows have a derivative."""
-        cdef int q, j, width = self.working.X.dense_columns.count
-        cdef Line column
-        memset(self.factor_by_row, 0, self.rows.n_rows * sizeof(double))
-        for q in range(count):
-            self.factor_by_row[self.support[q]] = self.factor[q]
-        dot_lines(
-            self.working.X.dense_columns, self.working.every_index, self.factor_by_row,
-            width, self.scattered,
-        )
-        spend(self.space, <double> width * self.rows.n_rows)
-        for j in range(width, self.by_column.n_rows):
-            column = line_at(&self.by_column, j)
-            self.scattered[j] += dot(column, self.factor_by_row)
-            spend(self.space, column.size)
-        return 0
+    cdef void collect(self, const double* coef, int count, bint by_rows) noexcept nogil:
+        """List the candidates for the next working set, and clear `scattered`.
 
-    cdef void collect(self, const double* coef, int n_rows) noexcept nogil:
-        """Keep what matters of the gradient, and clear `scattered`.
-
-        Only features of the `n_rows` rows in `support`, or with a large column sum, can
-        matter. -1 says that it is cheaper to look at all features.
+        A candidate is in one of the `count` rows of `support`, or has a large column
+        sum. If those rows are few, `by_rows` looks there, and not at all features.
         """
-        cdef Py_ssize_t s, j, q, p, start = 0, stop, d = self.by_column.n_rows
-        cdef Py_ssize_t first = self.working.X.dense_columns.count
+        cdef Py_ssize_t s, j, q, p, n_large, d = self.X.by_column.n_rows
+        cdef Py_ssize_t n_scanned = self.X.dense_columns.count if by_rows else d
         cdef double gradient, part, common = self.common, cut = NEAR * self.alpha
         cdef double* scattered = self.scattered
         cdef const double* column_sum = self.column_sum
         cdef Line row
         self.n_candidates, self.largest, self.excess_square = 0, 0, 0
-        for s in range(self.working.X.size):
-            j = self.working.X.feature[s]
+        for s in range(self.X.size):
+            j = self.X.feature[s]
             gradient, scattered[j] = scattered[j] + common * column_sum[j], 0
             self.working_gradient[s] = gradient
             if coef[s] != 0 or fabs(gradient) > cut:
-                self.note(j, gradient, coef[s] != 0)
-        while first < d and n_rows >= 0 and common * self.largest_sum[first] > cut:
-            first += 1
-        stop = first if n_rows >= 0 else d
-        while start < stop:
-            skip_small(scattered, column_sum, common, cut, &start, stop)
-            for j in range(start, min(start + SCAN_WIDTH, stop)):
-                gradient, scattered[j] = scattered[j] + common * column_sum[j], 0
-                if fabs(gradient) > cut and self.working.X.slot[j] < 0:
-                    self.note(j, gradient, False)
-            start += SCAN_WIDTH
-        for q in range(n_rows):
-            row = line_at(&self.by_row, self.support[q])
+                self.add_candidate(j, gradient, coef[s] != 0)
+        while n_scanned < d and common * self.largest_sum[n_scanned] > cut:
+            n_scanned += 1
+        list_large(scattered, column_sum, common, cut, n_scanned, self.large, &n_large)
+        for j in self.large[:n_large]:
+            if self.X.slot[j] < 0:
+                self.add_candidate(j, scattered[j] + common * column_sum[j], False)
+        memset(scattered, 0, n_scanned * sizeof(double))
+        for q in range(count if by_rows else 0):
+            row = line_at(&self.X.by_row, self.support[q])
             for p in range(row.size):
                 j = row.indices[p]
                 part, scattered[j] = scattered[j], 0
                 gradient = part + common * column_sum[j] if common else part
                 if fabs(gradient) > cut and part != 0:
-                    self.note(j, gradient, False)
+                    self.add_candidate(j, gradient, False)
 
-    cdef void note(self, int feature, double gradient, bint weighted) noexcept nogil:
+    cdef void add_candidate(self, int j, double gradient, bint weighted) noexcept nogil:
         cdef double excess = fabs(gradient) - self.alpha
-        self.candidate[self.n_candidates] = feature
+        self.candidate[self.n_candidates] = j
         self.priority[self.n_candidates] = (
-            INFINITY if weighted else excess / self.column_norm[feature]
+            INFINITY if weighted else excess / self.column_norm[j]
         )
         self.n_candidates += 1
         self.largest = max(self.largest, fabs(gradient))
@@ -228,7 +191,7 @@ cdef class Dual:
 
     cdef double bound(self, double l2) noexcept nogil:
         """Return the dual objective."""
-        # Either shrink the point until no feature violates, or pay for those that do.
+        # Either shrink the point until it is feasible, or let the L2 term absorb that.
         cdef double scale = (
             self.alpha / self.largest if self.largest > self.alpha else 1
         )
@@ -239,9 +202,6 @@ cdef class Dual:
             )
         cdef double earlier = self.remembered_bound(self.alpha)
         return earlier if 0 < earlier > value else value
-
-    cdef void forget(self) noexcept nogil:
-        self.earlier_linear = self.earlier_quadratic = 0
 
     cdef void remember(self, double alpha) noexcept nogil:
         """Keep this point, if it gives the best bound so far at a smaller `alpha`.

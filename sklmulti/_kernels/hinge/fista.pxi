@@ -2,10 +2,10 @@
 
 cdef enum:
     MAX_GRADIENT_STEPS = 5000
-# Rows cross kinks with every step, so a model does not deserve to be solved well.
+# Rows cross kinks with every step, so it would be a waste to solve a model more closely.
 cdef double MODEL_ACCURACY = 0.25
-# Each solve starts from this share of the last one's Lipschitz constant. That rises
-# to the next power of the growth when a step finds it exceeded by the tolerance.
+# A solve starts from LIPSCHITZ_DECAY times the last one's Lipschitz constant. If a step
+# meets LIPSCHITZ_TOLERANCE times that curvature, it rises to a power of the growth.
 cdef double LIPSCHITZ_DECAY = 0.7, LIPSCHITZ_GROWTH = 1.2, LIPSCHITZ_TOLERANCE = 1.1
 
 

@@ -1,44 +1,43 @@
 # The Gram matrix of the working features, updated as rows cross a kink.
 
 cdef enum:
-    PANEL_ROWS = 256  # added by one call of BLAS
-# Dense columns of a large X need only a sample of the negative rows: this many, and so
-# many more for each column. The line search makes up for its error.
+    PANEL_ROWS = 256  # that one call of BLAS adds
+# The dense columns of a large X need only a sample of the negative rows, of at least
+# MIN_SAMPLE + SAMPLE_PER_FEATURE * n_columns. The line search makes up for its error.
 cdef double MIN_SAMPLE = 200, SAMPLE_PER_FEATURE = 5
 
 
-cdef struct Features:  # the working ones, and X
+cdef struct Features:  # X, and which of its features are in the working set
     DenseLines dense_rows, dense_columns  # the first features of X
     Csr by_row, by_column  # the others
-    int size
-    int* feature
-    int* slot  # of each feature among the working ones, or -1
-    int n_dense
+    int size, n_dense  # of the working set, and of its dense features
+    int* feature  # in each slot of the working set
+    int* slot  # of each feature, or -1
     int* dense_slot
     int* dense_feature
 
 
 @cython.final
 cdef class Gram:
-    """sum(raw_hess x x'). The caller sets `features` and `mean`."""
+    """The sum of raw_hess x x' over the rows. The caller sets `features` and `mean`."""
 
     cdef Workspace space
-    cdef ActiveRows rows
+    cdef Loss loss
     cdef Terms* terms
     cdef Features* features
     cdef Buffer matrix, panel
     cdef double* mean  # the sum of raw_hess * x, in the caller's array
     cdef double weight  # the sum of raw_hess
     cdef bint may_sample
-    cdef unsigned int stride  # a negative row in the matrix stands for so many
-    cdef int* included  # of each term
+    cdef unsigned int stride  # One in so many negative rows is sampled.
+    cdef int* included  # whether each term is in the matrix
     cdef int* leaving
     cdef int* joining
 
-    def __init__(self, Workspace space, ActiveRows rows, bint may_sample):
-        self.space, self.rows, self.terms = space, rows, &rows.loss.terms
-        self.included = space.ints(rows.n_rows + 1)
-        self.leaving, self.joining = space.ints(rows.n_rows), space.ints(rows.n_rows)
+    def __init__(self, Workspace space, Loss loss, bint may_sample):
+        self.space, self.loss, self.terms = space, loss, &loss.terms
+        self.included = space.ints(loss.n_rows + 1)
+        self.leaving, self.joining = space.ints(loss.n_rows), space.ints(loss.n_rows)
         self.may_sample, self.stride = may_sample, 1
         self.matrix, self.panel = Buffer(), Buffer()
 
@@ -76,31 +75,34 @@ cdef class Gram:
 
     cdef int follow_rows(self) except -1 nogil:
         """Drop the rows that ceased to be curved, and add those that became so."""
-        cdef int t, wanted, n_wanted = 0, n_old = 0, n_new = 0, size = self.terms.size
+        cdef int t, wanted, n_wanted = 0, n_leaving = 0, n_joining = 0
         cdef unsigned int mask = self.stride - 1
         cdef int* included = self.included
         cdef int* leaving = self.leaving
         cdef int* joining = self.joining
         cdef const double* raw_hess = self.terms.raw_hess
         cdef const double* sign = self.terms.sign
-        for t in range(1, size):
-            wanted = ((<unsigned int> t * 2654435761u) >> 12) & mask == 0  # a hash
+        for t in range(1, self.terms.size):
+            wanted = ((<unsigned int> t * 2654435761u) >> 12) & mask == 0  # Knuth's hash
             wanted = (wanted | (sign[t] < 0)) & (raw_hess[t] > 0)
             n_wanted += wanted
             if wanted != included[t]:
-                leaving[n_old] = joining[n_new] = t
-                n_old, n_new = n_old + 1 - wanted, n_new + wanted
-        if n_old + n_new > n_wanted:
+                leaving[n_leaving] = joining[n_joining] = t
+                n_leaving, n_joining = n_leaving + 1 - wanted, n_joining + wanted
+        if n_leaving + n_joining > n_wanted:  # It is cheaper to start again.
             self.clear()
             return self.follow_rows()
-        for t in range((n_old + PANEL_ROWS - 1) // PANEL_ROWS):
-            self.add_rows(leaving + t * PANEL_ROWS, n_old - t * PANEL_ROWS, -1)
-        for t in range((n_new + PANEL_ROWS - 1) // PANEL_ROWS):
-            self.add_rows(joining + t * PANEL_ROWS, n_new - t * PANEL_ROWS, 1)
-        return 0
+        self.add_rows(leaving, n_leaving, -1)
+        return self.add_rows(joining, n_joining, 1)
 
     cdef int add_rows(self, const int* terms, int count, double sign) except -1 nogil:
-        """Add up to a panel of rows, or for a sign of -1 subtract them."""
+        """Add the rows of some terms, or for a sign of -1 subtract them."""
+        while count > 0:
+            self.add_panel(terms, min(count, <int> PANEL_ROWS), sign)
+            terms, count = terms + PANEL_ROWS, count - PANEL_ROWS
+        return 0
+
+    cdef int add_panel(self, const int* terms, int count, double sign) except -1 nogil:
         cdef Features X = self.features[0]
         cdef int q, p, s, k = X.size
         cdef double weight, one = 1
@@ -108,9 +110,8 @@ cdef class Gram:
         cdef int rows[PANEL_ROWS]
         cdef double* panel = <double*> self.panel.data  # a line for each feature
         cdef Line row
-        count = min(count, PANEL_ROWS)
         for q in range(count):
-            self.included[terms[q]], rows[q] = sign > 0, self.rows.row[terms[q]]
+            self.included[terms[q]], rows[q] = sign > 0, self.loss.row[terms[q]]
             weight = self.terms.weight[terms[q]]
             weight *= self.stride if self.terms.sign[terms[q]] > 0 else 1
             roots[q] = sqrt(weight)

@@ -1,20 +1,17 @@
-# The rows or the columns of a sparse matrix, and arithmetic on one of them.
-
-cdef enum:
-    LINE_COST = 20  # starting a line costs about as much as this many of its entries
+# Arithmetic on one line, that is one row or column, of a sparse or dense matrix.
 
 
-cdef struct Line:  # a row or a column
+cdef struct Line:
     const double* values
     const int* indices
     int size
-    bint full  # holds every index in order, so BLAS can read it
+    bint full  # It holds every index in order, so BLAS can read it.
 
 
-cdef inline Line line_at(const Csr* lines, Py_ssize_t i) noexcept nogil:
-    cdef Py_ssize_t start = lines.indptr[i]
-    cdef int size = <int> (lines.indptr[i + 1] - start)
-    return Line(lines.data + start, lines.indices + start, size, False)
+cdef inline Line line_at(const Csr* matrix, Py_ssize_t i) noexcept nogil:
+    cdef Py_ssize_t start = matrix.indptr[i]
+    cdef int size = <int> (matrix.indptr[i + 1] - start)
+    return Line(matrix.data + start, matrix.indices + start, size, False)
 
 
 cdef inline double dot(Line line, const double* vector) noexcept nogil:
@@ -23,7 +20,7 @@ cdef inline double dot(Line line, const double* vector) noexcept nogil:
     cdef double a = 0, b = 0, c = 0, d = 0
     if line.full:
         return ddot(&line.size, <double*> line.values, &one, <double*> vector, &one)
-    for p in range(0, line.size - 3, 4):  # four sums hide the latency of an addition
+    for p in range(0, line.size - 3, 4):  # Four sums hide an addition's latency.
         a += line.values[p] * vector[line.indices[p]]
         b += line.values[p + 1] * vector[line.indices[p + 1]]
         c += line.values[p + 2] * vector[line.indices[p + 2]]

@@ -1,21 +1,20 @@
-# The squared hinge, and the plain hinge as a limit of smoothed ones.
-#
-# Both are Huber functions of a row's slack z = 1 - margin + shift. The slope is
-# u = clip(lipschitz * z, 0, max_slope), and the value u * (z - u / (2 * lipschitz)).
+# The loss of one label: the squared hinge, or the plain hinge as a limit of smoothed
+# ones. Both are Huber functions of a row's slack z = 1 - margin + shift. The slope is
+# u = clip(lipschitz * z, 0, max_slope), and the value is u * (z - u / (2 * lipschitz)).
 
 cdef enum:
     MAX_LINE_SEARCH_STEPS = 60
-# A whole step is taken if it gains this share of what its first slope promises.
+# A whole step is taken if it gains this share of what its first slope predicts.
 cdef double SUFFICIENT_DECREASE = 0.13
 # A shorter one is taken once the slope has fallen to this share.
 cdef double SLOPE_REDUCTION = 0.1
 # Rows this close to a kink count as curved, so that rounding does not decide.
 cdef double KINK_WIDTH = 1e-11
-# From here on the smoothed hinge is only recentred, and not narrowed.
+# Beyond this curvature the smoothed hinge is only recentred, and not narrowed.
 cdef double MAX_LIPSCHITZ = 1e4
 
 
-cdef struct Terms:  # one for each row; the arrays are padded with terms of no weight
+cdef struct Terms:  # of the loss's sum; the arrays are padded with terms of no weight
     int size
     double lipschitz  # the second derivative in the score, where it is not 0
     double max_slope
@@ -25,14 +24,11 @@ cdef struct Terms:  # one for each row; the arrays are padded with terms of no w
     # The solver sets these: a step moves each score by `direction + common_direction`.
     double* direction
     double common_direction
-    # `move` sets the rest.
+    # `move_terms` sets the rest.
     double* raw_grad  # the derivative of the loss in the score
     double* raw_hess  # the second derivative, without the factor `lipschitz`
     double value, sum_abs_grad, sum_grad, sum_hess
     double conjugate  # the sum of raw_grad**2 / (2 * lipschitz * weight)
-    # `list_active` sets these: the terms after the first that have a derivative.
-    int* active
-    int n_active
 
 
 cdef struct Excess:  # of the loss over its tangent, as a function of a step's length
@@ -89,64 +85,118 @@ cdef dispatched move_terms(Terms* out, double length) noexcept nogil:
     out.value = total_of(products) - out.conjugate
 
 
+@cython.final
 cdef class Loss:
-    cdef Terms terms
-    cdef double* shift  # of each slack, by a smoothing
-    # The dual objective is sum(u - dual_curvature * u**2 / weight); u = |raw_grad|.
-    cdef double dual_curvature
-    cdef bint is_smoothed  # so that `terms` only approximates the loss
+    """The sum of the loss over weighted rows.
 
-    def __init__(self, Workspace space, int n_rows):
-        cdef int n = n_rows + 1 + N_LANES
-        self.shift, self.terms.active = space.doubles(n), space.ints(n)
+    The positive rows, and the negative ones that a working feature has touched, each
+    have a term of their own. All other rows have the same margin, so they share term 0.
+    A rare label then costs far less than a pass over X. A dense column touches every
+    row, so if X has one, the terms are `in_order`: row i is term i + 1.
+
+    `move` must follow `start`, `touch`, `best_intercept` and `sharpen` before the
+    derivatives in `terms` are read.
+    """
+
+    cdef Terms terms
+    cdef bint is_smoothed  # so that `terms` only approximates the loss
+    cdef double* shift  # of each slack, by the smoothing
+    cdef bint in_order
+    cdef int n_rows
+    cdef const double* sample_weight
+    cdef double total_weight
+    cdef int* row  # of each term
+    cdef int* term  # of each row
+
+    def __init__(self, Workspace space, design, bint squared):
+        self.is_smoothed, self.terms.max_slope = not squared, INFINITY if squared else 1
+        self.in_order, self.n_rows = design.dense_rows.size > 0, len(design.weight)
+        self.sample_weight = space.vector("weight", design.weight, self.n_rows)
+        self.total_weight = design.weight.sum()
+        cdef int n = self.n_rows + 1 + N_LANES
+        self.row, self.term = space.ints(n), space.ints(n)
         self.terms.weight, self.terms.sign = space.doubles(n), space.doubles(n)
         self.terms.slack, self.terms.direction = space.doubles(n), space.doubles(n)
         self.terms.raw_grad, self.terms.raw_hess = space.doubles(n), space.doubles(n)
+        self.shift = space.doubles(n)
 
-    cdef void reset(self, double weight) noexcept nogil:
+    cdef void start(self, Line positives, double pos_weight) noexcept nogil:
+        """Begin a label, with every score at 0. An unknown row gets no weight."""
         cdef Terms* terms = &self.terms
+        cdef int p, t, count = self.n_rows if self.in_order else positives.size
         cdef size_t used = (terms.size + N_LANES) * sizeof(double)
+        for t in range(1, terms.size):
+            self.term[self.row[t]] = 0
         memset(terms.weight, 0, used)
         memset(terms.sign, 0, used)
         memset(terms.slack, 0, used)
-        terms.size, terms.lipschitz = 1, 2
-        terms.weight[0], terms.sign[0], terms.slack[0] = weight, 1, 1
-        self.shift[0] = 0
+        terms.size, terms.lipschitz, self.shift[0] = 1, 2, 0
+        terms.weight[0], terms.sign[0], terms.slack[0] = self.total_weight, 1, 1
+        for p in range(count):
+            self.row[p + 1] = p if self.in_order else positives.indices[p]
+            self.term[self.row[p + 1]] = p + 1
+        self.split_shared_term(count + 1)
+        for p in range(positives.size):
+            t = self.term[positives.indices[p]]
+            terms.weight[t] *= pos_weight * (positives.values[p] > 0)
+            terms.sign[t] = -1
 
-    cdef void split_first(
-        self, int size, const double* weight, const int* rows
-    ) noexcept nogil:
+    cdef void touch(self, Line column, int* out) noexcept nogil:
+        """Give the rows of a column terms of their own, and list those, less 1."""
+        cdef Py_ssize_t p, i, t, is_new, size = self.terms.size
+        cdef int* term = self.term
+        cdef int* row = self.row
+        for p in range(column.size):
+            i = column.indices[p]
+            is_new = term[i] == 0
+            t = term[i] + is_new * size
+            term[i], row[size], out[p] = t, i, t - 1
+            size += is_new
+        self.split_shared_term(size)
+
+    cdef void split_shared_term(self, int size) noexcept nogil:
+        """Add terms up to `size`, and take their rows' weights out of term 0."""
         cdef Terms terms = self.terms
         cdef Py_ssize_t t
         cdef double slack = terms.slack[0], shift = self.shift[0], total = 0
         for t in range(terms.size, size):
-            terms.weight[t], terms.sign[t], terms.slack[t] = weight[rows[t]], 1, slack
-            self.shift[t] = shift
+            terms.weight[t] = self.sample_weight[self.row[t]]
+            terms.sign[t], terms.slack[t], self.shift[t] = 1, slack, shift
             total += terms.weight[t]
         self.terms.size = size
-        terms.weight[0] = max(terms.weight[0] - total, 0)
+        terms.weight[0] = max(terms.weight[0] - total, 0) if size <= self.n_rows else 0
 
     cdef double best_intercept(self) noexcept nogil:
-        return 0
+        """Return the best intercept of a label just begun, if it has no weights.
+
+        A smoothing is also centred on the dual point that proves this the best.
+        """
+        cdef Terms* terms = &self.terms
+        cdef Py_ssize_t t
+        cdef double positive = 0, negative = 0
+        for t in range(terms.size):
+            positive += terms.weight[t] if terms.sign[t] < 0 else 0
+            negative += terms.weight[t] if terms.sign[t] > 0 else 0
+        if not self.is_smoothed:
+            return (positive - negative) / (positive + negative)
+        for t in range(terms.size):
+            self.shift[t] = min(positive, negative) / terms.lipschitz
+            self.shift[t] /= positive if terms.sign[t] < 0 else max(negative, 1e-300)
+            terms.slack[t] += self.shift[t]
+        if fabs(positive - negative) <= 1e-12 * negative:
+            return 0
+        return 1 if positive > negative else -1
 
     cdef void move(self, double length) noexcept nogil:
+        """Go `length` along the direction, and differentiate there."""
         move_terms(&self.terms, length)
-        self.terms.n_active = -1
-
-    cdef void list_active(self) noexcept nogil:
-        cdef Terms terms = self.terms
-        cdef Py_ssize_t t, count = 0
-        if terms.n_active < 0:
-            for t in range(1, terms.size):
-                terms.active[count] = t
-                count += terms.raw_hess[t] + fabs(terms.raw_grad[t]) > 0
-            self.terms.n_active = count
 
     cdef double line_search(self, double slope, double l2_curvature) noexcept nogil:
-        """Return 1 if the whole step pays, else about the best length; 0 if none does.
+        """Return how far to go, given the objective's slope and the L2 curvature.
 
-        A length that only paid would stop short of the row that blocks the step, so
-        the next quadratic model would not know of that row either.
+        That is 1 if the whole step gains enough, 0 if no length gains, and otherwise
+        about the best length. Backtracking would stop short of the row that blocks the
+        step, so the next quadratic model would not include that row either.
         """
         cdef int _
         cdef double length = 1, low = 0, high = 1, gain, derivative
@@ -168,52 +218,15 @@ cdef class Loss:
         return low
 
     cdef double unit_slope(self, int t) noexcept nogil:
+        """Return the magnitude of a term's derivative, per unit of its weight."""
         return clip(self.terms.lipschitz * self.terms.slack[t], 0, self.terms.max_slope)
 
     cdef double exact_value(self) noexcept nogil:
-        return self.terms.value
-
-    cdef void sharpen(self) noexcept nogil:
-        pass
-
-
-@cython.final
-cdef class SquaredHinge(Loss):
-    """max(0, 1 - margin)**2."""
-
-    def __cinit__(self):
-        self.terms.max_slope, self.dual_curvature = INFINITY, 0.25
-
-    cdef double best_intercept(self) noexcept nogil:
-        cdef double positive = class_weight(&self.terms, -1)
-        cdef double negative = class_weight(&self.terms, 1)
-        return (positive - negative) / (positive + negative)
-
-
-@cython.final
-cdef class SmoothedHinge(Loss):
-    """max(0, 1 - margin), with the kink rounded over a width of 1 / lipschitz."""
-
-    def __cinit__(self):
-        self.terms.max_slope, self.is_smoothed = 1, True
-
-    cdef double best_intercept(self) noexcept nogil:
-        """Also centre the smoothing on the dual point that proves it the best."""
-        cdef Terms* terms = &self.terms
-        cdef Py_ssize_t t
-        cdef double positive = class_weight(terms, -1)
-        cdef double negative = class_weight(terms, 1)
-        for t in range(terms.size):
-            self.shift[t] = min(positive, negative) / terms.lipschitz
-            self.shift[t] /= positive if terms.sign[t] < 0 else max(negative, 1e-300)
-            terms.slack[t] += self.shift[t]
-        if fabs(positive - negative) <= 1e-12 * negative:
-            return 0
-        return 1 if positive > negative else -1
-
-    cdef double exact_value(self) noexcept nogil:
+        """Return the value of the loss itself, without any smoothing."""
         cdef Py_ssize_t t
         cdef double total = 0
+        if not self.is_smoothed:
+            return self.terms.value
         for t in range(self.terms.size):
             total += self.terms.weight[t] * max(self.terms.slack[t] - self.shift[t], 0)
         return total
@@ -231,11 +244,3 @@ cdef class SmoothedHinge(Loss):
             self.terms.slack[t] += shift - self.shift[t]
             self.shift[t] = shift
         self.terms.lipschitz *= factor
-
-
-cdef double class_weight(const Terms* terms, double sign) noexcept nogil:
-    cdef Py_ssize_t t
-    cdef double total = 0
-    for t in range(terms.size):
-        total += terms.weight[t] if terms.sign[t] == sign else 0
-    return total

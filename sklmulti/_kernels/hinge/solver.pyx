@@ -8,8 +8,8 @@ from scipy.linalg.cython_blas cimport daxpy, ddot, dsymv, dsyrk
 
 from ..arrays cimport Csr, check_size
 from ..lanes cimport (
-    N_LANES, by_sign, count_vectors, dispatched, lanes, larger, load, smaller, store,
-    total_of,
+    N_LANES, any_nonzero, by_sign, count_vectors, dispatched, lanes, larger, load,
+    magnitude, smaller, store, total_of,
 )
 from ..prefetch cimport ROWS_AHEAD, prefetch, prefetch_row
 from ..quickselect cimport nth_largest
@@ -22,7 +22,6 @@ import numpy as np
 include "lines.pxi"
 include "dense.pxi"
 include "loss.pxi"
-include "rows.pxi"
 include "gram.pxi"
 include "working_set.pxi"
 include "fista.pxi"
@@ -42,9 +41,9 @@ def solve_paths(
 ):
     """Solve each label at each of its `objectives.alphas` in turn, each from the last.
 
-    `positives` has a line of rows per label, with a value below 0 where it is unknown,
-    and `start_coef` one of weights. Returns the CSR arrays of the weights, and the
-    intercepts, iterations and gaps, with one row or entry per (label, alpha).
+    `positives` lists each label's rows, with a value below 0 where it is unknown.
+    Returns the CSR arrays of the weights, and the intercepts, iterations and gaps, with
+    one row or entry per (label, alpha).
     """
     cdef const double[::1] pos_weight = objectives.pos_weight, l2 = objectives.l2
     cdef const double[:, :] alphas = objectives.alphas
@@ -70,7 +69,7 @@ def solve_paths(
     with nogil:
         for label in range(labels.n_rows):
             rows = line_at(&labels, label)
-            if not has_positive(rows) or rows.size == solver.rows.n_rows:
+            if not has_positive(rows) or rows.size == solver.loss.n_rows:
                 for at in range(label * n_alphas, (label + 1) * n_alphas):
                     intercept[at] = INFINITY if has_positive(rows) else -INFINITY
                     indptr[at + 1] = count
@@ -97,8 +96,8 @@ def solve_paths(
                         (<int*> features.data)[count] = solver.working.X.feature[s]
                         count += 1
                 indptr[at + 1] = count
-    data, indices = values.to_array(count, np.float64), features.to_array(count, np.intc)
-    return data, indices, indptr.base, intercept.base, n_iter.base, gap.base
+    arrays = values.to_array(count, np.float64), features.to_array(count, np.intc)
+    return *arrays, indptr.base, intercept.base, n_iter.base, gap.base
 
 
 def largest_gradient(
@@ -114,7 +113,7 @@ def largest_gradient(
     with nogil:
         for label in range(labels.n_rows):
             rows = line_at(&labels, label)
-            if not has_positive(rows) or rows.size == solver.rows.n_rows:
+            if not has_positive(rows) or rows.size == solver.loss.n_rows:
                 continue
             solver.start(rows, pos_weight[label], no_weights, NAN, 0)
             solver.dual.update(solver.coef, 0, 0)

@@ -1,20 +1,7 @@
 # The working features, and the Hessian of the loss in them: sum(raw_hess x x').
 
-cdef enum:
-    MAX_GRAM_SIZE = 4096
-cdef double MIN_GRAM_DENSITY = 0.2
-# An entry that is reached through its row costs this many in a column.
-cdef double ROW_PENALTY = 1.3
-# With this share of the touched rows active, it does not pay to leave out the others.
-cdef double MOSTLY_ACTIVE = 0.5
-# Working columns with so many entries for each row of X leave too few rows untouched.
-cdef double ENTRIES_PER_ROW = 3
-
-
-cdef struct Entry:
-    double value
-    int slot
-    int position
+# A working set keeps a Gram matrix if it is at most this large and at least this dense.
+cdef double MAX_GRAM_SIZE = 4096, MIN_GRAM_DENSITY = 0.2
 
 
 cdef dispatched scale_by(double* values, double* factors, int size) noexcept nogil:
@@ -33,60 +20,51 @@ cdef class WorkingSet:
     """
 
     cdef Workspace space
-    cdef ActiveRows rows
+    cdef Loss loss
     cdef Terms* terms
     cdef Features X
     cdef Line* column  # whose indices are terms, less 1; empty if it is dense
-    cdef Buffer column_terms
     cdef Py_ssize_t n_entries  # in those columns
-    cdef int* listed  # scratch, for features or rows
-    cdef double* scratch
-    cdef int* every_index
-    cdef double* mean  # the sum of raw_hess * x: the coupling with the intercept
+    cdef double* mean  # the sum of raw_hess * x, which couples x with the intercept
     cdef double* diagonal
     cdef bint has_gram
     cdef Gram gram
     cdef Line* copy  # whose indices are positions among the active terms
-    cdef Buffer copy_values, copy_positions, found, dense_values
+    cdef Buffer column_terms, copy_values, copy_positions
+    cdef int n_active
     cdef int* position  # of each term, less 1, among the active ones; or -1
+    cdef int* every_position  # 0, 1, 2, ...
     cdef double* active_grad
     cdef double* active_hess
-    cdef double* by_position
-    # Those, or the loss's own arrays while `copy` is `column` itself.
-    cdef double* grad
-    cdef double* hess
-    cdef int n_positions
+    cdef double* hess  # at the indices of `copy`
+    cdef double* scratch  # for values by position, or by dense feature
+    cdef int* listed  # for active rows, or for dense features
 
-    def __init__(self, Workspace space, ActiveRows rows, design):
-        cdef int d = len(design.offset), width = len(design.dense_columns)
-        self.space, self.rows, self.terms = space, rows, &rows.loss.terms
-        self.X.dense_rows = dense_lines("X", design.dense_rows, rows.n_rows, width)
-        self.X.dense_columns = dense_lines(
-            "X", design.dense_columns, width, rows.n_rows
-        )
+    def __init__(self, Workspace space, Loss loss, design):
+        cdef int i, n = loss.n_rows, d = len(design.offset)
+        cdef int width = len(design.dense_columns)
+        self.space, self.loss, self.terms = space, loss, &loss.terms
         space.arrays.append(design)
-        self.X.by_row = space.matrix("by_row", design.by_row, rows.n_rows)
+        self.X.dense_rows = dense_lines("X", design.dense_rows, n, width)
+        self.X.dense_columns = dense_lines("X", design.dense_columns, width, n)
+        self.X.by_row = space.matrix("by_row", design.by_row, n)
         self.X.by_column = space.matrix("by_column", design.by_column, d)
         self.X.dense_slot, self.X.dense_feature = space.ints(width), space.ints(width)
-        self.listed = space.ints(max(rows.n_rows, width))
-        self.scratch = space.doubles(width)
-        cdef int i, n_indices = max(rows.n_rows, width) if width else 0
-        self.every_index = space.ints(n_indices)
-        for i in range(n_indices):
-            self.every_index[i] = i
-        self.column_terms, self.found, self.dense_values = Buffer(), Buffer(), Buffer()
-        self.copy_values, self.copy_positions = Buffer(), Buffer()
         self.X.feature, self.X.slot = space.ints(d), space.ints(d)
         memset(self.X.slot, -1, d * sizeof(int))
         self.column = <Line*> space.zeros(d, sizeof(Line))
         self.copy = <Line*> space.zeros(d, sizeof(Line))
+        self.column_terms = Buffer()
+        self.copy_values, self.copy_positions = Buffer(), Buffer()
         self.mean, self.diagonal = space.doubles(d), space.doubles(d)
-        self.gram = Gram(space, rows, design.is_large)
+        self.gram = Gram(space, loss, design.is_large)
         self.gram.features, self.gram.mean = &self.X, self.mean
-        cdef int n = rows.n_rows + N_LANES
-        self.position, self.by_position = space.ints(n), space.doubles(n)
-        memset(self.position, -1, n * sizeof(int))
+        n = max(n, width) + N_LANES
+        self.position, self.every_position = space.ints(n), space.ints(n)
+        for i in range(n):
+            self.every_position[i] = i
         self.active_grad, self.active_hess = space.doubles(n), space.doubles(n)
+        self.scratch, self.listed = space.doubles(n), space.ints(n)
 
     cdef int select(self, const int* features, int size) except -1 nogil:
         """Change the working set. `Loss.move` must follow, as rows may get terms."""
@@ -103,31 +81,25 @@ cdef class WorkingSet:
                 self.X.dense_slot[self.X.n_dense] = s
                 self.X.dense_feature[self.X.n_dense] = features[s]
                 self.X.n_dense += 1
-        if not self.rows.in_order and (
-            self.n_entries > ENTRIES_PER_ROW * self.rows.n_rows
-        ):
-            self.rows.put_in_order()
-        if not self.rows.in_order:
-            self.column_terms.reserve(self.n_entries * sizeof(int))
-            terms = <int*> self.column_terms.data
+        if not self.loss.in_order:
+            terms = <int*> self.column_terms.reserve(self.n_entries * sizeof(int))
             for s in range(size):
-                self.rows.touch(self.column[s], terms)
+                self.loss.touch(self.column[s], terms)
                 self.column[s].indices = terms
                 terms += self.column[s].size
         self.has_gram = 0 < size <= MAX_GRAM_SIZE and (
-            self.n_entries
-            > (MIN_GRAM_DENSITY * size - self.X.n_dense) * self.terms.size
+            self.n_entries > (MIN_GRAM_DENSITY * size - self.X.n_dense) * self.loss.n_rows
         )
         return self.gram.clear() if self.has_gram else 0
 
     cdef int update(self, double* gradient) except -1 nogil:
-        """Follow the rows that have crossed a kink, and take the loss's gradient."""
+        """Bring the Hessian up to date, and write the loss's gradient."""
         cdef int s
         spend(
             self.space, 4.0 * self.n_entries + (4.0 + self.X.n_dense) * self.terms.size
         )
         if not self.has_gram:
-            return self.copy_columns(gradient)
+            return self.update_copies(gradient)
         self.gram.update(self.diagonal)
         for s in range(self.X.size):
             gradient[s] = dot(self.column[s], self.terms.raw_grad + 1)
@@ -156,79 +128,55 @@ cdef class WorkingSet:
             return max(self.gram.weight, 0)
         return self.terms.sum_hess
 
-    cdef int copy_columns(self, double* gradient) except -1 nogil:
+    cdef void list_active(self) noexcept nogil:
+        """Gather the terms after the first that have a derivative."""
+        cdef Terms terms = self.terms[0]
+        cdef Py_ssize_t t, q, count = 0
+        for t in range(1, terms.size):
+            self.listed[count] = t - 1
+            count += terms.raw_hess[t] + fabs(terms.raw_grad[t]) > 0
+        memset(self.position, -1, terms.size * sizeof(int))
+        for q in range(count):
+            t = self.listed[q] + 1
+            self.position[t - 1] = q
+            self.active_grad[q], self.active_hess[q] = terms.raw_grad[t], terms.raw_hess[t]
+        self.n_active = count
+
+    cdef int update_copies(self, double* gradient) except -1 nogil:
+        """Copy the columns on the active rows, and take their sums."""
         cdef Py_ssize_t s, p, q
         cdef double value, weighted, total, squares, slope
         cdef Line column
         cdef Terms* terms = self.terms
-        cdef double total_weight = self.rows.total_weight
-        cdef double shared = terms.raw_hess[0]
-        if self.X.n_dense == 0 and (
-            terms.sum_hess - shared > MOSTLY_ACTIVE * (total_weight - terms.weight[0])
-        ):
+        cdef double touched = self.loss.total_weight - terms.weight[0]
+        cdef const double* grad = terms.raw_grad + 1
+        self.hess, self.n_active = terms.raw_hess + 1, terms.size - 1
+        if self.X.n_dense or terms.sum_hess - terms.raw_hess[0] <= touched / 2:
+            self.list_active()
+            self.copy_columns()
+            grad, self.hess = self.active_grad, self.active_hess
+        else:  # Most rows are active, so the columns can serve as they are.
             memcpy(self.copy, self.column, self.X.size * sizeof(Line))
-            self.grad, self.hess = terms.raw_grad + 1, terms.raw_hess + 1
-            self.n_positions = terms.size - 1
-        else:
-            self.copy_active()
-        cdef const double* grad = self.grad
-        cdef const double* hess = self.hess
         for s in range(self.X.size):
             column = self.copy[s]
             total = squares = slope = 0
             for p in range(column.size):
                 q, value = column.indices[p], column.values[p]
                 slope += grad[q] * value
-                weighted = hess[q] * value
+                weighted = self.hess[q] * value
                 total += weighted
                 squares += weighted * value
             self.mean[s], self.diagonal[s], gradient[s] = total, squares, slope
         return 0
 
-    cdef int copy_active(self) except -1 nogil:
-        cdef Py_ssize_t q
-        self.rows.loss.list_active()
-        cdef Terms terms = self.terms[0]
-        for q in range(terms.n_active):
-            self.active_grad[q] = terms.raw_grad[terms.active[q]]
-            self.active_hess[q] = terms.raw_hess[terms.active[q]]
-        self.copy_values.reserve((self.n_entries + 1) * sizeof(double))
-        self.copy_positions.reserve((self.n_entries + 1) * sizeof(int))
-        cdef double row_cost = self.X.by_row.indptr[self.X.by_row.n_rows]
-        row_cost = row_cost / self.X.by_row.n_rows + LINE_COST
-        if ROW_PENALTY * terms.n_active * row_cost < self.n_entries:
-            self.copy_by_rows()
-        else:
-            self.copy_by_columns()
-        self.grad, self.hess = self.active_grad, self.active_hess
-        self.n_positions = terms.n_active
-        return self.copy_dense() if self.X.n_dense else 0
-
-    cdef int copy_dense(self) except -1 nogil:
-        cdef Py_ssize_t q, count = self.terms.n_active
-        self.dense_values.reserve(self.X.n_dense * count * sizeof(double))
-        cdef double* values = <double*> self.dense_values.data
-        for q in range(count):
-            self.listed[q] = self.terms.active[q] - 1
-        for q in range(self.X.n_dense):
-            gather(
-                self.X.dense_columns, self.X.dense_feature[q], self.listed, count,
-                values
-            )
-            self.copy[self.X.dense_slot[q]] = Line(
-                values, self.every_index, count, True
-            )
-            values += count
-        return 0
-
-    cdef void copy_by_columns(self) noexcept nogil:
-        cdef Py_ssize_t s, p, q, count
-        cdef double* values = <double*> self.copy_values.data
-        cdef int* positions = <int*> self.copy_positions.data
-        cdef int* position = self.position
+    cdef int copy_columns(self) except -1 nogil:
+        cdef Py_ssize_t s, p, q, count, n_active = self.n_active
+        cdef size_t most = self.n_entries + 1
+        cdef int* positions = <int*> self.copy_positions.reserve(most * sizeof(int))
+        most += self.X.n_dense * n_active
+        cdef double* values = <double*> self.copy_values.reserve(most * sizeof(double))
+        cdef const int* position = self.position
         cdef Line column
-        for q in range(self.terms.n_active):
-            position[self.terms.active[q] - 1] = q
         for s in range(self.X.size):
             column, count = self.column[s], 0
             for p in range(column.size):
@@ -236,59 +184,25 @@ cdef class WorkingSet:
                 values[count], positions[count] = column.values[p], q
                 count += q >= 0
             self.copy[s] = Line(values, positions, count, False)
-            values += count
-            positions += count
-        for q in range(self.terms.n_active):
-            position[self.terms.active[q] - 1] = -1
-
-    cdef int copy_by_rows(self) except -1 nogil:
-        """Do the same from the active rows, where those are few."""
-        cdef Py_ssize_t s, p, q, n_active = self.terms.n_active
-        cdef Py_ssize_t e, count = 0
-        cdef const int* active = self.terms.active
-        cdef const int* slot = self.X.slot
-        cdef Line row
-        self.found.reserve((self.n_entries + 1) * sizeof(Entry))
-        cdef Entry* found = <Entry*> self.found.data
-        for q in range(n_active):
-            if q + ROWS_AHEAD < n_active:
-                row = line_at(&self.X.by_row, self.rows.row[active[q + ROWS_AHEAD]])
-                prefetch_row(row.values, row.indices, row.size)
-            row = line_at(&self.X.by_row, self.rows.row[active[q]])
-            for p in range(row.size):
-                s = slot[row.indices[p]]
-                found[count] = Entry(row.values[p], s, q)
-                count += s >= 0
-
-        cdef double* values = <double*> self.copy_values.data
-        cdef int* positions = <int*> self.copy_positions.data
-        for s in range(self.X.size):
-            self.copy[s].size = 0
-        for e in range(count):
-            self.copy[found[e].slot].size += 1
-        for s in range(self.X.size):
-            p, self.copy[s] = self.copy[s].size, Line(values, positions, 0, False)
-            values += p
-            positions += p
-        cdef Line* column
-        for e in range(count):
-            column = self.copy + found[e].slot
-            (<double*> column.values)[column.size] = found[e].value
-            (<int*> column.indices)[column.size] = found[e].position
-            column.size += 1
+            values, positions = values + count, positions + count
+        for q in range(self.X.n_dense):
+            s, p = self.X.dense_slot[q], self.X.dense_feature[q]
+            gather(self.X.dense_columns, p, self.listed, n_active, values)
+            self.copy[s] = Line(values, self.every_position, n_active, True)
+            values += n_active
         return 0
 
     cdef int multiply(self, double* vector, double* product) except -1 nogil:
-        cdef int s, k = self.X.size, n_active = self.n_positions
+        cdef int s, n_active = self.n_active
         if self.has_gram:
             return self.gram.multiply(vector, product)
-        memset(self.by_position, 0, (n_active + N_LANES - 1) * sizeof(double))
-        for s in range(k):
+        memset(self.scratch, 0, (n_active + N_LANES - 1) * sizeof(double))
+        for s in range(self.X.size):
             if vector[s] != 0:
-                add_to(self.by_position, vector[s], self.copy[s])
-        scale_by(self.by_position, self.hess, n_active)
-        for s in range(k):
-            product[s] = dot(self.copy[s], self.by_position)
+                add_to(self.scratch, vector[s], self.copy[s])
+        scale_by(self.scratch, self.hess, n_active)
+        for s in range(self.X.size):
+            product[s] = dot(self.copy[s], self.scratch)
         return spend(
             self.space, 2.0 * self.n_entries + (1.0 + self.X.n_dense) * n_active
         )
