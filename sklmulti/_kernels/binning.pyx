@@ -1,8 +1,6 @@
 """Count probabilities by label, in bins of their log-odds."""
 
 from libc.math cimport fabs, log, log1p
-from libc.stdint cimport uint64_t
-from libc.string cimport memcpy
 
 from .arrays cimport Csr, check_size, csr_of
 
@@ -26,36 +24,13 @@ def log_odds_at(bins):
     return position + np.sign(position) * (SPAN * np.expm1(beyond / SPAN) - beyond)
 
 
-cdef int compute_bin(double proba) noexcept nogil:
+cdef inline int bin_of(double proba) noexcept nogil:
     if not 0 < proba < 1:
         return BINS - 1 if proba >= 1 else 0
     cdef double z = log(proba / (1 - proba))
     if fabs(z) > CORE:
         z = (CORE + SPAN * log1p((fabs(z) - CORE) / SPAN)) * (1 if z > 0 else -1)
     return <int> (z / WIDTH + (MIDDLE + 0.5))
-
-
-# Most probabilities lie from 2**-32 to 1/2. There the leading bits of one tell its bin
-# but for one comparison, which is several times faster than a logarithm.
-cdef enum:
-    SHIFT = 46  # leaves 6 bits of the mantissa
-    FIRST_KEY = (1023 - 32) << 6
-    N_KEYS = 31 << 6
-
-cdef short[N_KEYS] bin_of_key
-cdef double[N_KEYS] next_edge
-_keys = ((FIRST_KEY + np.arange(N_KEYS, dtype=np.int64)) << SHIFT).view(np.float64)
-_bins = np.array([compute_bin(proba) for proba in _keys])
-bin_of_key[:], next_edge[:] = _bins, 1 / (1 + np.exp(-log_odds_at(_bins + 0.5)))
-
-
-cdef inline int bin_of(double proba) noexcept nogil:
-    cdef uint64_t key
-    memcpy(&key, &proba, sizeof(double))
-    key = (key >> SHIFT) - FIRST_KEY
-    if key < N_KEYS:
-        return bin_of_key[key] + (proba > next_edge[key])
-    return compute_bin(proba)
 
 
 def bins_of(const double[::1] proba):

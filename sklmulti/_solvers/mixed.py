@@ -1,24 +1,35 @@
-"""Rows whose dense columns are kept apart from their sparse ones, each in its form."""
+"""Decide which columns of X are dense, and keep those apart from the sparse ones.
 
-from dataclasses import dataclass, replace
-from typing import Any
+Rows count by their weight, so that weighted and repeated rows take the same path.
+"""
+
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
 from .._utils.compressed import with_values
-from .._utils.types import Floats, Indices
+from .._utils.types import Floats, Indices, Mask
 from .repeats import row_unit
 
-# Matrix products pay for their set-up from so many dense columns and values.
+# Matrix products make up for their set-up from so many dense columns and values.
 MIN_DENSE_COLUMNS, MIN_DENSE_VALUES = 16, 2**17
-# A column is dense if this share of the rows has a value in it.
-DENSE_SHARE = 0.5
+# The share of non-zeros from which an array is solved as it is, and not as a sparse
+# matrix, and the share from which a column of a sparse matrix is dense.
+DENSE_ARRAY_SHARE, DENSE_COLUMN_SHARE = 1 / 3, 1 / 2
 
 
-@dataclass(frozen=True)
-class MixedRows:
+def in_best_form(X: Any, weight: Floats) -> Any:
+    """Return X, or a CSR copy of it if it is an array that is mostly zeros."""
+    if sparse.issparse(X):
+        return X
+    per_row = np.average(np.count_nonzero(X, axis=1), weights=weight)
+    is_sparse = per_row < DENSE_ARRAY_SHARE * X.shape[1]
+    return sparse.csr_array(X, dtype=np.float64) if is_sparse else X
+
+
+class MixedRows(NamedTuple):
     """X, with its columns in the order `columns`: the dense ones first."""
 
     dense: NDArray[Any]  # float32 if X was
@@ -27,32 +38,24 @@ class MixedRows:
 
     @classmethod
     def of(cls, X: Any, weight: Floats) -> "MixedRows":
-        """Split a dense array, or a canonical CSR matrix."""
+        """Split a dense array, or a canonical CSR matrix.
+
+        The columns with most values come first, so they lie side by side in the cache.
+        """
         if not sparse.issparse(X):
             return cls(X, sparse.csr_array((len(X), 0)), np.arange(X.shape[1]))
-        is_dense = _column_weights(X, weight) > DENSE_SHARE * weight.sum()
-        columns = np.argsort(~is_dense, kind="stable")
-        n_dense = np.count_nonzero(is_dense)
-        return cls(as_dense(X[:, columns[:n_dense]]), X[:, columns[n_dense:]], columns)
+        counts = np.bincount(X.indices, minlength=X.shape[1])
+        is_dense = _dense_columns(X, weight) | (counts == X.shape[0])
+        columns = np.argsort(-counts - is_dense * X.shape[0], kind="stable")
+        if width := np.count_nonzero(is_dense):
+            return cls(as_dense(X[:, columns[:width]]), X[:, columns[width:]], columns)
+        position = np.argsort(columns).astype(X.indices.dtype)
+        X = sparse.csr_array((X.data, position[X.indices], X.indptr), X.shape)
+        return cls(np.empty((X.shape[0], 0)), X, columns)
 
     def take(self, rows: slice) -> "MixedRows":
         """Select some rows."""
-        return replace(self, dense=self.dense[rows], sparse=self.sparse[rows])
-
-    def times(self, coef: Floats) -> NDArray[Any]:
-        """Return (X @ coef).T in the precision of X."""
-        n_dense = self.dense.shape[1]
-        products = coef[:n_dense].astype(self.dense.dtype, copy=False).T @ self.dense.T
-        if self.sparse.nnz:
-            products += (self.sparse @ coef[n_dense:]).T
-        return products
-
-    def transposed_times(self, values: NDArray[Any]) -> Floats:
-        """Return X.T @ values."""
-        products = self.dense.T @ values.astype(self.dense.dtype, copy=False)
-        if self.sparse.shape[1] == 0:
-            return products.astype(np.float64, copy=False)
-        return np.vstack([products, self.sparse.T @ values])
+        return MixedRows(self.dense[rows], self.sparse[rows], self.columns)
 
 
 @np.errstate(over="ignore")
@@ -70,24 +73,17 @@ def as_dense(X: sparse.csr_array) -> NDArray[Any]:
 def is_mostly_dense(X: Any, weight: Floats, max_columns: float = np.inf) -> bool:
     """Whether X is large, and matrix products on its dense columns would do most work.
 
-    Rows count by their weight, so that repeated rows take the same path.
+    An array counts as dense throughout, so it should be `in_best_form`.
     """
-    if sparse.issparse(X):
-        if X.nnz < MIN_DENSE_COLUMNS * DENSE_SHARE * X.shape[0]:
-            return False
-        shares = _column_weights(X, weight) / weight.sum()
-    else:
-        stored, shares = X != 0, np.ones(X.shape[1])
-        if not stored.all():
-            found = np.einsum("i,ij->j", weight, stored) / weight.sum()
-            shares = shares if found.mean() > 0.2 else found
-    dense = shares > DENSE_SHARE
+    width = _dense_columns(X, weight).sum() if sparse.issparse(X) else X.shape[1]
     return bool(
-        MIN_DENSE_COLUMNS <= dense.sum() <= max_columns
-        and shares[dense].sum() > shares[~dense].sum()
-        and weight.sum() / row_unit(X, weight) * dense.sum() >= MIN_DENSE_VALUES
+        MIN_DENSE_COLUMNS <= width <= max_columns
+        and weight.sum() / row_unit(X, weight) * width >= MIN_DENSE_VALUES
     )
 
 
-def _column_weights(X: sparse.csr_array, weight: Floats) -> Floats:
-    return weight @ with_values(X, np.ones(X.nnz))
+def _dense_columns(X: sparse.csr_array, weight: Floats) -> Mask:
+    """Return the dense columns if they hold most of the values, and otherwise none."""
+    shares = weight @ with_values(X, np.ones(X.nnz)) / weight.sum()
+    is_dense = shares > DENSE_COLUMN_SHARE
+    return is_dense & (2 * shares[is_dense].sum() > shares.sum())

@@ -5,8 +5,7 @@ import pytest
 from scipy import sparse
 
 from sklmulti._kernels.hinge.coordinate import CoordinateAscent
-from sklmulti._kernels.newton.conjugate import combine, precondition
-from sklmulti._kernels.newton.products import add_product
+from sklmulti._kernels.newton.products import add_product, combine, precondition
 from sklmulti._kernels.pairs import net_gain, solve_coupling
 from sklmulti._kernels.ranking import top_of_dense, top_of_listed
 from sklmulti._kernels.stratify import deal_groups
@@ -75,4 +74,4 @@ def test_conjugate_gradients():
     with pytest.raises(ValueError, match="x must have the size 3; got 2"):
         combine(square, 1, square[:2], 1)
     with pytest.raises(ValueError, match="variance must have the size 6; got 9"):
-        precondition(square, square, square, 1, 1, False, 1, 1, square)
+        precondition(square, square, square, 1, 1, False, square)

@@ -20,7 +20,8 @@ from ..lanes cimport (
     lanes, larger, load, magnitude, pooled, smaller, store, total_of,
 )
 from ..workspace cimport Workspace, spend
-from .line_search cimport MAX_TRIALS, Bracket, report, start_search
+from .line_search cimport MAX_TRIALS, Bracket, start_search, take_derivatives
+from .preconditioner cimport gap_diagonal, preconditioner_diagonal
 
 import numpy as np
 
@@ -53,22 +54,16 @@ cdef class NewtonSolver:
         self.max_rows, self.max_features = n_rows, n_features
         self.fit_intercept, self.max_iter = settings.fit_intercept, settings.max_iter
         self.tol, self.gradient_tol = settings.tol, settings.gradient_tol
-        self.tightest = constants.TIGHTEST
-        self.system.damping, self.system.resolution = (
-            constants.DAMPING, constants.RESOLUTION
-        )
-        self.forcing, self.negligible = constants.FORCING, constants.NEGLIGIBLE
-        self.max_steps = constants.MAX_CONJUGATE_STEPS
-        # The same for either width, so that it does not change the model.
-        self.max_kept, self.max_kept_values = (
-            constants.MAX_KEPT, constants.MAX_KEPT_VALUES // 8
-        )
+        self.tightest, self.negligible = constants.TIGHTEST, constants.NEGLIGIBLE
+        self.forcing, self.max_steps = constants.FORCING, constants.MAX_CONJUGATE_STEPS
+        self.max_kept = constants.MAX_KEPT
+        # This is for 8 lanes even in a module with 4, so that both give the same model.
+        self.max_kept_values = constants.MAX_KEPT_VALUES // 8
         self.rows = new_rows(self.space, n_rows, settings.squared_hinge)
         cdef System* s = &self.system
         cdef lanes* memory = <lanes*> self.space.zeros(11 * n_features, sizeof(lanes))
-        s.coef, s.mean, s.preconditioner = (
-            memory, memory + n_features, memory + 2 * n_features
-        )
+        s.coef, s.mean = memory, memory + n_features
+        s.preconditioner = memory + 2 * n_features
         s.gap_weight, s.remainder = memory + 3 * n_features, memory + 4 * n_features
         s.direction, s.product = memory + 5 * n_features, memory + 6 * n_features
         s.solution, s.moments = memory + 7 * n_features, memory + 8 * n_features
@@ -89,9 +84,8 @@ cdef class NewtonSolver:
         cdef Csr X = csr_of(rows, d), Y = csr_of(positives)
         cdef bint dense = X.indptr[X.n_rows] == n * d
         check_size("X", X.n_rows, n)
-        check_size(
-            "indices", min(len(rows.indices), d if dense else 0), d if dense else 0
-        )
+        if dense:
+            check_size("indices", min(len(rows.indices), d), d)
         check_size("positives", Y.n_rows, n_labels)
         check_size("pos_weight", len(pos_weight), n_labels)
         cdef const double* w = doubles_of("weight", weight, n)
@@ -106,7 +100,7 @@ cdef class NewtonSolver:
                 for i in range(n):
                     self.rows.cost[i] = -w[i]
                 for lane in range(N_LANES):
-                    label = min(first + lane, n_labels - 1)  # spare lanes repeat one
+                    label = min(first + lane, n_labels - 1)  # Spare lanes repeat it.
                     each(&self.system.alpha)[lane] = alpha[label]
                     for p in range(Y.indptr[label], Y.indptr[label + 1]):
                         i = Y.indices[p]
@@ -133,9 +127,7 @@ cdef class NewtonSolver:
         cdef Csr X = csr_of(rows, n_features), part
         cdef const double* w = doubles_of("weight", weight, X.n_rows)
         cdef Py_ssize_t n_pairs = len(pairs)
-        check_size(
-            "The classes together", class_starts[len(class_starts) - 1], X.n_rows
-        )
+        check_size("The classes together", max(class_starts), X.n_rows)
         check_size("class_weight", len(class_weight), n_pairs)
         n_rows = np.diff(class_starts)[np.asarray(pairs)].sum(axis=1)
         n_entries = np.diff(rows.indptr[np.asarray(class_starts)])
@@ -320,7 +312,7 @@ cdef class NewtonSolver:
             slope = self.rows.slope + cross[0] + step[0] * square[0]
             second, n_searching = self.rows.second + square[0], 0
             for lane in range(N_LANES):
-                n_searching += report(
+                n_searching += take_derivatives(
                     lines + lane, each(&slope)[lane], each(&second)[lane]
                 )
             if n_searching == 0:
@@ -369,21 +361,19 @@ def advance_labels(
                 totals[0, label] = line.step
                 step = line.step
                 evaluate(&rows, &step, False)
-                if not report(
+                if not take_derivatives(
                     &line,
                     total_of(rows.slope) + parameters[1, label] + line.step * square,
                     total_of(rows.second) + square,
                 ):
                     break
-            totals[1, label], totals[2, label] = (
-                total_of(rows.loss), total_of(rows.sum_residual)
-            )
+            totals[1, label] = total_of(rows.loss)
+            totals[2, label] = total_of(rows.sum_residual)
             totals[3, label] = total_of(rows.sum_curvature)
             limit = min(max_limit, totals[3, label] * limit_per_total)
             for i in range(n):
-                scores[label, i], residual[label, i] = (
-                    each(rows.moved)[i], each(rows.residual)[i]
-                )
+                scores[label, i] = each(rows.moved)[i]
+                residual[label, i] = each(rows.residual)[i]
             for i in range(n):
                 kept_rows[count], kept[count] = i, each(rows.curvature)[i]
                 count += kept[count] > limit * weight[i]

@@ -1,13 +1,12 @@
 # Newton's method on a line, inside a shrinking bracket. Values of the function are not
-# used, as their differences drown in rounding near the optimum.
+# used, as near the optimum their differences are mostly rounding.
 
-cimport cython
 from libc.math cimport INFINITY, fabs
 
 cdef enum:
     MAX_TRIALS = 60
-    ACCURACY_PERCENT = 10  # a step is good once it would change by less than this
-    GROWTH = 4  # no trial is further than this from the last, so flat ends do no harm
+    ACCURACY_PERCENT = 10  # A step is taken once it would change by less than this.
+    GROWTH = 4  # Trials differ by at most this factor, as the curvature may be near 0.
 
 
 cdef struct Bracket:
@@ -20,7 +19,9 @@ cdef inline Bracket start_search(bint searching) noexcept nogil:
     return Bracket(searching, 0, INFINITY, searching)
 
 
-cdef inline bint report(Bracket* line, double slope, double curvature) noexcept nogil:
+cdef inline bint take_derivatives(
+    Bracket* line, double slope, double curvature
+) noexcept nogil:
     """Take the derivatives at `line.step`, and say whether it has a new one to try."""
     cdef double step = line.step, trial
     cdef double enough = ACCURACY_PERCENT * step * fabs(curvature) / 100

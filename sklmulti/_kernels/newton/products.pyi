@@ -1,16 +1,13 @@
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
 from ..._utils.compressed import Compressed
+from ..._utils.types import Floats
 
 def add_product(
-    A: Compressed,
-    B: NDArray[np.float64],
-    out: NDArray[np.float64],
-    targets: NDArray[np.int32],
+    A: Compressed, B: Floats, out: Floats, targets: NDArray[Any]
 ) -> None: ...
 def add_curvature(
     dense: NDArray[Any],
@@ -20,3 +17,13 @@ def add_curvature(
     out: NDArray[Any],
 ) -> None: ...
 def search_line(derivatives: Callable[[float], tuple[float, float]]) -> float: ...
+def combine(out: Floats, kept: Any, x: Floats, factor: Any) -> None: ...
+def precondition(
+    remainder: Floats,
+    first: Floats,
+    variance: Floats,
+    alpha: Any,
+    inverse_curvature: Any,
+    shift_invariant: bool,
+    out: Floats,
+) -> tuple[Floats, Floats]: ...

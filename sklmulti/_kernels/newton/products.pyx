@@ -1,14 +1,16 @@
-"""The products and the line search of the Newton solver that is written in NumPy."""
+"""The compiled steps of the Newton solver in `_solvers.newton.conjugate`."""
 
 from cython cimport floating
 from scipy.linalg.cython_blas cimport daxpy, ddot, saxpy, sdot
 
 from ..arrays cimport Csr, check_size, csr_of
-from ..lanes cimport dispatched
-from ..prefetch cimport ROWS_AHEAD, prefetch
-from .line_search cimport MAX_TRIALS, Bracket, report, start_search
+from ..lanes cimport N_LANES, dispatched, lanes, load, total_of
+from .line_search cimport MAX_TRIALS, Bracket, take_derivatives, start_search
+from .preconditioner cimport gap_diagonal, preconditioner_diagonal
 
 import numpy as np
+
+include "conjugate.pxi"
 
 
 cdef dispatched _add_row(
@@ -21,7 +23,7 @@ cdef dispatched _add_row(
     cdef const double *b2
     cdef const double *b3
     cdef double x0, x1, x2, x3
-    for group in range(size // 4):  # four terms for each load and store of `out`
+    for group in range(size // 4):  # Four terms share each load and store of `out`.
         k = 4 * group
         x0, x1, x2, x3 = x[k], x[k + 1], x[k + 2], x[k + 3]
         b0, b1 = B + width * columns[k], B + width * columns[k + 1]
@@ -75,7 +77,6 @@ def add_curvature(
     if n_groups:
         check_size("The groups together", group_ends[n_groups - 1], n_entries)
     cdef double[::1] z = np.empty(n_entries)
-    cdef Py_ssize_t ahead, per_line = 64 // sizeof(floating)
     cdef double mean
     cdef floating factor
     cdef floating* x
@@ -84,13 +85,8 @@ def add_curvature(
         for group in range(n_groups if n_groups else n_entries):
             stop, mean = group_ends[group] if n_groups else group + 1, 0
             for e in range(start, stop):
-                ahead = min(e + ROWS_AHEAD, n_entries - 1)
-                if rows[ahead] != rows[max(ahead - 1, 0)]:
-                    for p in range((size + per_line - 1) // per_line):
-                        prefetch(&dense[rows[ahead], p * per_line])
-                x, v = (
-                    <floating*> &dense[rows[e], 0], <floating*> &vectors[labels[e], 0]
-                )
+                x = <floating*> &dense[rows[e], 0]
+                v = <floating*> &vectors[labels[e], 0]
                 if floating is float:
                     z[e] = sdot(&size, x, &one, v, &one) + v[last]
                 else:
@@ -120,6 +116,6 @@ def search_line(derivatives):
     for _ in range(MAX_TRIALS):
         step = line.step
         slope, curvature = derivatives(step)
-        if not report(&line, slope, curvature):
+        if not take_derivatives(&line, slope, curvature):
             break
     return step

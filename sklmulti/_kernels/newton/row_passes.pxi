@@ -80,11 +80,11 @@ cdef dispatched multiply(
     cdef const int* columns
     for i in range(X.n_rows):
         if curvature != NULL and not any_nonzero(curvature[i]):
-            continue  # as most rows do under the squared hinge
+            continue  # Most rows have no curvature under the squared hinge.
         x, columns = X.data + X.indptr[i], columns_of(&X, dense, i)
         z, size = intercept[0], X.indptr[i + 1] - X.indptr[i]
         other = 0
-        for k in range(0, size - 1, 2):  # two sums hide the latency of an addition
+        for k in range(0, size - 1, 2):  # Two sums hide an addition's latency.
             z += x[k] * coef[columns[k]]
             other += x[k + 1] * coef[columns[k + 1]]
         if size & 1:

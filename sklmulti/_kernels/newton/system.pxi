@@ -4,7 +4,6 @@
 
 cdef struct System:
     Py_ssize_t size, capacity, n_kept
-    double damping, resolution
     lanes alpha
     lanes* coef
     lanes* moments  # three for each feature, from `add_moments`
@@ -33,8 +32,8 @@ cdef dispatched start_system(
         mean = s.moments[3 * j + 1] * inverse_curvature[0]
         variance = magnitude(s.moments[3 * j + 2] - mean * s.moments[3 * j + 1])
         remainder = mean * sum_residual[0] - s.moments[3 * j] - s.alpha * s.coef[j]
-        s.preconditioner[j] = 1 / (s.alpha + s.damping * variance)
-        s.gap_weight[j] = 0.5 / (s.alpha + s.resolution * variance)
+        s.preconditioner[j] = 1 / preconditioner_diagonal(s.alpha, variance)
+        s.gap_weight[j] = 0.5 / gap_diagonal(s.alpha, variance)
         s.mean[j], s.remainder[j], s.solution[j] = mean, remainder, 0
         s.direction[j] = s.preconditioner[j] * remainder
         shift -= mean * s.direction[j]
@@ -49,7 +48,7 @@ cdef dispatched advance_system(
 ) noexcept nogil:
     """Take one step, given `product`, in the lanes where `active` is 1."""
     cdef System s = system[0]
-    cdef lanes length, memory, overlap, second = 0, shift = 0, norm = 0, gap = 0
+    cdef lanes length, beta, overlap, second = 0, shift = 0, norm = 0, gap = 0
     cdef lanes* earlier = s.kept + s.n_kept * (s.size + 1)
     cdef Py_ssize_t j, k
     if s.n_kept < s.capacity:
@@ -80,9 +79,9 @@ cdef dispatched advance_system(
         norm += s.preconditioner[j] * s.remainder[j] * s.remainder[j]
         gap += s.gap_weight[j] * s.remainder[j] * s.remainder[j]
     system.norm, system.gap = pooled(norm, together), pooled(gap, together)
-    memory = active[0] * system.norm / (s.norm + 1e-300)
+    beta = active[0] * system.norm / (s.norm + 1e-300)
     for j in range(s.size):
-        s.direction[j] = s.preconditioner[j] * s.remainder[j] + memory * s.direction[j]
+        s.direction[j] = s.preconditioner[j] * s.remainder[j] + beta * s.direction[j]
         shift -= s.mean[j] * s.direction[j]
     system.shift = pooled(shift, together)
 

@@ -14,7 +14,7 @@ from ..._utils.compressed import (
 )
 from ..._utils.types import Floats, Indices
 from ..centring import centre
-from ..mixed import DENSE_SHARE, MIN_DENSE_VALUES, as_dense
+from ..mixed import MIN_DENSE_VALUES, MixedRows, in_best_form
 from ..repeats import row_unit
 
 
@@ -70,21 +70,18 @@ class Design(NamedTuple):
 
 def make_design(X: Any, weight: Floats, fit_intercept: bool) -> Design:
     """Prepare a dense array or canonical CSR matrix, whose weights are all positive."""
-    if not sparse.issparse(X) and np.count_nonzero(X) < X.size / 3:
-        X = sparse.csr_array(X, dtype=np.float64)
+    n_features, X = X.shape[1], in_best_form(X, weight)
     unit = row_unit(X, weight)
-    n_features, columns = X.shape[1], np.arange(X.shape[1])
-    if sparse.issparse(X):
-        X, columns = _commonest_first(X)
-        occupied = weight @ with_values(X, np.ones(X.nnz))
-        dense, rest = _split(X)
-    else:
-        occupied = np.einsum("i,ij->j", weight, X != 0)
-        dense, rest = X, sparse.csr_array(X.shape)
+    X, used = drop_empty_columns(X)
+    dense, rest, order = MixedRows.of(X, weight)
+    width, offset = dense.shape[1], np.zeros(X.shape[1])
+    if width:
+        rest = sparse.csr_array((rest.data, rest.indices + width, rest.indptr), X.shape)
+    occupied = weight @ with_values(rest, np.ones(rest.nnz))
+    occupied[:width] = np.einsum("i,ij->j", weight, dense != 0)
 
     # A column with no zero is among the dense ones.
     dtype = dense.dtype if dense.size >= MIN_DENSE_VALUES else np.float64
-    width, offset = dense.shape[1], np.zeros(X.shape[1])
     dense, offset[:width] = centre(dense, weight, fit_intercept, dtype)
     sums, squares = weight @ rest, weight @ with_values(rest, rest.data**2)
     sums[:width] = np.einsum("i,ij->j", weight, dense)
@@ -109,30 +106,6 @@ def make_design(X: Any, weight: Floats, fit_intercept: bool) -> Design:
         occupied,
         entry_square,
         unit * float(np.sqrt(typical)),
-        columns,
+        used[order],
         n_features,
     )
-
-
-def _commonest_first(X: sparse.csr_array) -> tuple[sparse.csr_array, Indices]:
-    """Drop the empty columns, and put those in most use side by side in memory."""
-    X, kept = drop_empty_columns(X)
-    order = np.argsort(-np.bincount(X.indices, minlength=len(kept)), kind="stable")
-    position = np.empty(len(kept), X.indices.dtype)
-    position[order] = np.arange(len(kept))
-    arrays = X.data, position[X.indices], X.indptr
-    return sparse.csr_array(arrays, X.shape), kept[order]
-
-
-def _split(X: sparse.csr_array) -> tuple[Floats, sparse.csr_array]:
-    """Return the first columns as a dense array, and X without their values."""
-    counts = np.bincount(X.indices, minlength=X.shape[1])
-    dense = counts > DENSE_SHARE * X.shape[0]
-    # A dense column touches every row, so it must do that anyway, or do most work.
-    if 2 * counts[dense].sum() < X.nnz:
-        dense = counts == X.shape[0]
-    if (width := np.count_nonzero(dense)) == 0:
-        return np.empty((X.shape[0], 0)), X
-    rest = X[:, width:]
-    arrays = rest.data, rest.indices + width, rest.indptr
-    return as_dense(X[:, :width]), sparse.csr_array(arrays, X.shape)

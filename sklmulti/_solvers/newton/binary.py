@@ -11,17 +11,19 @@ from ..._utils.rows import entry_rows, rows_per_batch
 from ..._utils.types import Floats, Indices, Map, Mask
 from .. import interrupt
 from ..centring import centre
+from ..mixed import in_best_form
 from . import settings as constants
 from .conjugate import Expansion, minimise
 from .principal_axes import PrincipalAxes
+from .products import MixedProducts
 from .settings import NewtonSettings
 from .split_hessian import HeavyEntries, SplitHessian
 
 kernels = binary_wide if binary.HAS_AVX512 else binary
 # Blocks of a multiple of this many labels fill the lanes of either.
 MAX_LANES = 8
-# A row is in the exact part of a label's Hessian if its curvature is over this, or over
-# this share of the label's whole curvature.
+# A row is in the exact part of a label's `SplitHessian` if its curvature is over
+# HEAVY_CURVATURE, or over HEAVY_SHARE of the label's whole curvature.
 HEAVY_CURVATURE, HEAVY_SHARE = 0.03, 1 / 3000
 
 
@@ -49,10 +51,11 @@ class LabelProblems:
     ) -> None:
         self.pos_weight, self.alpha, self.settings = pos_weight, alpha, settings
         self.rows: PrincipalAxes | Compressed
-        if PrincipalAxes.suit(X, weight):
+        if PrincipalAxes.suit(X := in_best_form(X, weight), weight):
             self.rows = PrincipalAxes.of(X, weight, settings, parallel_map)
+            self.products = MixedProducts(self.rows.rows)
         else:
-            if sparse.issparse(X := _in_best_form(X)):
+            if sparse.issparse(X):
                 # Among rows of one length, the CPU predicts where each loop ends.
                 order = np.argsort(np.diff(X.indptr), kind="stable")
                 X, Y, weight = X[order], Y[order], weight[order]
@@ -70,12 +73,9 @@ class LabelProblems:
 
     def solve(self, labels: Indices) -> NewtonSolution:
         """Fit some labels, each of which has positive and negative rows."""
-        positives, alpha = self.positives[labels], self.alpha[labels]
-        pos_weight = self.pos_weight[labels]
+        alpha = self.alpha[labels]
         if isinstance(self.rows, PrincipalAxes):
-            loss = _DenseLoss(
-                self.rows, self.weight, positives, pos_weight, self.settings
-            )
+            loss = _DenseLoss(self, self.rows, labels)
             start = loss.start()
             parameters, n_iter, converged = minimise(loss, start, alpha, self.settings)
             return NewtonSolution(*self.rows.restore(parameters), n_iter, converged)
@@ -86,17 +86,12 @@ class LabelProblems:
             constants,
             interrupt.checkpoint,
         )
+        positives = compressed(self.positives[labels])
         coef, intercept, n_iter, converged = solver.fit_labels(
-            self.rows, self.weight, compressed(positives), pos_weight, alpha
+            self.rows, self.weight, positives, self.pos_weight[labels], alpha
         )
         intercept -= (coef * self.offset).sum(axis=1)
         return NewtonSolution(coef, intercept, n_iter.astype(np.intp), converged > 0)
-
-
-def _in_best_form(X: Any) -> Any:
-    if not sparse.issparse(X) and np.count_nonzero(X) < X.size / 2:
-        return sparse.csr_array(X, dtype=np.float64)
-    return X
 
 
 def _as_rows(X: Any) -> Compressed:
@@ -112,16 +107,13 @@ class _DenseLoss:
     independent, shift_invariant = True, False
 
     def __init__(
-        self,
-        axes: PrincipalAxes,
-        weight: Floats,
-        positives: Any,
-        pos_weight: Floats,
-        settings: NewtonSettings,
+        self, problems: LabelProblems, axes: PrincipalAxes, labels: Indices
     ) -> None:
-        self.settings = settings
-        self.axes, self.weight, self.total_weight = axes, weight, float(weight.sum())
-        self.positives, self.pos_weight = positives, pos_weight
+        self.axes, self.products = axes, problems.products
+        self.settings = problems.settings
+        self.weight, self.total_weight = problems.weight, float(problems.weight.sum())
+        self.positives = problems.positives[labels]
+        self.pos_weight = problems.pos_weight[labels]
 
     def start(self) -> Floats:
         """Go to the best constant models, and return their parameters."""
@@ -139,13 +131,11 @@ class _DenseLoss:
         return parameters
 
     def move(self, direction: Floats, cross: Floats, square: Floats) -> Floats:
-        change = self.axes.rows.times(direction[:-1])
-        change += direction[-1][:, None].astype(change.dtype)
-        return self._advance(change, cross, square)
+        return self._advance(self.products.scores(direction, "F").T, cross, square)
 
     def _advance(self, change: Any, cross: Floats, square: Floats) -> Floats:
         interrupt.checkpoint()
-        self.residual = change  # which is read before it is written
+        self.residual = change  # The kernel reads each entry before it writes it.
         (step, *self.totals), heavy = kernels.advance_labels(
             self.scores,
             change,
@@ -160,13 +150,15 @@ class _DenseLoss:
         self.heavy = sparse.csr_array(heavy, self.scores.shape)
         return step
 
-    def keep(self, labels: Mask) -> None:
+    def restrict(self, labels: Mask) -> None:
         self.scores, self.pos_weight = self.scores[labels], self.pos_weight[labels]
         self.positives = self.positives[np.flatnonzero(labels)]
 
     def expand(self) -> Expansion:
         value, sum_residual, sum_curvature = self.totals
-        gradient = self.axes.rows.transposed_times(self.residual.T)
+        gradient = np.zeros((len(self.axes.mean_square) + 1, len(value)))
+        self.products.add_transposed(self.residual.T, None, gradient)
+        gradient[-1] = sum_residual  # which was summed in float64
         heavy = self.heavy.T.tocsr()  # so that a row of X is fetched once
         entries = HeavyEntries(
             entry_rows(heavy).astype(np.int32),
@@ -179,7 +171,7 @@ class _DenseLoss:
         self.hessian = SplitHessian(self.axes, [[entries]], rest)
         first = self.hessian.first_moments()
         variance = self.axes.mean_square[:, None] * sum_curvature
-        return Expansion(value, np.vstack([gradient, sum_residual]), first, variance)
+        return Expansion(value, gradient, first, variance)
 
     def hessian_times(self, direction: Floats) -> Floats:
         interrupt.checkpoint()
@@ -197,7 +189,7 @@ class PairProblems:
         settings: NewtonSettings,
     ) -> None:
         order = np.argsort(classes, kind="stable")
-        X, self.offset = centre(_in_best_form(X), weight, settings.fit_intercept)
+        X, self.offset = centre(in_best_form(X, weight), weight, settings.fit_intercept)
         self.rows = _as_rows(X[order])
         self.weight, self.settings = weight[order], settings
         self.starts = np.append(0, np.cumsum(np.bincount(classes))).astype(np.intp)
@@ -218,12 +210,7 @@ class PairProblems:
             interrupt.checkpoint,
         )
         arrays, intercept, n_iter, converged = solver.fit_pairs(
-            self.rows,
-            n_features,
-            self.weight,
-            self.starts,
-            pairs,
-            class_weight,
+            self.rows, n_features, self.weight, self.starts, pairs, class_weight
         )
         coef = sparse.csr_array(arrays, shape=(len(pairs), n_features))
         coef.sort_indices()  # here, where it is done in parallel

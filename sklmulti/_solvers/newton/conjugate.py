@@ -9,16 +9,14 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from ..._kernels.newton.conjugate import combine, precondition
+from ..._kernels.newton.products import combine, precondition
 from ..._utils.types import Floats, Indices, Mask
 from .settings import (
-    DAMPING,
     FORCING,
     MAX_CONJUGATE_STEPS,
     MAX_KEPT,
     MAX_KEPT_VALUES,
     NEGLIGIBLE,
-    RESOLUTION,
     TIGHTEST,
     NewtonSettings,
 )
@@ -40,7 +38,7 @@ class NewtonLoss(Protocol):
     """A loss that knows the present parameters.
 
     Where labels are `independent`, each has its own value and step. Otherwise there is
-    one of each, and `keep` is never called.
+    one of each, and `restrict` is never called.
     """
 
     independent: bool
@@ -54,7 +52,7 @@ class NewtonLoss(Protocol):
     def move(self, direction: Floats, cross: Any, square: Any) -> Any:
         """Take the best step and return it, given the penalty's two derivatives."""
 
-    def keep(self, labels: Mask) -> None:
+    def restrict(self, labels: Mask) -> None:
         """Go on with these labels alone."""
 
 
@@ -82,11 +80,11 @@ def minimise(
         if done.all() or step == settings.max_iter:
             break
         direction = system.solve(allowed / 2, ~done)
-        del system  # or the next would be built beside it
+        del system  # Otherwise the next one would be built beside it.
         if done.any():
-            loss.keep(go := ~done)
+            loss.restrict(go := ~done)
             parameters, direction, running = (
-                parameters.compress(go, axis=1),  # which keeps the order of C
+                parameters.compress(go, axis=1),  # Indexing would give Fortran order.
                 direction.compress(go, axis=1),
                 running[go],
             )
@@ -139,8 +137,6 @@ class _NewtonSystem:
             self.alpha,
             self.inverse_curvature,
             self.loss.shift_invariant,
-            DAMPING,
-            RESOLUTION,
             self.scaled,
         )
         self.norm, self.gap = sums if self.loss.independent else np.sum(sums, axis=1)
@@ -158,7 +154,8 @@ class _NewtonSystem:
             product, norm = loss.hessian_times(direction), self.norm
             combine(product[:-1], 1, direction[:-1], self.alpha)
             curvature = _dot(loss, direction, product)
-            active = active & (curvature > 0) & (norm > 0)  # or only rounding is left
+            # Where either is not positive, only rounding is left to solve for.
+            active = active & (curvature > 0) & (norm > 0)
             if not active.any():
                 break
             if len(kept) < n_kept:
@@ -173,8 +170,8 @@ class _NewtonSystem:
             active = active & (self.norm > goal) & (self.gap > enough)
             if not active.any():
                 break
-            memory = active * self.norm / np.where(active, norm, 1)
-            combine(direction, memory, self.scaled, 1)
+            beta = active * self.norm / np.where(active, norm, 1)
+            combine(direction, beta, self.scaled, 1)
         return solution
 
 

@@ -1,11 +1,11 @@
-"""Turn dense columns to their principal axes, which leaves an L2 penalty as it is.
+"""Rotate dense columns to their principal axes, which leaves an L2 penalty as it is.
 
 There the Hessian of the rows that have little curvature is nearly diagonal, so only the
 few others need be read to multiply by it.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -20,14 +20,15 @@ from .settings import NewtonSettings
 # Finding the axes takes time in the cube of the columns.
 MAX_COLUMNS = 2048
 # float32 is kept unless `tol` is tighter than this, or a column so much larger than
-# the typical one, in variance, that its rounding would drown the others.
+# the typical one, in variance, that its rounding would exceed the others.
 MIN_SINGLE_TOL, MAX_SINGLE_SPREAD = 1e-8, 1e6
-SAMPLE_ROWS = 1000  # that the variances are taken from
+# Those variances are taken from about so many rows.
+SAMPLE_ROWS = 1000
 
 
 @dataclass(frozen=True)
 class PrincipalAxes:
-    """X on its axes, and the way back."""
+    """X on its axes, and how to map weights back to its columns."""
 
     rows: MixedRows
     mean_square: Floats  # of each column of `rows`
@@ -51,31 +52,31 @@ class PrincipalAxes:
         variance = np.var(dense[:: -(-len(dense) // SAMPLE_ROWS)], axis=0, dtype=float)
         even = variance.max() <= MAX_SINGLE_SPREAD * np.median(variance)
         single = even and settings.tol >= MIN_SINGLE_TOL
-        turned = np.empty(dense.shape, dense.dtype if single else np.float64)
-        dtype = turned.dtype
+        rotated = np.empty(dense.shape, dense.dtype if single else np.float64)
+        dtype = rotated.dtype
 
         def total(function: Callable[[slice], Any]) -> Floats:
             return sum(parallel_map(function, batches), np.zeros(1))
 
-        def shift(batch: slice) -> Any:
+        def centre_and_square(batch: slice) -> Any:
             interrupt.checkpoint()
-            np.subtract(dense[batch], offset, out=turned[batch])
-            part = turned[batch] * np.sqrt(share[batch, None]).astype(dtype)
+            np.subtract(dense[batch], offset, out=rotated[batch])
+            part = rotated[batch] * np.sqrt(share[batch, None]).astype(dtype)
             return part.T @ part
 
-        def turn(batch: slice) -> Any:
+        def rotate(batch: slice) -> Any:
             interrupt.checkpoint()
-            turned[batch] = turned[batch] @ rotation
-            return share[batch].astype(dtype) @ np.square(turned[batch])
+            rotated[batch] = rotated[batch] @ rotation
+            return share[batch].astype(dtype) @ np.square(rotated[batch])
 
         mean = total(lambda batch: np.einsum("i,ij->j", share[batch], dense[batch]))
         offset = (settings.fit_intercept * mean).astype(dtype)
-        basis = np.linalg.eigh(total(shift))[1]
+        basis = np.linalg.eigh(total(centre_and_square))[1]
         rotation = basis.astype(dtype)
-        squares = total(turn)
+        squares = total(rotate)
         squares = np.append(squares, share @ rows.sparse.power(2))
         return cls(
-            replace(rows, dense=turned), squares, basis, offset, row_unit(X, weight)
+            rows._replace(dense=rotated), squares, basis, offset, row_unit(X, weight)
         )
 
     def restore(self, parameters: Floats) -> tuple[Floats, Floats]:

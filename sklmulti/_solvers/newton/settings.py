@@ -2,21 +2,15 @@
 
 from typing import NamedTuple
 
-# The share of the Hessian's diagonal in the preconditioner. Any share undoes the
-# columns' scales; a small one keeps the eigenvalues that cluster at alpha together.
-DAMPING = 0.1
 # Conjugate gradients stop when they have shrunk the remainder by this factor.
 FORCING = 0.3
 MAX_CONJUGATE_STEPS = 500
-# They lose their orthogonality on correlated columns. That costs steps, and blows
-# rounding up until dense and sparse X give different models. So each remainder is made
+# They lose their orthogonality on correlated columns. That costs steps, and magnifies
+# rounding until dense and sparse X give different models. So each remainder is made
 # orthogonal to the first ones, as many as these limits allow.
 MAX_KEPT, MAX_KEPT_VALUES = 64, 2**18
-# A gradient g leaves a duality gap of |g|^2 / (2 alpha), which rounding alone would
-# keep open on a huge column. So there alpha is raised by this share of its curvature.
-RESOLUTION = 1e-8
 # `tol` is relative to the objective plus this share of its value at the start. On
-# separable rows it would otherwise chase an objective that falls towards 0.
+# separable rows it would otherwise follow an objective that falls towards 0.
 NEGLIGIBLE = 1e-8
 # `gradient_tol` tightens `tol` by at most this factor, so that it can be reached.
 TIGHTEST = 1e-6

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -12,23 +13,24 @@ from ..._utils.rows import row_batches
 from ..._utils.types import Floats, Map, Mask
 from .. import interrupt
 from ..centring import centre
-from ..mixed import MixedRows
+from ..mixed import MixedRows, in_best_form
 from .binary import NewtonSolution
 from .conjugate import Expansion, minimise
 from .principal_axes import PrincipalAxes
+from .products import MixedProducts, SparseProducts
 from .settings import NewtonSettings
-from .softmax_batches import Batch, DenseProducts, SparseProducts, SplitBatch
+from .softmax_batches import Batch, SplitBatch
 from .softmax_losses import ExclusiveLoss, MultilabelLoss
 from .split_hessian import SplitHessian
 
-# The scores of a batch should stay in the cache, yet its products be worth a call.
+# A batch has few enough scores to stay in the cache, and rows enough to repay a call.
 BATCH_SCORES, MIN_BATCH_ROWS = 2**17, 64
 # Scores are kept between passes if they are this few, or no more than the values of X.
 MAX_KEPT_SCORES = 2**22
-# Batches are dealt to shards, which run in parallel. Each has sums of its own, which
-# one thread adds up, at the cost of so many values of X for each feature.
+# Batches are grouped into shards, which run in parallel. Each has sums of its own.
+# Adding those up costs as much as reading VALUES_PER_FEATURE values of X per feature.
 MAX_SHARDS, VALUES_PER_FEATURE = 16, 3
-# A shard of a `SplitHessian` is worth a task if it reads so many.
+# A shard of a `SplitHessian` is worth a task if it reads so many values.
 MIN_SHARD_VALUES = 2**21
 
 
@@ -44,12 +46,10 @@ def solve(
     on_step: Callable[[], object] = lambda: None,
 ) -> NewtonSolution:
     """Fit labels that all have positive and negative rows, of positive weights."""
+    X = in_best_form(X, weight)
     (n_rows, n_labels), n_values = Y.shape, X.size
     keep = n_rows * n_labels <= max(MAX_KEPT_SCORES, n_values)
-    options: Any = {
-        "loss": ExclusiveLoss if exclusive else MultilabelLoss,
-        "keep": keep,
-    }
+    kind = ExclusiveLoss if exclusive else MultilabelLoss
     axes, size = None, max(MIN_BATCH_ROWS, BATCH_SCORES // n_labels)
     if PrincipalAxes.suit(X, weight):
         axes = PrincipalAxes.of(X, weight, settings, parallel_map)
@@ -60,14 +60,12 @@ def solve(
             size = max(MIN_BATCH_ROWS, min(size, BATCH_SCORES // X.shape[1]))
 
     def batch_of(rows: slice) -> Batch:
-        target = Y[rows], weight[rows]
+        rest: Any = Y[rows], weight[rows], rows.start, kind, keep
         if axes is not None:
-            batch = SplitBatch(DenseProducts(axes.rows.take(rows)), *target, **options)
-            batch.first_row = rows.start
-            return batch
+            return SplitBatch(MixedProducts(axes.rows.take(rows)), *rest)
         if sparse.issparse(X):
-            return Batch(SparseProducts(X[rows]), *target, **options)
-        return Batch(DenseProducts(MixedRows.of(X[rows], weight)), *target, **options)
+            return Batch(SparseProducts(X[rows]), *rest)
+        return Batch(MixedProducts(MixedRows.of(X[rows], weight)), *rest)
 
     batches = list(parallel_map(batch_of, row_batches(n_rows, size)))
 
@@ -75,11 +73,10 @@ def solve(
     if settings.fit_intercept:
         rates = Y.T @ weight / weight.sum()
         parameters[-1] = np.log(rates if n_labels > 1 else rates / (1 - rates))
-    shards = _deal(batches, _best_shards(n_values, X.shape[1]))
-    summed = shards, parameters, parallel_map if len(shards) > 1 else map
-    loss = _SummedLoss(*summed) if axes is None else _SplitLoss(axes, *summed)
-    loss.shift_invariant, loss.total_weight = exclusive, float(weight.sum())
-    loss.fit_intercept = settings.fit_intercept
+    shards = _into_shards(batches, _best_shards(n_values, X.shape[1]))
+    shard_map: Map = parallel_map if len(shards) > 1 else map
+    model = exclusive, float(weight.sum()), settings.fit_intercept
+    loss = _SummedLoss(shards, shard_map, parameters, axes, *model)
     parameters, n_iter, converged = minimise(loss, parameters, alpha, settings, on_step)
 
     if axes is not None:
@@ -96,35 +93,30 @@ def _best_shards(n_values: int, n_sums: int) -> float:
     return float(np.sqrt(n_values / (VALUES_PER_FEATURE * n_sums)))
 
 
-def _deal(batches: list[Any], most: float) -> list[list[Any]]:
-    """Deal batches to at most so many shards, and to a power of two of them."""
-    n_shards = 1 << (
-        int(np.clip(most, 1, min(MAX_SHARDS, len(batches)))).bit_length() - 1
-    )
+def _into_shards(batches: list[Any], most: float) -> list[list[Any]]:
+    """Share out batches among a power of two of shards, and at `most` so many."""
+    n_shards = 2 ** int(np.log2(np.clip(most, 1, min(MAX_SHARDS, len(batches)))))
     return [batches[first::n_shards] for first in range(n_shards)]
 
 
+@dataclass
 class _SummedLoss:
-    """The sum over shards of batches, in an order that no number of threads changes.
+    """The sum over shards of batches, in an order that no number of threads changes."""
 
-    `parameters` is the array that the solver moves in place.
-    """
-
-    independent = False
+    shards: list[list[Any]]
+    map: Map
+    parameters: Floats  # which the solver moves in place
+    axes: PrincipalAxes | None  # With them, the Hessian is a `SplitHessian`.
     shift_invariant: bool
     total_weight: float
     fit_intercept: bool
-
-    def __init__(
-        self, shards: list[list[Any]], parameters: Floats, parallel_map: Map
-    ) -> None:
-        self.shards, self.parameters, self.map = shards, parameters, parallel_map
-        # Sums are used again: to get new memory takes as long as a product with X.
-        self._spare: defaultdict[tuple[int, ...], list[Floats]] = defaultdict(list)
+    independent: bool = False
+    # Arrays for sums are used again, as new memory takes as long as a product with X.
+    spare: dict[Any, list[Floats]] = field(default_factory=lambda: defaultdict(list))
 
     def _zeros(self, shape: tuple[int, ...]) -> Floats:
         try:
-            array = self._spare[shape].pop()
+            array = self.spare[shape].pop()
         except IndexError:
             return np.zeros(shape)
         array.fill(0)
@@ -145,10 +137,12 @@ class _SummedLoss:
         for sums in parts:
             for total, part in zip(totals, sums, strict=True):
                 total += part
-                self._spare[part.shape].append(part)
+                self.spare[part.shape].append(part)
         return totals
 
     def expand(self) -> Expansion:
+        if self.axes is not None:
+            return self._expand_on_axes(self.axes)
         value, gradient, first, second = self._sum(
             lambda batch, *sums: batch.expand(self.parameters, *sums),
             (),
@@ -159,7 +153,27 @@ class _SummedLoss:
             variance -= first[:-1] ** 2 / (first[-1] + np.finfo(float).tiny)
         return Expansion(value, gradient, first, np.abs(variance, out=variance))
 
+    def _expand_on_axes(self, axes: PrincipalAxes) -> Expansion:
+        shape = self.parameters.shape
+        value, gradient, rest = self._sum(
+            lambda batch, *sums: batch.expand(self.parameters, *sums),
+            (),
+            shape,
+            shape[1:],
+        )
+        entries = [batch.entries for shard in self.shards for batch in shard]
+        work = sum(len(part.rows) for part in entries) * axes.rows.dense.shape[1]
+        most = min(_best_shards(work, self.parameters.size), work / MIN_SHARD_VALUES)
+        shards = _into_shards(entries, most)
+        self.hessian = SplitHessian(axes, shards, rest, self.map)
+        first = self.hessian.first_moments()
+        variance = axes.mean_square[:, None] * first[-1]
+        return Expansion(value, gradient, first, variance)
+
     def hessian_times(self, direction: Floats) -> Floats:
+        if self.axes is not None:
+            interrupt.checkpoint()
+            return self.hessian.times(direction)
         return self._sum(
             lambda batch, out: batch.add_hessian_times(self.parameters, direction, out),
             direction.shape,
@@ -177,34 +191,5 @@ class _SummedLoss:
 
         return search_line(derivatives)
 
-    def keep(self, labels: Mask) -> None:
+    def restrict(self, labels: Mask) -> None:
         raise NotImplementedError("The labels of a softmax finish together.")
-
-
-class _SplitLoss(_SummedLoss):
-    """The same on principal axes, with a `SplitHessian`."""
-
-    def __init__(self, axes: PrincipalAxes, *summed: Any) -> None:
-        super().__init__(*summed)
-        self.axes = axes
-
-    def expand(self) -> Expansion:
-        shape = self.parameters.shape
-        value, gradient, rest = self._sum(
-            lambda batch, *sums: batch.expand(self.parameters, *sums),
-            (),
-            shape,
-            shape[1:],
-        )
-        entries = [batch.entries for shard in self.shards for batch in shard]
-        work = sum(len(part.rows) for part in entries) * self.axes.rows.dense.shape[1]
-        most = min(_best_shards(work, self.parameters.size), work / MIN_SHARD_VALUES)
-        shards = _deal(entries, most)
-        self.hessian = SplitHessian(self.axes, shards, rest, self.map)
-        first = self.hessian.first_moments()
-        variance = self.axes.mean_square[:, None] * first[-1]
-        return Expansion(value, gradient, first, variance)
-
-    def hessian_times(self, direction: Floats) -> Floats:
-        interrupt.checkpoint()
-        return self.hessian.times(direction)
