@@ -1,3 +1,5 @@
+import _pyio
+import lzma
 import tracemalloc
 
 import numpy as np
@@ -164,7 +166,7 @@ def test_dump_leaves_untidy_input_as_it_is(write):
 @pytest.mark.parametrize(
     ("X", "Y", "message"),
     [
-        ([[1], [2]], [[1]], "X has 2 rows and Y has 1"),
+        ([[1], [2]], [[1]], "X and Y .* samples: 2 and 1"),
         ([[1]], [[0, 2]], "only 0 and 1; got 2"),
         ([[np.nan]], [[1]], "X contains NaN"),
         (sparse.csr_matrix(([1], [5], [0, 1]), shape=(1, 2)), [[1]], "index 5"),
@@ -189,3 +191,14 @@ def test_citeulike_within_three_times_its_arrays(data_home):
     assert peak < 3 * sum(
         a.nbytes for A in (X, Y) for a in (A.data, A.indices, A.indptr)
     )
+
+
+@pytest.mark.parametrize(("name", "unpack"), [("a", bytes), ("a.xz", lzma.decompress)])
+def test_lines_end_in_line_feeds_on_windows_too(name, unpack, tmp_path, monkeypatch):
+    # The Python version of the io module takes its line ends from os.linesep.
+    with monkeypatch.context() as windows:
+        windows.setattr("os.linesep", "\r\n")
+        windows.setattr("builtins.open", _pyio.open)
+        windows.setattr("io.TextIOWrapper", _pyio.TextIOWrapper)
+        dump_xmc([[2]], [[1]], tmp_path / name)
+    assert unpack((tmp_path / name).read_bytes()) == b"1 1 1\n0 0:2\n"
