@@ -8,7 +8,7 @@ import numpy as np
 
 # Bins are WIDTH wide up to log-odds of ±CORE. Beyond, they widen e-fold every SPAN /
 # WIDTH bins, so that all float64 probabilities are covered. Bin MIDDLE is centred on
-# 0, where an edge would leave the common probability of 0.5 to rounding.
+# 0, as with an edge there, rounding would decide the bin of a probability of 0.5.
 cdef double WIDTH = 0.05, CORE = 12, SPAN = 4
 cdef enum:
     MIDDLE = 660

@@ -24,9 +24,9 @@
 #define GNU_VECTORS
 #endif
 
-/* `dispatched` is the return type of a function that is compiled for several instruction
- * sets, of which the loader picks the widest that the CPU has. Define such a function
- * above its first call, or clang 14 compiles it to nothing. */
+/* `dispatched` is the return type of a function that is compiled for several
+ * instruction sets, of which the loader picks the widest that the CPU has. Define such
+ * a function above its first call, or clang 14 compiles it to nothing. */
 #if defined(GNU_VECTORS) && defined(__x86_64__) && defined(__GLIBC__) \
     && !defined(SKLMULTI_NO_DISPATCH)
 #if __has_attribute(target_clones)
@@ -57,6 +57,8 @@
  * macro that takes an operator's symbol and its name in the intrinsics. */
 #define BINARY(Type, function, result) \
     friend INLINED Type function(const Type &a, const Type &b) { return result; }
+#define BY_SIGN(Type) \
+    friend INLINED Type by_sign(const Type &x, const Type &a, const Type &b)
 #define OPERATOR(Type, symbol, result) \
     BINARY(Type, operator symbol, result) \
     INLINED void operator symbol##=(const Type &b) { *this = *this symbol b; }
@@ -72,8 +74,8 @@
 #ifdef GNU_VECTORS
 
 typedef uint64_t Bits __attribute__((vector_size(REGISTER_BYTES)));
-/* This is not `const`, so GCC learns its value only after it has cloned a function. Any
- * sooner, it would repeat a number entry by entry, as the oldest instruction set must. */
+/* This is not `const`, so GCC learns its value only after it has cloned a function.
+ * Otherwise all clones would repeat a number entry by entry, as the oldest one must. */
 static Bits zero_bits;
 
 template <class Number> struct Register {
@@ -94,7 +96,7 @@ template <class Number> struct Register {
         raw = wide;
     }
     INLINED void write(double *p) const { *(Unaligned *)p = raw; }
-    friend INLINED Register by_sign(const Register &x, const Register &a, const Register &b) {
+    BY_SIGN(Register) {
         Bits negative = -((Bits)x.raw >> 63);
         return (Raw)((negative & (Bits)a.raw) | (~negative & (Bits)b.raw));
     }
@@ -126,11 +128,13 @@ typedef __m128d RawDoubles;
 #define ON_DOUBLES(symbol, name) _mm_##name##_pd(a.raw, b.raw)
 #define repeat_float _mm_set1_ps
 #define repeat_double _mm_set1_pd
-#define read_floats(p) _mm_cvtps_pd(_mm_castsi128_ps(_mm_loadl_epi64((const __m128i *)p)))
+#define read_floats(p) \
+    _mm_cvtps_pd(_mm_castsi128_ps(_mm_loadl_epi64((const __m128i *)p)))
 #define read_doubles _mm_loadu_pd
 #define write_doubles _mm_storeu_pd
 #define bits_of _mm_castpd_si128
-#define sign_mask(x) _mm_castsi128_pd(_mm_shuffle_epi32(_mm_srai_epi32(bits_of(x), 31), 0xF5))
+#define sign_mask(x) \
+    _mm_castsi128_pd(_mm_shuffle_epi32(_mm_srai_epi32(bits_of(x), 31), 0xF5))
 #define choose_by_sign(x, a, b) \
     _mm_or_pd(_mm_and_pd(sign_mask(x), a), _mm_andnot_pd(sign_mask(x), b))
 #define add_shifted(x, k) \
@@ -160,7 +164,7 @@ template <> struct Register<double> {
     INLINED void read(const double *p) { raw = read_doubles(p); }
     INLINED void read(const float *p) { raw = read_floats(p); }
     INLINED void write(double *p) const { write_doubles(p, raw); }
-    friend INLINED Register by_sign(const Register &x, const Register &a, const Register &b) {
+    BY_SIGN(Register) {
         return choose_by_sign(x.raw, a.raw, b.raw);
     }
     BINARY(Register, add_to_exponent, add_shifted(a.raw, b.raw))
@@ -168,7 +172,7 @@ template <> struct Register<double> {
 
 #endif
 
-/* `Vector<Number, size>::Type` is a register if that is large enough, or else `Halves`. */
+/* `Vector<Number, size>::Type` is a register if that has the size, or else `Halves`. */
 template <class Number, int size> struct Halves;
 template <class Number, int size, bool fits = size * sizeof(Number) == REGISTER_BYTES>
 struct Vector { typedef Halves<Number, size> Type; };
@@ -186,9 +190,10 @@ template <class Number, int size> struct Halves {
     BINARY(Halves, function, Halves(function(a.low, b.low), function(a.high, b.high)))
     OPERATORS(Halves, ON_HALVES)
     ON_BOTH(larger) ON_BOTH(smaller) ON_BOTH(add_to_exponent)
-    template <class T> INLINED void read(const T *p) { low.read(p), high.read(p + size / 2); }
+    template <class T>
+    INLINED void read(const T *p) { low.read(p), high.read(p + size / 2); }
     INLINED void write(double *p) const { low.write(p), high.write(p + size / 2); }
-    friend INLINED Halves by_sign(const Halves &x, const Halves &a, const Halves &b) {
+    BY_SIGN(Halves) {
         return Halves(by_sign(x.low, a.low, b.low), by_sign(x.high, a.high, b.high));
     }
 };

@@ -21,8 +21,8 @@ cdef extern from "lanes.h" nogil:
     lanes pooled(lanes x, bint together)
     bint any_nonzero(lanes x)
 
-    # Cython would cast between a float and a double, so it is told of doubles alone. The
-    # functions above, from `larger` to `magnitude`, and `any_nonzero` take `singles` too.
+    # `larger`, `smaller`, `magnitude` and `any_nonzero` also take these. They hold
+    # floats, but Cython would then insert casts between float and double.
     ctypedef double singles
     enum: N_SINGLES
 

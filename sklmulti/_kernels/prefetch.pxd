@@ -6,9 +6,9 @@ cdef extern from * nogil:
     #define sklmulti_prefetch __builtin_prefetch
     #elif defined(_M_X64) || defined(__x86_64__)
     #include <xmmintrin.h>
-    #define sklmulti_prefetch(address) _mm_prefetch((const char *)(address), _MM_HINT_T0)
+    #define sklmulti_prefetch(p) _mm_prefetch((const char *)(p), _MM_HINT_T0)
     #else
-    #define sklmulti_prefetch(address)
+    #define sklmulti_prefetch(p)
     #endif
     """
     void prefetch "sklmulti_prefetch"(const void* address)
@@ -21,7 +21,7 @@ cdef enum:
 cdef inline void prefetch_row(
     const double* values, const int* indices, Py_ssize_t size
 ) noexcept nogil:
-    """Ask for the first entries of a row; the CPU foresees those of a longer one."""
+    """Prefetch the first entries of a row. The CPU does so itself for later ones."""
     cdef Py_ssize_t p
     prefetch(values)
     prefetch(values + 8)

@@ -1,4 +1,4 @@
-"""Deal groups of rows to folds, so that each label is spread in proportion."""
+"""Assign groups of rows to folds, so that each label is spread in proportion."""
 
 from .arrays cimport Csr, check_size, csr_of
 
@@ -27,28 +27,28 @@ def deal_groups(
     cdef Py_ssize_t[::1] room = np.array(fold_sizes)
     # Starting from a half rounds each share to the nearest row (Sainte-Laguë).
     cdef double[:, ::1] held = np.full((len(left), n_folds), 0.5)
-    cdef double[::1] crowding = np.empty(n_folds)
-    cdef Py_ssize_t i, p, fold, best, roomiest
-    cdef double urgency
+    cdef double[::1] load = np.empty(n_folds)
+    cdef Py_ssize_t i, p, fold, best, emptiest
+    cdef double importance
     with nogil:
         for i in range(A.n_rows):
-            crowding[:] = 0.0 if A.indptr[i + 1] > A.indptr[i] else 1.0
+            load[:] = 0.0 if A.indptr[i + 1] > A.indptr[i] else 1.0
             for p in range(A.indptr[i], A.indptr[i + 1]):
-                urgency = 1.0 / left[A.indices[p]]
-                urgency *= urgency * A.data[p]
+                importance = 1.0 / left[A.indices[p]]
+                importance *= importance * A.data[p]
                 for fold in range(n_folds):
-                    crowding[fold] += urgency * held[A.indices[p], fold]
-            best = roomiest = -1
+                    load[fold] += importance * held[A.indices[p], fold]
+            best = emptiest = -1
             for fold in range(n_folds):
                 if A.n_rows - i <= n_empty and room[fold] < fold_sizes[fold]:
                     continue
-                if roomiest < 0 or room[fold] > room[roomiest]:
-                    roomiest = fold
+                if emptiest < 0 or room[fold] > room[emptiest]:
+                    emptiest = fold
                 if room[fold] >= group_sizes[i]:
-                    crowding[fold] /= room[fold]
-                    if best < 0 or crowding[fold] < crowding[best]:
+                    load[fold] /= room[fold]
+                    if best < 0 or load[fold] < load[best]:
                         best = fold
-            fold_of[i] = best = roomiest if best < 0 else best
+            fold_of[i] = best = emptiest if best < 0 else best
             n_empty -= room[best] == fold_sizes[best]
             room[best] -= group_sizes[i]
             for p in range(A.indptr[i], A.indptr[i + 1]):

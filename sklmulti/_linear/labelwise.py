@@ -1,6 +1,7 @@
 """Run the solvers of one model per label on blocks of labels, in parallel."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -8,11 +9,7 @@ from scipy import sparse
 
 from .._parallel.blocks import Workers, map_blocks, thread_map
 from .._solvers.hinge import coordinate
-from .._solvers.hinge.solver import (
-    HingeObjectives,
-    HingeSettings,
-    HingeSolution,
-)
+from .._solvers.hinge.solver import HingeObjectives, HingeSettings, HingeSolution
 from .._solvers.newton.binary import LabelProblems, NewtonSolution
 from .._solvers.newton.settings import NewtonSettings
 from .._utils.compressed import narrow_indices
@@ -62,15 +59,9 @@ def fit_coordinate(
 ) -> HingeSolution:
     """Return the hinges of the labels that vary, where `coordinate.suits` them."""
     blocks = in_groups(problem, problem.varying)
-    shared = (
-        X,
-        problem.weight,
-        settings,
-        problem.marks.T.tocsr(),
-        objectives,
-        intercept_scaling,
-    )
-    parts = map_blocks(_coordinate_block, shared, blocks, **workers._asdict())
+    shared = X, problem.weight, settings, problem.marks.T.tocsr(), objectives
+    solve = partial(_coordinate_block, intercept_scaling)
+    parts = map_blocks(solve, shared, blocks, **workers._asdict())
     return join_solutions(list(parts), np.argsort(np.concatenate(blocks)))
 
 
@@ -86,16 +77,10 @@ def _by_frequency(problem: Problem, labels: Indices, size: int) -> list[Indices]
     return [labels[part] for part in row_batches(len(labels), size)]
 
 
-def _coordinate_block(shared: tuple[Any, ...], labels: Indices) -> HingeSolution:
-    X, weight, settings, positives, objectives, scaling = shared
-    return coordinate.solve(
-        X,
-        weight,
-        settings,
-        positives[labels],
-        objectives.take(labels),
-        intercept_scaling=scaling,
-    )
+def _coordinate_block(scaling: float, shared: Any, labels: Indices) -> HingeSolution:
+    X, weight, settings, positives, objectives = shared
+    own = positives[labels], objectives.take(labels)
+    return coordinate.solve(X, weight, settings, *own, intercept_scaling=scaling)
 
 
 def join_solutions(parts: Sequence[Solved], order: Indices) -> Solved:

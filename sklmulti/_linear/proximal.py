@@ -12,9 +12,9 @@ import numpy as np
 from scipy import sparse
 
 from .._parallel.blocks import Workers, map_blocks, split_by_cost
-from .._parallel.parcel import Parcel, parcel_of
+from .._parallel.shared_data import SharedData, sharing
 from .._parallel.threads import single_threaded_blas
-from .._solvers.hinge import head_start, solver
+from .._solvers.hinge import grouped, solver
 from .._solvers.hinge.design import Design, Weights, make_design
 from .._solvers.hinge.solver import HingeObjectives, HingeSettings, HingeSolution
 from .._utils.rows import replacing
@@ -38,10 +38,10 @@ def fit_proximal(
     with single_threaded_blas():
         design = make_design(X, problem.weight, problem.fit_intercept)
     shared = _Hinges(design, problem.marks.T.tocsr(), settings)
-    limit = head_start.entries_worth_it(design, settings, len(problem.varying))
+    limit = grouped.max_working_entries(design, settings, len(problem.varying))
     begin, blocks = partial(_Hinges.begin, max_entries=limit), shared.first_blocks()
-    with parcel_of(shared) as parcel:
-        run = partial(_run, parcel, workers)
+    with sharing(shared) as data:
+        run = partial(_run, data, workers)
         parts = run(begin, blocks, objectives, start)
         order = np.argsort(np.concatenate(blocks))
         path = [join_solutions(found, order) for found in zip(*parts, strict=True)]
@@ -58,12 +58,12 @@ def fit_proximal(
 
 
 def _run(
-    parcel: Parcel, workers: Workers, step: Any, blocks: list[Indices], *by_label: Any
+    data: SharedData, workers: Workers, step: Any, blocks: list[Indices], *by_label: Any
 ) -> list[Any]:
     """Give each block of labels its part of the arguments `by_label`."""
     tasks = [(b, *(p if p is None else p.take(b) for p in by_label)) for b in blocks]
     sizes = list(map(len, blocks))
-    return list(map_blocks(step, parcel, tasks, sizes=sizes, **workers._asdict()))
+    return list(map_blocks(step, data, tasks, sizes=sizes, **workers._asdict()))
 
 
 @dataclass(frozen=True)
@@ -75,13 +75,13 @@ class _Hinges:
     settings: HingeSettings
 
     def first_blocks(self) -> list[Indices]:
-        """A block has a fixed price, so a small fit gets few of them."""
+        """A block has a fixed cost, so a small fit gets few of them."""
         cost: Floats = np.sqrt(np.diff(self.positives.indptr) + 1)
         work = (len(self.design.by_row.data) + self.design.dense_rows.size) * len(cost)
         return split_by_cost(cost, int(np.clip(np.sqrt(work / 1e6), 2, 256)))
 
     def begin(self, task: tuple[Any, ...], max_entries: float) -> list[HingeSolution]:
-        """Solve paths by working sets, as far as those pay."""
+        """Solve paths by working sets, until those exceed `max_entries`."""
         labels, objectives, start = task
         settings = self.settings._replace(max_entries=max_entries)
         return solver.solve(
@@ -89,15 +89,15 @@ class _Hinges:
         )
 
     def finish(self, task: tuple[Any, ...]) -> HingeSolution:
-        """Solve labels that were left at one alpha."""
+        """Solve, at one alpha, the labels whose working sets grew too large."""
         labels, objectives, start, n_iter = task
         problem = self.settings, self.positives[labels], objectives
-        if len(labels) >= head_start.MIN_LABELS:
+        if len(labels) >= grouped.MIN_LABELS:
             with _LAYING_OUT:
                 rows = self._rows
-            start = head_start.advance(self.design, rows, *problem, start)
+            start = grouped.approximate(self.design, rows, *problem, start)
         return solver.solve(self.design, *problem, start, n_iter)[0]
 
     @cached_property
-    def _rows(self) -> head_start.ScaledRows:
-        return head_start.scale_rows(self.design)
+    def _rows(self) -> grouped.ScaledRows:
+        return grouped.scale_rows(self.design)

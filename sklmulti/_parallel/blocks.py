@@ -18,8 +18,8 @@ from tqdm.auto import tqdm
 from .._solvers import interrupt
 from .._utils.types import Indices
 from . import dask
-from .parcel import Parcel, parcel_of
-from .team import current_team, hire, team_of
+from .shared_data import SharedData, sharing
+from .team import current_team, team_of, using_team
 from .threads import single_threaded_blas
 
 Shared = TypeVar("Shared")
@@ -53,7 +53,7 @@ def split_by_cost(cost: NDArray[Any], n_blocks: int = 64) -> list[Indices]:
 
 def map_blocks(
     function: Callable[[Shared, Block], Result],
-    shared: Shared | Parcel,
+    shared: Shared | SharedData,
     blocks: Sequence[Block],
     *,
     n_jobs: int | None,
@@ -64,20 +64,20 @@ def map_blocks(
 ) -> Iterator[Result]:
     """Yield `function(shared, block)` for each block, in order.
 
-    `shared` holds all that is large, is only read, and reaches each worker once;
-    a `parcel_of` it does so for several calls. It must pickle, as must `function` and
-    the blocks. `prefer` is "threads" for work that releases the GIL and "processes"
-    otherwise; `joblib.parallel_config` overrides it. A lone block runs in the calling
-    thread. Under `verbose`, a block advances a progress bar by its entry in `sizes`, by
-    default its length.
+    `shared` holds all that is large, is only read, and reaches each worker once. Wrap
+    it with `sharing` to send it once for several calls. It must pickle, as must
+    `function` and the blocks. `prefer` is "threads" for work that releases the GIL and
+    "processes" otherwise; `joblib.parallel_config` overrides it. A lone block runs in
+    the calling thread. Under `verbose`, a block advances a progress bar by its entry in
+    `sizes`, by default its length.
     """
     name = uuid.uuid4().hex
     job = _enclosing_job.get() or name
     run = partial(_run, job, get_config(), function)
     try:
         # Worker threads may not change a limit that the caller's thread has set.
-        with single_threaded_blas(), parcel_of(shared) as parcel:
-            results = _dispatch(run, parcel, blocks, n_jobs, prefer)
+        with single_threaded_blas(), sharing(shared) as data:
+            results = _dispatch(run, data, blocks, n_jobs, prefer)
             if verbose:
                 sizes = list(map(len, blocks)) if sizes is None else sizes  # type: ignore[arg-type]
                 results = _with_bar(results, sizes, unit)
@@ -95,8 +95,8 @@ def thread_map(n_jobs: int | None) -> Iterator[Callable[..., Iterator[Any]]]:
             yield map
         return
     name, config = uuid.uuid4().hex, get_config()
-    job, nothing = _enclosing_job.get() or name, Parcel(name, None)
-    with single_threaded_blas(), hire(n_threads) as team:
+    job, nothing = _enclosing_job.get() or name, SharedData(name, None)
+    with single_threaded_blas(), using_team(n_threads) as team:
 
         def threaded(function: Callable[[Any], Any], items: Any) -> Iterator[Any]:
             def run(item: Any) -> Any:
@@ -123,9 +123,9 @@ def map_on_threads(
 def meanwhile(
     call: Callable[[], Result], n_jobs: int | None
 ) -> Iterator[Callable[[], Result]]:
-    """Make a call on the threads that the body's blocks get too; yield a wait for it.
+    """Start a call beside the body, and yield a function that waits for its result.
 
-    Without threads, it is made before the body.
+    Both share the same threads. Without threads, the call is made before the body.
     """
     with thread_map(n_jobs) as threads:
         results = threads(lambda _: call(), [None])
@@ -177,24 +177,24 @@ def _with_bar(
 
 def _dispatch(
     run: Callable[[Block, Any], Result],
-    parcel: Parcel,
+    data: SharedData,
     blocks: Sequence[Block],
     n_jobs: int | None,
     prefer: str,
 ) -> Iterator[Result]:
-    """Yield `run(block, parcel)` for each block, where the configuration says."""
+    """Yield `run(block, data)` for each block, where the configuration says."""
     (backend, _), (n_jobs, n_workers) = get_active_backend(), _count_workers(n_jobs)
     if len(blocks) < 2 or n_workers == 1:
-        yield from (run(block, parcel) for block in blocks)
+        yield from (run(block, data) for block in blocks)
         return
 
     if type(backend).__name__ == "DaskDistributedBackend":
-        yield from dask.map_on_cluster(backend, run, parcel, blocks, n_workers)
+        yield from dask.map_on_cluster(backend, run, data, blocks, n_workers)
         return
 
     if prefer == "threads" and uses_threads():
         with team_of(n_workers) as team:
-            yield from team.map(lambda block: run(block, parcel), blocks)
+            yield from team.map(lambda block: run(block, data), blocks)
         return
 
     return_as = "generator" if backend.supports_return_generator else "list"
@@ -202,7 +202,7 @@ def _dispatch(
     parallel = Parallel(
         n_jobs, prefer=_preference(prefer), return_as=return_as, batch_size=1
     )
-    yield from parallel(delayed(partial(run, block))(parcel) for block in blocks)
+    yield from parallel(delayed(partial(run, block))(data) for block in blocks)
 
 
 def _run(
@@ -210,13 +210,13 @@ def _run(
     config: dict[str, Any],
     function: Callable[[Any, Block], Result],
     block: Block,
-    parcel: Parcel,
+    data: SharedData,
 ) -> Result:
     token = _enclosing_job.set(job)
     try:
         with interrupt.part_of(job), config_context(**config), single_threaded_blas():
             interrupt.checkpoint()
-            return function(parcel.open(), block)
+            return function(data.get(), block)
     finally:
         _enclosing_job.reset(token)
-        parcel.linger()
+        data.keep_briefly()

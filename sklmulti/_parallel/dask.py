@@ -8,21 +8,21 @@ from typing import Any
 
 from joblib import parallel_config
 
-from .parcel import Parcel
+from .shared_data import SharedData
 
-# Dask holds a worker's death against every task that was waiting on that worker, so few
-# are sent ahead.
+# When a worker dies, Dask counts a failure for every task that was queued on it, so few
+# tasks are sent ahead.
 BLOCKS_PER_WORKER = 2
 
 
 def map_on_cluster(
     backend: Any,
-    run: Callable[[Any, Parcel], Any],
-    parcel: Parcel,
+    run: Callable[[Any, SharedData], Any],
+    shared: SharedData,
     blocks: Sequence[Any],
     n_workers: int,
 ) -> Iterator[Any]:
-    """Yield `run(block, parcel)` for each block, in order.
+    """Yield `run(block, shared)` for each block, in order.
 
     The blocks go straight to the backend's client. joblib would wait for ever for a
     task that Dask has given up on, such as one that kills worker after worker.
@@ -34,14 +34,15 @@ def map_on_cluster(
     running: dict[Any, int] = {}
     results: dict[int, Any] = {}
 
-    if parcel.future is None:
-        parcel.future = parcel.clean_up.enter_context(_share(client, parcel))
-    shared = parcel.future
+    if shared.future is None:
+        shared.future = shared.clean_up.enter_context(_share(client, shared))
 
     def send(count: int) -> None:
         for i, block in islice(unsent, count):
             task = partial(_run_block, run, block)
-            future = client.submit(task, shared, pure=False, **backend.submit_kwargs)
+            future = client.submit(
+                task, shared.future, pure=False, **backend.submit_kwargs
+            )
             running[future] = i
             finishing.add(future)
 
@@ -63,8 +64,8 @@ def map_on_cluster(
 
 
 @contextmanager
-def _share(client: Any, parcel: Parcel) -> Iterator[Any]:
-    """Yield a Dask future of the parcel, which each worker fetches once.
+def _share(client: Any, shared: SharedData) -> Iterator[Any]:
+    """Yield a Dask future of the shared data, which each worker fetches once.
 
     It is the result of a task. The scheduler can run that again when the workers
     that hold it die, whereas scattered data would be gone.
@@ -72,12 +73,12 @@ def _share(client: Any, parcel: Parcel) -> Iterator[Any]:
     import dask
 
     with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 PB"}):
-        future = client.submit(_shared_data, parcel, pure=False)
+        future = client.submit(_identity, shared, pure=False)
     # Dask deletes a worker's copy between two blocks, unless as many tasks wait for
     # the data as there are copies. These wait for a resource that no worker has.
     copies = [future] * len(client.nthreads())
     pins = client.map(
-        _shared_data, copies, key="keep-copy", pure=False, resources={"never": 1}
+        _identity, copies, key="keep-copy", pure=False, resources={"never": 1}
     )
     try:
         yield future
@@ -86,11 +87,13 @@ def _share(client: Any, parcel: Parcel) -> Iterator[Any]:
             held.release()
 
 
-def _shared_data(parcel: Parcel) -> Parcel:
-    return parcel
+def _identity(shared: SharedData) -> SharedData:
+    return shared
 
 
-def _run_block(run: Callable[[Any, Parcel], Any], block: Any, parcel: Parcel) -> Any:
+def _run_block(
+    run: Callable[[Any, SharedData], Any], block: Any, shared: SharedData
+) -> Any:
     # A base estimator's own parallel calls would send X out again for every label.
     with parallel_config(backend="sequential"):
-        return run(block, parcel)
+        return run(block, shared)

@@ -18,12 +18,12 @@ from typing import Any
 INTERRUPT_SECONDS = 0.1
 
 # The team that this thread gives its tasks to, and the one that it is a member of.
-_hired: ContextVar["Team | None"] = ContextVar("hired", default=None)
-_joined: ContextVar["Team | None"] = ContextVar("joined", default=None)
+_current: ContextVar["Team | None"] = ContextVar("current", default=None)
+_member_of: ContextVar["Team | None"] = ContextVar("member_of", default=None)
 
 
 class _Task:
-    """A call that the first thread to ask will make."""
+    """A call, which is made by the first thread that claims it."""
 
     def __init__(self, call: Callable[[], Any]) -> None:
         self._unclaimed = [call]
@@ -50,7 +50,7 @@ class Team:
     def __init__(self, size: int) -> None:
         self.size = size
         self._queue: SimpleQueue[_Task | None] = SimpleQueue()
-        self._vacancies = threading.Semaphore(size)
+        self._unstarted = threading.Semaphore(size)
 
     def map(
         self, function: Callable[[Any], Any], items: Iterable[Any]
@@ -59,13 +59,13 @@ class Team:
         tasks = deque(_Task(partial(function, item)) for item in items)
         for task in tasks:
             self._queue.put(task)
-            if self._vacancies.acquire(blocking=False):
+            if self._unstarted.acquire(blocking=False):
                 threading.Thread(target=self._work, daemon=True).start()
         return self._results(tasks)
 
     def _results(self, waiting: deque[_Task]) -> Iterator[Any]:
-        """A member works on the tasks that it waits for, so it cannot wait in vain."""
-        own = deque(waiting if _joined.get() is self else ())
+        """A team's thread runs the tasks that it waits for, so it cannot deadlock."""
+        own = deque(waiting if _member_of.get() is self else ())
         try:
             while waiting:
                 while own and not waiting[0].outcome.done():
@@ -79,20 +79,20 @@ class Team:
                 task.claim()
 
     def _work(self) -> None:
-        _hired.set(self)
-        _joined.set(self)
+        _current.set(self)
+        _member_of.set(self)
         while (task := self._queue.get()) is not None:
             task.run()
         self._queue.put(None)  # for the next thread
 
-    def dismiss(self) -> None:
+    def shut_down(self) -> None:
         """Let the threads end. It does not wait for those that are at work."""
         self._queue.put(None)
 
 
 def current_team() -> Team | None:
     """Return the team that this thread's tasks go to, if there is one."""
-    return _hired.get()
+    return _current.get()
 
 
 @contextmanager
@@ -105,15 +105,15 @@ def team_of(size: int) -> Iterator[Team]:
     try:
         yield team
     finally:
-        team.dismiss()
+        team.shut_down()
 
 
 @contextmanager
-def hire(size: int) -> Iterator[Team]:
+def using_team(size: int) -> Iterator[Team]:
     """Make a team the current one. A generator must not hold this while it yields."""
     with team_of(size) as team:
-        token = _hired.set(team)
+        token = _current.set(team)
         try:
             yield team
         finally:
-            _hired.reset(token)
+            _current.reset(token)

@@ -44,19 +44,19 @@ def _blas() -> tuple[ThreadpoolController, ThreadpoolController]:
 def _shared_blas_limit() -> Iterator[None]:
     every, _ = _blas()
 
-    def hand_over() -> None:
+    def release_ownership() -> None:
         # Recent threadpoolctl obeys only the thread that set OpenBLAS's limit, until
         # that thread leaves a `with` block. Here another may have to lift the limit.
         with every.limit(limits=None):
             pass
 
     limiter = every.limit(limits=1)
-    hand_over()
+    release_ownership()
     try:
         yield
     finally:
         limiter.restore_original_limits()
-        hand_over()
+        release_ownership()
 
 
 @contextmanager

@@ -22,7 +22,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 from sklmulti import OneVsAllClassifier, RobustHingeClassifier
 from sklmulti._core import folds
-from sklmulti._parallel import parcel as parcels
+from sklmulti._parallel import shared_data
 from sklmulti._parallel.blocks import map_blocks, meanwhile, split_by_cost, thread_map
 from sklmulti._parallel.threads import single_threaded_blas
 from sklmulti._solvers import interrupt
@@ -206,13 +206,13 @@ def test_processes_get_shared_data_once():
 
 
 def test_a_worker_lets_go_of_shared_data(monkeypatch):
-    monkeypatch.setattr(parcels, "LINGER_SECONDS", 0.01)
-    receive, arguments = parcels.Parcel("job", np.ones(3)).__reduce__()
-    parcel = receive(*arguments)
+    monkeypatch.setattr(shared_data, "KEEP_SECONDS", 0.01)
+    receive, arguments = shared_data.SharedData("job", np.ones(3)).__reduce__()
+    shared = receive(*arguments)
     freed = threading.Event()
-    weakref.finalize(parcel.open(), freed.set)
-    parcel.linger()
-    del parcel
+    weakref.finalize(shared.get(), freed.set)
+    shared.keep_briefly()
+    del shared
     assert freed.wait(30)
 
 

@@ -22,7 +22,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.utils import get_tags
 
 import sklmulti
-from sklmulti._parallel import blocks, parcel
+from sklmulti._parallel import blocks, shared_data
 from sklmulti._parallel import dask as on_dask
 from sklmulti._parallel.blocks import map_blocks
 from sklmulti.datasets import make_long_tail_classification
@@ -121,7 +121,7 @@ def received(client):
 @pytest.mark.parametrize("name", NAMES)
 def test_loky_gives_the_local_model(name, monkeypatch, parallel_jobs):
     # As with large data, workers get read-only arrays.
-    monkeypatch.setattr(parcel, "LARGE", 4000)
+    monkeypatch.setattr(shared_data, "LARGE", 4000)
     model, y = make_case(name, threshold="auto", cv=2)
     monkeypatch.setattr(type(model), "_batch_rows", lambda self: 200)
     with parallel_config(backend="loky", n_jobs=2, max_nbytes=4000):
@@ -193,7 +193,7 @@ def test_workers_die_in_mid_fit(name, victims, at_block, client, tmp_path):
 
     def arm():
         first = tmp_path / "pid"
-        hold, run, started = on_dask._shared_data, blocks._run, itertools.count()
+        hold, run, started = on_dask._identity, blocks._run, itertools.count()
 
         def holding(shared):
             if not first.exists():
@@ -209,12 +209,12 @@ def test_workers_die_in_mid_fit(name, victims, at_block, client, tmp_path):
                 wait_until(lambda: all((tmp_path / v).exists() for v in victims))
             return run(*args)
 
-        on_dask._shared_data = functools.wraps(hold)(holding)
+        on_dask._identity = functools.wraps(hold)(holding)
         blocks._run = functools.wraps(run)(running)
 
     def disarm():
         blocks._run = inspect.unwrap(blocks._run)
-        on_dask._shared_data = inspect.unwrap(on_dask._shared_data)
+        on_dask._identity = inspect.unwrap(on_dask._identity)
 
     model, y = make_case(name)
     client.run(arm)

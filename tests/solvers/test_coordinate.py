@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.svm import LinearSVC
 
@@ -49,3 +49,25 @@ def test_a_penalised_intercept_is_that_of_liblinear():
         peer.fit(X, Y[:, [j]].toarray().ravel(), WEIGHT)
         assert_allclose(coef[[j]].toarray(), peer.coef_, atol=1e-3)
         assert_allclose(intercept[j], peer.intercept_[0], atol=1e-3)
+
+
+def test_a_long_ascent_can_be_interrupted(monkeypatch):
+    def press_control_c():
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(coordinate, "checkpoint", press_control_c)
+    with pytest.raises(KeyboardInterrupt):
+        solve(0.0, 1e-6, np.ones(20), None)  # too weak a penalty to converge
+
+
+def test_a_label_does_not_depend_on_its_group():
+    factors = np.linspace(0.5, 4, 20)
+    objectives = HingeObjectives(factors, np.full((20, 1), 0.1), np.full(20, 2.0))
+
+    def fit(labels):
+        problem = TIGHT._replace(tol=1e-3), Y.T.tocsr()[labels], objectives.take(labels)
+        return coordinate.solve(X, WEIGHT, *problem, intercept_scaling=None)
+
+    together, alone = fit(np.arange(20)), fit(np.array([17]))
+    assert coordinate.WIDTH == 16
+    assert_array_equal(together.coef[[17]].toarray(), alone.coef.toarray())

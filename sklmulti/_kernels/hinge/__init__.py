@@ -1,1 +1,1 @@
-"""The solver of one label's hinge problem; `solver` is the way in."""
+"""The three solvers of the hinge. Each `.pxi` file is a part of one of them."""

@@ -257,7 +257,7 @@ cdef class CoordinateAscent:
         return 0
 
     cdef int append_weights(self, Py_ssize_t* ends) except -1 nogil:
-        """Append the group's weights to the buffers, and note where each label's end."""
+        """Append the group's weights to the buffers, and note where labels end."""
         cdef Weight* listed = <Weight*> &self.listed[0, 0]
         cdef int counts[N_SINGLES]
         cdef int k, q, size = self.group.size

@@ -71,8 +71,8 @@ cdef class Dual:
         """Take the loss's derivatives, with the class of the larger sum scaled down.
 
         With an intercept, the dual needs the sums over both classes to be equal, or to
-        differ by at most the slope of its L1 penalty. Without that, an intercept that is
-        slightly off would give a false certificate.
+        differ by at most the slope of its L1 penalty. Without that, an intercept that
+        is slightly off would give a false certificate.
         """
         cdef Terms terms = self.loss.terms
         cdef double negative = (terms.sum_abs_grad + terms.sum_grad) / 2
@@ -125,8 +125,9 @@ cdef class Dual:
         cdef Py_ssize_t q
         cdef Line row
         cdef Csr rows = self.X.by_row
-        if self.X.dense_rows.length:
-            add_lines(self.X.dense_rows, self.support, self.factor, count, self.scattered)
+        cdef DenseLines dense = self.X.dense_rows
+        if dense.length:
+            add_lines(dense, self.support, self.factor, count, self.scattered)
         for q in range(count if rows.indptr[rows.n_rows] else 0):
             if q + 2 * ROWS_AHEAD < count:
                 prefetch(rows.indptr + self.support[q + 2 * ROWS_AHEAD])

@@ -2,7 +2,7 @@
 
 cdef enum:
     MAX_GRADIENT_STEPS = 5000
-# Rows cross kinks with every step, so it would be a waste to solve a model more closely.
+# Rows cross kinks with every step, so a closer solution of a model would be wasted.
 cdef double MODEL_ACCURACY = 0.25
 # A solve starts from LIPSCHITZ_DECAY times the last one's Lipschitz constant. If a step
 # meets LIPSCHITZ_TOLERANCE times that curvature, it rises to a power of the growth.

@@ -83,7 +83,8 @@ cdef class Gram:
         cdef const double* raw_hess = self.terms.raw_hess
         cdef const double* sign = self.terms.sign
         for t in range(1, self.terms.size):
-            wanted = ((<unsigned int> t * 2654435761u) >> 12) & mask == 0  # Knuth's hash
+            # Negative rows are sampled by Knuth's multiplicative hash.
+            wanted = ((<unsigned int> t * 2654435761u) >> 12) & mask == 0
             wanted = (wanted | (sign[t] < 0)) & (raw_hess[t] > 0)
             n_wanted += wanted
             if wanted != included[t]:

@@ -1,6 +1,6 @@
 """Accelerated proximal gradient for the squared hinge, on `WIDTH` labels at once.
 
-`_solvers.hinge.head_start` describes the method, and the units of its arguments.
+`_solvers.hinge.grouped` describes the method, and the units of its arguments.
 """
 
 cimport cython
@@ -63,7 +63,8 @@ cdef class GroupFista:
         cdef singles* at = <singles*> self.space.zeros(self.n_vectors, sizeof(singles))
         self.group.cost, self.group.slack = at, Iterates(at + n, at + 2 * n, at + 3 * n)
         at += 4 * n
-        self.group.coef, self.group.gradient = Iterates(at, at + d, at + 2 * d), at + 3 * d
+        self.group.coef = Iterates(at, at + d, at + 2 * d)
+        self.group.gradient = at + 3 * d
         self.group.curvature = <Curvature*> (at + 4 * d)
 
     def fit(self, positives, start, const double[:, :] parameters, settings):

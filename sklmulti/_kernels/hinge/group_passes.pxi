@@ -40,8 +40,8 @@ cdef struct Group:
     float total_weight, fit_intercept
     singles alpha, l2, intercept_l1, lipschitz, momentum
     singles accepted  # 1 if the last trial is to be taken, else 0
-    # At the extrapolated point: the loss, and the objective's slope and curvature in the
-    # intercept. The curvature is as it was when the metric was last measured.
+    # At the extrapolated point: the loss, and the objective's slope and curvature in
+    # the intercept. The curvature is as it was when the metric was last measured.
     singles loss, slope, intercept_curvature
     singles penalty, product, largest, excess_square  # there, for `estimate_gap`
     # Of the trial step: its square in the metric, its product with the whole move from

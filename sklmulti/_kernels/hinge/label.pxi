@@ -6,8 +6,8 @@ cdef enum:
     EASY_ITERATIONS = 10  # After so many, a label is not trusted to converge quickly.
     MAX_DOUBLINGS = 8  # of the limit in `drop_costly_candidates`
 
-# A working set is solved to a share of the present gap, which is larger if the set lacks
-# some violators. An L2 penalty makes a closer solution cheap.
+# A working set is solved to a share of the present gap, which is larger if the set
+# lacks some violators. An L2 penalty makes a closer solution cheap.
 cdef double COMPLETE_SET_SHARE = 0.005
 cdef double PARTIAL_SET_SHARE = 0.3, PARTIAL_SET_SHARE_WITH_L2 = 0.03
 # It is never solved beyond a share of `tol`. A smoothing leaves a gap of its own.
@@ -18,8 +18,8 @@ cdef double MIN_GROWTH = 5, SUPPORT_GROWTH = 0.6
 cdef double MANY_VIOLATORS = 2000, VIOLATORS_PER_FEATURE = 6
 # With an L2 penalty, violators may stay out that cause this share of the allowed gap.
 cdef double DROPPED_SHARE = 0.7
-# An L1 penalty far below the gradient of one row is reached from there in stages. Each is
-# STAGE_RATIO times weaker, and is solved to max(STAGE_SHARE * tol, STAGE_TOL).
+# An L1 penalty far below the gradient of one row is reached from there in stages. Each
+# is STAGE_RATIO times weaker, and is solved to max(STAGE_SHARE * tol, STAGE_TOL).
 cdef double STAGE_RATIO = 10, STAGE_TOL = 0.003, STAGE_SHARE = 0.3
 cdef double FIRST_DAMPING = 0.05, DAMPING_DECAY = 0.3, DAMPING_GROWTH = 4
 

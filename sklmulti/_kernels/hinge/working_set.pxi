@@ -14,9 +14,9 @@ cdef dispatched scale_by(double* values, double* factors, int size) noexcept nog
 cdef class WorkingSet:
     """Multiplies by that Hessian, in whichever of two equivalent ways is cheaper.
 
-    Dense columns keep their `Gram` matrix. Sparse ones are copied on the active rows,
-    and multiplied by twice: FISTA takes too few steps to repay a Gram matrix built
-    entry by entry.
+    Dense columns keep their `Gram` matrix. Sparse ones are copied on the rows that have
+    a derivative, the active ones, and each product passes over that copy twice: FISTA
+    takes too few steps to repay a Gram matrix built entry by entry.
     """
 
     cdef Workspace space
@@ -70,6 +70,7 @@ cdef class WorkingSet:
         """Change the working set. `Loss.move` must follow, as rows may get terms."""
         cdef int s
         cdef int* terms
+        cdef double per_row
         for s in range(self.X.size):
             self.X.slot[self.X.feature[s]] = -1
         self.X.size, self.n_entries, self.X.n_dense = size, 0, 0
@@ -87,9 +88,8 @@ cdef class WorkingSet:
                 self.loss.touch(self.column[s], terms)
                 self.column[s].indices = terms
                 terms += self.column[s].size
-        self.has_gram = 0 < size <= MAX_GRAM_SIZE and (
-            self.n_entries > (MIN_GRAM_DENSITY * size - self.X.n_dense) * self.loss.n_rows
-        )
+        per_row = self.X.n_dense + <double> self.n_entries / self.loss.n_rows
+        self.has_gram = size <= MAX_GRAM_SIZE and per_row > MIN_GRAM_DENSITY * size
         return self.gram.clear() if self.has_gram else 0
 
     cdef int update(self, double* gradient) except -1 nogil:
@@ -139,7 +139,8 @@ cdef class WorkingSet:
         for q in range(count):
             t = self.listed[q] + 1
             self.position[t - 1] = q
-            self.active_grad[q], self.active_hess[q] = terms.raw_grad[t], terms.raw_hess[t]
+            self.active_grad[q] = terms.raw_grad[t]
+            self.active_hess[q] = terms.raw_hess[t]
         self.n_active = count
 
     cdef int update_copies(self, double* gradient) except -1 nogil:

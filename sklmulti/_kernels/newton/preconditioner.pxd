@@ -1,11 +1,11 @@
 # The two diagonals by which both Newton solvers divide a gradient, given the L2 penalty
-# and a feature's variance under the loss's curvature. As macros, they also take vectors.
+# and a feature's variance under the loss's curvature. They are macros, to take vectors.
 #
 # The preconditioner has only a share of the variance. Any share undoes the columns'
 # scales, and a small one keeps the eigenvalues that cluster at alpha together.
 #
-# A gradient g leaves a duality gap of |g|^2 / (2 alpha), which rounding alone would keep
-# open on a huge column. So for the gap, alpha is raised by a tiny share of the variance.
+# A gradient g leaves a duality gap of |g|^2 / (2 alpha), which rounding alone would
+# keep open on a huge column. So there alpha is raised by a tiny share of the variance.
 
 cdef extern from * nogil:
     """

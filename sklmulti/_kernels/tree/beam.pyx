@@ -13,7 +13,7 @@ from ..prefetch cimport prefetch
 import numpy as np
 
 cdef enum:
-    GROUP = 64  # of a row's features, whose cache misses overlap
+    GROUP = 64  # So many features are looked up at once, to overlap cache misses.
     EMPTY = -1
 
 
@@ -23,7 +23,8 @@ cdef struct Run:  # the weights of one feature in one node
     int stop
 
 
-cdef inline Py_ssize_t home_of(int feature, Py_ssize_t n_slots) noexcept nogil:
+cdef inline Py_ssize_t first_probe(int feature, Py_ssize_t n_slots) noexcept nogil:
+    """Map a key to a slot of a hash table, by Knuth's multiplicative hash."""
     return (<uint64_t> (<uint32_t> feature * 0x9E3779B1U) * <uint64_t> n_slots) >> 32
 
 
@@ -64,7 +65,7 @@ cdef class ForestIndex:
                 count = self.first_slot[node + 1] - self.first_slot[node]
                 for p in range(first, self.first_weight[node + 1]):
                     if p == first or features[p] != features[p - 1]:
-                        at = home_of(features[p], count)
+                        at = first_probe(features[p], count)
                         while table[at].feature != EMPTY:
                             at = at + 1 if at + 1 < count else 0
                         table[at].feature, table[at].start = features[p], p - first
@@ -92,7 +93,7 @@ cdef class ForestIndex:
         while p < X.indptr[i + 1]:
             count = <int> min(X.indptr[i + 1] - p, <Py_ssize_t> GROUP)
             for g in range(count):
-                found[g] = home_of(X.indices[p + g], n_slots)
+                found[g] = first_probe(X.indices[p + g], n_slots)
                 prefetch(table + found[g])
             for g in range(count):
                 at, feature = found[g], X.indices[p + g]
@@ -168,6 +169,7 @@ cdef class BeamSearch:
             heap.labels = &self.beam_node[1 - now, 0]
             heap.size, heap.capacity = 0, self.beam_size
             for b in range(size):
+                # `reach` is the probability that the row reaches the node.
                 node, reach = self.beam_node[now, b], self.beam_proba[now, b]
                 if level == depth - 1:
                     reach = pow(reach, self.upper_power) / self.index.n_trees
@@ -175,14 +177,14 @@ cdef class BeamSearch:
                 n_children = self.index.score_children(node, &self.X, i, proba)
                 hinge_link(proba, n_children, reach, floor, knee)
                 if level == depth - 1:
-                    self.credit(target, proba, n_children, row_start)
+                    self.add_to_output(target, proba, n_children, row_start)
                 else:
                     for c in range(n_children):
                         offer(&heap, proba[c], target[c])
             size = heap.size
 
     @cython.boundscheck(False)
-    cdef void credit(
+    cdef void add_to_output(
         self, const int* labels, const double* proba, int size, Py_ssize_t row_start
     ) noexcept nogil:
         """Add to labels of the present row. Places of earlier rows count as empty."""
@@ -198,7 +200,7 @@ cdef class BeamSearch:
         cdef Py_ssize_t n_slots = self.position.shape[0]
         cdef Py_ssize_t* position = &self.position[0]
         for c in range(size):
-            at = home_of(labels[c], n_slots)
+            at = first_probe(labels[c], n_slots)
             while position[at] >= row_start and out_label[position[at]] != labels[c]:
                 at = (at + 1) & (n_slots - 1)
             if position[at] < row_start:

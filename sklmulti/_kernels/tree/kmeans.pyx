@@ -10,7 +10,8 @@ from ..quickselect cimport nth_largest
 import numpy as np
 
 cdef int MAX_ROUNDS = 10
-cdef double MIN_GAIN = 0.01  # relative, of the summed similarity, for another round
+# There is another round if the last raised the summed similarity by this share.
+cdef double MIN_GAIN = 0.01
 
 
 @cython.final
@@ -41,7 +42,7 @@ cdef class Halver:
         self.margin, self.ranked = np.empty(n_labels), np.empty(n_labels)
 
     def halve(self, int[::1] labels, int[::1] sample, int first, int second):
-        """Reorder `labels` so that each half holds like ones; the first is no longer.
+        """Reorder `labels` into two halves of similar ones; an odd one goes last.
 
         The centres are fitted on `sample`, which is `labels` or a copy of some, and
         start at its labels at the positions `first` and `second`.
@@ -99,7 +100,7 @@ cdef class Halver:
             self.column_seen[self.columns[q]] = 0
 
     cdef inline int row_at(self, Py_ssize_t q) noexcept nogil:
-        """Return the q-th row of the set, in a pass that will soon want the next."""
+        """Return the q-th row of the set, and prefetch a later one."""
         cdef const Py_ssize_t* ends
         if q + ROWS_AHEAD < self.n_rows:
             ends = self.X.indptr + self.rows[q + ROWS_AHEAD]

@@ -1,1 +1,1 @@
-"""The hinge loss with an L1 penalty, by proximal gradient."""
+"""The hinge loss with L1 and L2 penalties."""

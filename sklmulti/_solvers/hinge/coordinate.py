@@ -22,7 +22,7 @@ from .solver import HingeObjectives, HingeSettings, HingeSolution
 
 # The square of the intercept's column, over the mean squared length of a row.
 BIAS_SQUARE = 0.1
-# Steps are this much longer than is safe, as an L1 penalty lowers the curvature.
+# Steps are over-relaxed by this factor, as an L1 penalty lowers the curvature.
 L1_RELAXATION = 1.5
 # Rounding in float32 hides a smaller gap.
 MIN_TOL = 1e-9

@@ -1,4 +1,4 @@
-"""The robust hinge by accelerated proximal gradient, with a certified gap.
+"""The robust hinge by FISTA on quadratic models, with a certified duality gap.
 
 Each label minimises, over w and b, with m_i = y_i (w.x_i + b)::
 
@@ -36,7 +36,7 @@ class HingeSettings(NamedTuple):
     # offset, and leaves the gap open for a label whose intercept would reach 0.
     intercept_penalty: float = 0.0
     # A label whose working set would hold more of the design's `occupied` than this is
-    # left for `head_start`: it stops with an infinite gap, at this and later alphas.
+    # left for `grouped`: it stops with an infinite gap, at this and later alphas.
     max_entries: float = np.inf
 
 

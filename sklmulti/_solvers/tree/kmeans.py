@@ -11,12 +11,12 @@ from ..._utils.compressed import Compressed, compressed, drop_empty_columns, wit
 from ..._utils.types import Floats, Indices, Map
 from ..interrupt import checkpoint
 
-# Two centres need no more labels than this, however many they then divide.
+# The two centres of a large set of labels are fitted on a sample of this size.
 _SAMPLE_SIZE = 4096
-# On each level; a task has a fixed cost.
+# A task has a fixed cost, so a level is split into at most this many.
 _MAX_TASKS = 16
-# In mean squares; see `describe_labels`.
-HUGE = 4.0
+# A column is left out if its mean square is this many times that of a typical row.
+_HUGE_COLUMN = 4.0
 
 
 class LabelSums(NamedTuple):
@@ -45,7 +45,7 @@ def describe_labels(
     a timestamp is, would make all labels look alike, so it is left out.
     """
     X, _ = drop_empty_columns(X)
-    huge = weight @ with_values(X, X.data**2) > HUGE * scale**2 * weight.sum()
+    huge = weight @ with_values(X, X.data**2) > _HUGE_COLUMN * scale**2 * weight.sum()
     if huge.any() and not huge.all():
         X = X[:, np.flatnonzero(~huge)]
     arrays = weight[positives.indices], positives.indices, positives.indptr

@@ -7,7 +7,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import LinearSVC
 
 from sklmulti import OneVsAllClassifier, RobustHingeClassifier, RobustHingeClassifierCV
-from sklmulti._solvers.hinge import head_start
+from sklmulti._solvers.hinge import grouped
 from sklmulti._solvers.hinge.design import Weights, make_design
 from sklmulti._solvers.hinge.solver import HingeObjectives, HingeSettings
 from sklmulti.datasets import make_long_tail_classification
@@ -22,15 +22,15 @@ FACTORS = np.linspace(0.5, 3, N_LABELS)
 
 
 @pytest.fixture
-def advanced(monkeypatch):
-    """The number of labels in each call of `advance`."""
-    calls, advance = [], head_start.advance
+def group_sizes(monkeypatch):
+    """The number of labels in each call of `approximate`."""
+    calls, approximate = [], grouped.approximate
 
     def spy(*arguments):
         calls.append(len(arguments[-1].intercept))
-        return advance(*arguments)
+        return approximate(*arguments)
 
-    monkeypatch.setattr(head_start, "advance", spy)
+    monkeypatch.setattr(grouped, "approximate", spy)
     return calls
 
 
@@ -67,9 +67,9 @@ def test_it_nears_the_optimum_by_itself(alpha, l2, fit_intercept, dense_column):
     if dense_column:
         rows = sparse.hstack([rows, rng.normal(2, 0.3, (600, 1))], "csr")
     design = make_design(rows, weight, fit_intercept)
-    coef, intercept = head_start.advance(
+    coef, intercept = grouped.approximate(
         design,
-        head_start.scale_rows(design),
+        grouped.scale_rows(design),
         HingeSettings(True, 1e-4, 100),
         sparse.csr_array(marks),
         HingeObjectives(FACTORS, np.full((N_LABELS, 1), alpha), np.full(N_LABELS, l2)),
@@ -88,9 +88,9 @@ def hinge(alpha=0.5, **parameters):
 
 
 @pytest.mark.parametrize("tol", [1e-2, 1e-7])
-def test_the_gap_is_still_a_certificate(advanced, tol):
+def test_the_gap_is_still_a_certificate(group_sizes, tol):
     model = hinge(tol=tol).fit(X, Y)
-    assert sum(advanced) >= 16
+    assert sum(group_sizes) >= 16
     assert (model.dual_gap_ <= tol).all()
     for j in 0, N_LABELS - 1:
         problem = X, 2 * Y[:, [j]].toarray()[:, 0] - 1, np.ones(4000), 0.5, 0
@@ -98,19 +98,19 @@ def test_the_gap_is_still_a_certificate(advanced, tol):
         assert found * (1 - model.dual_gap_[j]) <= optimum(*problem, True)
 
 
-def test_weights_equal_repeated_rows_at_any_scale(advanced):
+def test_weights_equal_repeated_rows_at_any_scale(group_sizes):
     repeats = np.repeat(np.arange(4000), WEIGHT.astype(int))
     weighted = hinge("auto", l2="auto").fit(X, Y, WEIGHT)
     repeated = hinge("auto", l2="auto").fit(X[repeats] * 1e30, Y[repeats])
-    assert advanced
+    assert group_sizes
     assert_allclose(
         weighted.decision_function(X), repeated.decision_function(X * 1e30), atol=1e-4
     )
 
 
-def test_neighbours_and_threads_change_no_bit(advanced):
+def test_neighbours_and_threads_change_no_bit(group_sizes):
     model, flipped = hinge().fit(X, Y), hinge(n_jobs=2).fit(X, Y[:, ::-1][:, :16])
-    assert advanced
+    assert group_sizes
     same = np.argsort(-Y.sum(axis=0), kind="stable")[:16]
     same = same[same >= 3]
     assert_array_equal(
@@ -119,34 +119,34 @@ def test_neighbours_and_threads_change_no_bit(advanced):
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
-def test_an_overflow_leaves_the_label_to_the_solver(advanced):
+def test_an_overflow_leaves_the_label_to_the_solver(group_sizes):
     factors = np.where(np.arange(N_LABELS) == 4, 1e40, 1)
     model = hinge(pos_weight=factors, l2=1, max_iter=6).fit(X, Y)
-    assert advanced
+    assert group_sizes
     assert np.isfinite(model.decision_function(X)).all()
     assert (np.delete(model.dual_gap_, 4) <= model.tol).all()
 
 
-def test_it_counts_as_an_iteration(advanced):
+def test_it_counts_as_an_iteration(group_sizes):
     with pytest.warns(ConvergenceWarning):
         model = hinge(tol=1e-14, max_iter=4).fit(X, Y)
-    assert advanced
+    assert group_sizes
     assert model.n_iter_.max() == 4
 
 
-def test_a_path_scores_as_separate_fits(advanced):
+def test_a_path_scores_as_separate_fits(group_sizes):
     alphas = [30, 3, 0.5]
     path = RobustHingeClassifierCV(alphas, threshold=None, tol=1e-4).fit(X, Y)
-    assert advanced
+    assert group_sizes
     for alpha, scores in zip(alphas, path.cv_scores_, strict=True):
         alone = RobustHingeClassifierCV([alpha], threshold=None, tol=1e-4).fit(X, Y)
         assert_allclose(scores, alone.cv_scores_[0], atol=1e-3)
 
 
-def test_a_penalised_intercept_is_that_of_liblinear(advanced):
+def test_a_penalised_intercept_is_that_of_liblinear(group_sizes):
     base = LinearSVC(penalty="l1", intercept_scaling=0.1, tol=1e-7, max_iter=10_000)
     model = OneVsAllClassifier(base).fit(X, Y)
-    assert advanced
+    assert group_sizes
     peer = base.fit(X, Y[:, [5]].toarray().ravel())
     assert_allclose(
         model.decision_function(X)[:, 5], peer.decision_function(X), atol=1e-2

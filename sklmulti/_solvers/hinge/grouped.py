@@ -22,17 +22,18 @@ from ..interrupt import checkpoint
 from .design import Design, Weights
 from .solver import HingeObjectives, HingeSettings
 
-# It pays for a label whose support and violators hold this share of the cost of a pass,
-# in which a row and a feature cost as much as so many entries.
+# A label switches to this solver when its working set would cost over MIN_SHARE of a
+# full pass. A pass costs nnz + ROW_COST * n_rows + FEATURE_COST * n_features.
 MIN_SHARE, ROW_COST, FEATURE_COST = 0.25, 6, 10
-# Only the commonest features stay in the cache. An entry of another costs so much more.
+# Only the commonest features stay in the cache. An entry of another adds MISS_COST.
 CACHED_FEATURES, MISS_COST = 2**14, 12
-# It never pays for fewer labels, or in a smaller X.
+# With fewer labels, or fewer entries in X, working sets are always faster.
 MIN_LABELS, MIN_ENTRIES = 6, 50_000
-# Its gap is an estimate, so it aims at a share of `tol`, as far as float32 allows.
+# The gap here is an estimate, so it aims at a share of `tol`, as far as float32 allows.
 TOL_SHARE, MIN_TOL = 0.8, 1e-4
-# After each round the labels that are left form new groups, so that few lanes idle. A
-# round has a number of steps, and measures Hessians at the first and those listed.
+# After each round, the labels that need more steps are put into new, full groups. A
+# round has a number of steps, and measures the Hessians' diagonals at its first step
+# and at those listed.
 ROUNDS = (32, (3, 7, 15)), (16, ()), (32, ()), (64, ()), (128, ())
 
 
@@ -50,7 +51,9 @@ class ScaledRows(NamedTuple):
     scale: float
 
 
-def entries_worth_it(design: Design, settings: HingeSettings, n_labels: int) -> float:
+def max_working_entries(
+    design: Design, settings: HingeSettings, n_labels: int
+) -> float:
     """Return the `max_entries` from which working sets are the slower way."""
     entries = design.occupied.sum()
     if not (
@@ -67,12 +70,12 @@ def entries_worth_it(design: Design, settings: HingeSettings, n_labels: int) -> 
 
 @np.errstate(over="ignore")
 def scale_rows(design: Design) -> ScaledRows:
-    """Lay out the design for `advance`."""
+    """Lay out the design for `approximate`."""
     shape = len(design.weight), len(design.offset)
     X = sparse.csr_array(design.by_row, shape)
     if design.dense_rows.size:
         X = X + sparse.csr_array(nonzeros(design.dense_rows), shape)
-    # The CPU foresees where a row ends if its neighbours are as long.
+    # Among rows of one length, the CPU predicts where each loop ends.
     order = np.argsort(np.diff(X.indptr), kind="stable")
     X, weight = X[order], design.weight[order] / design.unit
     # A long row couples many features, so each of them has to step more cautiously.
@@ -95,7 +98,7 @@ def scale_rows(design: Design) -> ScaledRows:
     )
 
 
-def advance(
+def approximate(
     design: Design,
     rows: ScaledRows,
     settings: HingeSettings,
