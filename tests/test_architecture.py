@@ -31,7 +31,7 @@ def test_no_two_classes_share_a_name():
 
 def test_dispatched_functions_are_defined_before_they_are_called():
     """lanes.h says why."""
-    sources = [path.read_text("utf-8") for path in ROOT.glob("sklmulti/**/*.pyx")]
+    sources = [path.read_text("utf-8") for path in ROOT.glob("sklmulti/**/*.p[xy][xi]")]
     found = [(s, m) for s in sources for m in re.finditer(r"dispatched (\w+)\(", s)]
     assert found
     for source, match in found:
