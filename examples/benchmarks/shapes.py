@@ -128,6 +128,13 @@ def text_shapes(name, texts, rng):
         for n_columns in [1] if kind == "timestamps" else [1, 20, 100]:
             columns = draw(rng, (n_rows, n_columns))
             yield f"{name}, words and {n_columns} {kind}", beside(words, columns)
+    for n_columns in 4, 40:
+        z = rng.normal(size=(n_rows, n_columns))
+        y = (z @ rng.normal(size=(n_columns, 3)) + rng.gumbel(size=(n_rows, 3))).argmax(
+            1
+        )
+        useless = beside(words, z)._replace(Y=y[:n_train], Y_test=y[n_train:])
+        yield f"{name}, useless words and {n_columns} useful z-scores", useless
     order = np.argsort(words.Y if words.Y.ndim == 1 else words.Y.argmax(axis=1))
     yield f"{name}, sorted by label", with_rows(words, order)
     again = np.append(np.arange(n_train), rng.choice(n_train, int(0.3 * n_train)))
@@ -160,6 +167,10 @@ def real_shapes(rng):
                 title = f"{name}, {features}"
                 yield from few_row_shapes(title, texts, FEATURES[features])
             yield from few_row_shapes(f"{name}, embeddings", vectors)
+            few = transformed(few_rows(texts, 5), FEATURES["words"])
+            for width in 1, 20:
+                z = COLUMNS["z-scores"](rng, (len(few.Y) + len(few.Y_test), width))
+                yield f"{name}, 5 a class, words and {width} z-scores", beside(few, z)
     for name in "bibtex", "delicious", "enron", "yeast":
         yield name, sample_tags(*load(name)[:2], rng)
         yield f"{name}, raw", sample_tags(*load_raw(name)[:2], rng)
@@ -187,11 +198,13 @@ def generated_shapes(rng):
             yield f"one-hot and {how}, {what}", hold_out(X, y, rng)
     yield "one-hot alone", hold_out(hot[:, 19:], hot[:, 19:].argmax(axis=1) % 5, rng)
 
-    y = rng.integers(4, size=1200)
+    y = np.arange(1200) % 4
     for what, n_useful, shift in ("all", 20_000, 0.06), ("ten", 10, 1.0):
         X = rng.normal(size=(1200, 20_000))
         X[:, :n_useful] += shift * rng.normal(size=(4, n_useful))[y]
-        yield f"200 × 20,000, {what} useful", hold_out(X, y, rng, 5 / 6)
+        name = f"200 × 20,000, {what} useful"
+        yield name, Split(X[:200], y[:200], X[200:], y[200:])
+        yield f"{name}, uneven classes", hold_out(X, y, rng, 5 / 6)
 
     seed = int(rng.integers(2**31))
     for n_rows, n_features in (600, 1000), (5000, 50):
@@ -212,7 +225,9 @@ def score(model, data):
     if data.Y.ndim == 1:
         return 100 * np.mean(model.predict(data.X_test) == data.Y_test)
     rank = getattr(model, "decision_function", None) or model.predict_proba
-    return 100 * label_ranking_average_precision_score(data.Y_test, rank(data.X_test))
+    seen = data.Y.any(axis=0)  # one-vs-rest would rank the other labels first
+    scores = rank(data.X_test)[:, seen]
+    return 100 * label_ranking_average_precision_score(data.Y_test[:, seen], scores)
 
 
 def peer_scores(data):

@@ -62,7 +62,9 @@ class BaseClassifier(Predictor):
             log, found = self._fit_model(data, context), Validation()
         else:
             template: BaseClassifier = self._unfitted()
-            held_out = folds.fit(template._fit_scorer, context, ENOUGH_TO_TUNE)
+            # One temperature needs fewer rows than a threshold for each label.
+            enough = ENOUGH_TO_TUNE / (2 if self._labels.exclusive else 1)
+            held_out = folds.fit(template._fit_scorer, context, enough)
             work = partial(validate, folds.data, held_out, self._calibrates)
             with meanwhile(work, folds.count_threads(context.workers)) as wait:
                 log, found = self._fit_model(data, context), wait()

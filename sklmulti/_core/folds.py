@@ -29,7 +29,7 @@ Fitted = TypeVar("Fitted")
 # The most values in X, and features times labels, of fits that run at the same time.
 SMALL_X, SMALL_MODEL = 2**23, 2**22
 # More held-out rows than this hardly improve thresholds; see doc/evidence.rst.
-ENOUGH_TO_TUNE = 4000
+ENOUGH_TO_TUNE = 6000
 
 
 @dataclass(frozen=True)

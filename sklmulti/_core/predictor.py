@@ -225,7 +225,7 @@ class Predictor(ClassifierMixin, BaseEstimator):
         )
 
 
-make_adapter.register(Predictor, Predictor._adapter)  # noqa: SLF001 (our own class)
+make_adapter.register(Predictor, lambda model, X: model._adapter(X))  # noqa: SLF001 (our own class)
 
 
 class NativeAdapter(Adapter):

@@ -102,6 +102,7 @@ def _from_format_2(name: str, state: dict[str, Any]) -> None:
         state.pop("_unreached_order", None)
         del state["_unreached"]
         state["_tree"] = state.pop("_forest"), link, state.pop("_upper_power")
+        state["solver_"] = None  # it was not recorded
     elif "coef_" in state:
         state["_model"] = state.pop("coef_"), state.pop("intercept_"), link
         state["solver_"] = "proximal_gradient"

@@ -115,9 +115,10 @@ class LinearClassifier(BaseClassifier):
     def _solve(
         self, problem: Problem, context: FitContext, start: Weights | None = None
     ) -> Log:
+        problem = problem.in_context(context)
         solver, rates = choose_solver(problem), self._labels.model_rates
         link = SIGMOID if problem.loss == "log" else hinge_link(rates)
-        solution = solve(problem.in_context(context), solver, context.workers, start)
+        solution = solve(problem, solver, context.workers, start)
         return self._set_solution(solution, solver, link, context)
 
     def _set_solution(

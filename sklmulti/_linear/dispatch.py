@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+from sklearn.utils.extmath import row_norms
 
 from .._core.data import TrainingData
 from .._parallel.blocks import Workers, map_blocks, split_by_cost
@@ -28,31 +29,49 @@ from .weights import USE_SPARSE_MODEL, DenseWeights
 MAX_EPOCHS = 1000
 # With fewer rows, a constant column costs less than a second attempt without one.
 MANY_ROWS = 1000
-
-
-def _may_take_coordinates(problem: Problem) -> bool:
-    data = problem.data
-    plain = problem.pairs is None and data.unknown is None and problem.is_smooth
-    return plain and problem.tol >= coordinate.MIN_TOL and sparse.issparse(data.X)
+# A penalty's weakness is C times the weight and the squared length of a row. These are
+# the values from which liblinear is faster, by the shape of X.
+WEAK_IF_WIDE, WEAK, VERY_WEAK = 3, 50, 1e6
+# X is tall with so many times as many rows as columns, and its weights are uneven if
+# the heavy rows have so many times the median one.
+TALL, UNEVEN = 40, 4
 
 
 def _takes_few_epochs(problem: Problem) -> bool:
-    if not _may_take_coordinates(problem):
+    data = problem.data
+    if (
+        problem.pairs is not None
+        or data.unknown is not None
+        or not sparse.issparse(data.X)
+    ):
         return False
     pos_weight, _, l2 = problem.objectives
     weight = problem.weight * max(pos_weight.max(), 1.0)
-    settings = problem.hinge_settings._replace(max_iter=MAX_EPOCHS)
-    return coordinate.suits(problem.data.X, weight, l2.min(), settings, problem.bias)
+    settings = problem.hinge_settings._replace(
+        max_iter=min(problem.max_iter, MAX_EPOCHS)
+    )
+    return coordinate.suits(data.X, weight, l2.min(), settings, problem.bias)
 
 
 def _liblinear_is_faster(problem: Problem) -> bool:
-    # Heavy rows of a rare class do not hold up Newton's method.
-    even = replace(problem, class_weight=np.ones((1, 2)))
-    return (
-        _may_take_coordinates(problem)
-        and not _takes_few_epochs(even)
-        and not is_mostly_dense(problem.data.X, problem.weight)
+    """It is on rows that a weak penalty nearly separates, where it stops early."""
+    X, weight = problem.data.X, problem.weight
+    lengths = row_norms(X, squared=True) + problem.bias**2
+    weakness = np.average(weight * lengths, weights=weight) / np.max(
+        problem.l1 + problem.l2
     )
+    n_rows = X.shape[0] * (1 if problem.pairs is None else 2 / problem.data.Y.shape[1])
+    is_dense = not sparse.issparse(X) or is_mostly_dense(X, weight)
+    if not problem.is_smooth:
+        uneven = np.average(weight, weights=weight) > UNEVEN * np.median(weight)
+        limit = (
+            WEAK if uneven and (is_dense or problem.pairs is not None) else VERY_WEAK
+        )
+    elif is_dense and n_rows >= TALL * X.shape[1]:
+        limit = VERY_WEAK
+    else:
+        limit = WEAK_IF_WIDE if is_dense and X.shape[1] > n_rows else WEAK
+    return bool(weakness > limit)
 
 
 # Each solver, fastest first, and when it applies. doc/architecture.rst has this table.
@@ -81,8 +100,7 @@ def solve(
     if solver == PROXIMAL:
         return from_hinges(_solve_by_proximal(problem, workers, start), problem.tol)
     X, columns = drop_empty_columns(problem.data.X)
-    settings = problem.objectives, problem.hinge_settings, problem.bias
-    found = fit_coordinate(X, problem, *settings, workers)
+    found = fit_coordinate(X, problem, workers)
     arrays = found.coef.data, columns[found.coef.indices], found.coef.indptr
     coef = sparse.csr_array(arrays, (len(found.intercept), problem.data.X.shape[1]))
     return from_hinges(found._replace(coef=narrow_indices(coef)), problem.tol)

@@ -154,9 +154,7 @@ class RobustHingeClassifier(LinearClassifier):
             probe_like(self, RobustHingeClassifier),
             (L1_ALONE, 1.0, 1 / 4, 1 / 16),
         )
-        return Search(
-            probe, strengths, fallback=1 / 4, min_positives=100, min_gain=0.001
-        )
+        return Search(probe, strengths, fallback=1 / 4, min_positives=100, margin=0.0)
 
     def _fit_model(self, data: TrainingData, context: FitContext) -> Log:
         data, labels = equalised(data, context), self._labels

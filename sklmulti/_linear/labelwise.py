@@ -8,12 +8,14 @@ import numpy as np
 from scipy import sparse
 
 from .._parallel.blocks import Workers, map_blocks, thread_map
+from .._solvers.centring import centre
 from .._solvers.hinge import coordinate
-from .._solvers.hinge.solver import HingeObjectives, HingeSettings, HingeSolution
+from .._solvers.hinge.solver import HingeSolution
 from .._solvers.newton.binary import LabelProblems, NewtonSolution
 from .._solvers.newton.settings import NewtonSettings
+from .._solvers.repeats import merge_rows
 from .._utils.compressed import narrow_indices
-from .._utils.rows import row_batches
+from .._utils.rows import replacing, row_batches
 from .._utils.types import Floats, Indices
 from .problem import Problem
 
@@ -50,19 +52,20 @@ def fit_newton(
 
 
 def fit_coordinate(
-    X: sparse.csr_array,
-    problem: Problem,
-    objectives: HingeObjectives,
-    settings: HingeSettings,
-    intercept_scaling: float,
-    workers: Workers,
+    X: sparse.csr_array, problem: Problem, workers: Workers
 ) -> HingeSolution:
-    """Return the hinges of the labels that vary, where `coordinate.suits` them."""
-    blocks = in_groups(problem, problem.varying)
-    shared = X, problem.weight, settings, problem.marks.T.tocsr(), objectives
-    solve = partial(_coordinate_block, intercept_scaling)
+    """Fit the hinges of the labels that vary, by dual coordinate ascent."""
+    X, Y, weight = merge_rows(X, problem.data.Y, problem.weight)
+    X, offset = centre(X, weight, problem.fit_intercept)
+    blocks, n_labels = in_groups(problem, problem.varying), Y.shape[1]
+    shared = X, weight, problem.hinge_settings, Y.T.tocsr(), problem.objectives
+    solve = partial(_coordinate_block, None if problem.fit_intercept else problem.bias)
+    empty = HingeSolution(
+        sparse.csr_array((n_labels, X.shape[1])), *np.zeros((3, n_labels), np.int32)
+    )
     parts = map_blocks(solve, shared, blocks, **workers._asdict())
-    return join_solutions(list(parts), np.argsort(np.concatenate(blocks)))
+    found = join_solutions([empty, *parts], replacing(n_labels, np.concatenate(blocks)))
+    return found._replace(intercept=found.intercept - found.coef @ offset)
 
 
 def in_groups(problem: Problem, labels: Indices) -> list[Indices]:
@@ -77,7 +80,9 @@ def _by_frequency(problem: Problem, labels: Indices, size: int) -> list[Indices]
     return [labels[part] for part in row_batches(len(labels), size)]
 
 
-def _coordinate_block(scaling: float, shared: Any, labels: Indices) -> HingeSolution:
+def _coordinate_block(
+    scaling: float | None, shared: Any, labels: Indices
+) -> HingeSolution:
     X, weight, settings, positives, objectives = shared
     own = positives[labels], objectives.take(labels)
     return coordinate.solve(X, weight, settings, *own, intercept_scaling=scaling)

@@ -12,6 +12,7 @@ from scipy import sparse
 from .._core.data import TrainingData
 from .._core.folds import FitContext
 from .._solvers.hinge.solver import HingeObjectives, HingeSettings
+from .._solvers.mixed import in_best_form
 from .._solvers.newton.settings import NewtonSettings
 from .._utils.label_weights import positive_weights, weight_unit
 from .._utils.names import by_name, per_label
@@ -62,7 +63,12 @@ class Problem:
         ):
             return self
         factor, loosest = FOLD_TOL[self.loss == "log"]
-        return replace(self, tol=max(self.tol, min(factor * self.tol, loosest)))
+        rough = replace(self, tol=max(self.tol, min(factor * self.tol, loosest)))
+        if self.solvers != (PROXIMAL,) or self.varying.size == 0:
+            return rough
+        # Nor does it need a certified gap, so the faster method may take sparse rows.
+        data = replace(self.data, X=in_best_form(self.data.X, self.weight))
+        return replace(rough, data=data, solvers=(COORDINATE, PROXIMAL))
 
     @property
     def is_smooth(self) -> bool:

@@ -25,7 +25,9 @@ ENOUGH_ROWS = 1000
 # The rows of a fold are thinned out to about this many if there are few labels, where
 # the search would otherwise cost more than the fit.
 MAX_ROWS, FEW_LABELS = 4000, 128
-# To beat the fallback, a strength must gain more than ranking so many positives would.
+# Strengths tie if their average precisions are this close.
+TIE = 0.001
+# To beat the fallback, a strength must also gain more than so many positives could.
 LUCKY_POSITIVES = 1.5
 
 
@@ -36,7 +38,7 @@ class Search(NamedTuple):
     strengths: tuple[float, ...]  # in order of preference
     fallback: float = 1.0  # is taken if the sample has too few positives to judge by
     min_positives: int = 300  # with fewer, the strength of an L2 penalty hardly matters
-    min_gain: float = 0.004  # in average precision, for a later strength to be taken
+    margin: float = 0.003  # of average precision, by which the fallback must be beaten
 
 
 def probe_like(estimator: Any, cls: type) -> Any:
@@ -68,7 +70,7 @@ def auto_context(
 
 def _best_strength(search: Search, folds: Folds, context: FitContext) -> float:
     """Return the strength at which the probe ranks held-out rows best."""
-    probe, strengths, fallback, min_positives, min_gain = search
+    probe, strengths, fallback, min_positives, margin = search
     if folds.data.Y.nnz < min_positives:  # which spares the smallest fits any work
         return fallback
     distinct, binary = folds.distinct, folds.data.target.is_binary
@@ -100,8 +102,8 @@ def _best_strength(search: Search, folds: Folds, context: FitContext) -> float:
     merits = map_on_threads(
         precision_at, strengths, folds.count_threads(context.workers)
     )
-    merits[strengths.index(fallback)] += LUCKY_POSITIVES / n_positives
-    return strengths[np.argmax(merits >= np.max(merits) - min_gain)]
+    merits[strengths.index(fallback)] += margin + LUCKY_POSITIVES / n_positives
+    return strengths[np.argmax(merits >= np.max(merits) - TIE)]
 
 
 def _sample_labels(Y: sparse.csr_array, binary: bool) -> Indices:

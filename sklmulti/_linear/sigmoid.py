@@ -36,7 +36,7 @@ class SigmoidClassifier(LinearClassifier):
     ----------
     alpha : "auto", float, array-like of shape (n_labels,) or dict, default="auto"
         The strength of the L2 penalty: ``1 / C`` of ``LogisticRegression``. "auto"
-        follows the units of the columns, and is checked on the folds if there are any; see
+        follows the units of the columns, and is checked on any folds; see
         :ref:`penalties`.
     $pos_weight
     $unknown
@@ -115,7 +115,7 @@ class SigmoidClassifier(LinearClassifier):
     def _search(self) -> Search | None:
         if not self._tunes:  # the formula is close enough to spare a fit without folds
             return None
-        return Search(probe_like(self, SigmoidClassifier), (1.0, 4.0, 1 / 4))
+        return Search(probe_like(self, SigmoidClassifier), (1.0, 4.0, 1 / 4, 16.0))
 
     def _fit_model(self, data: TrainingData, context: FitContext) -> Log:
         data, given = equalised(data, context), self.alpha

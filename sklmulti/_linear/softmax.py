@@ -8,6 +8,7 @@ from tqdm.auto import tqdm
 from .._core.data import TrainingData
 from .._core.docstrings import with_shared_text
 from .._core.folds import FitContext
+from .._core.labels import LabelFacts
 from .._core.warning_log import Log
 from .._parallel.blocks import thread_map
 from .._scoring.links import SIGMOID, SOFTMAX
@@ -50,7 +51,7 @@ class SoftmaxClassifier(LinearClassifier):
     ----------
     alpha : "auto" or float, default="auto"
         The strength of the L2 penalty: ``1 / C`` of ``LogisticRegression``. "auto"
-        follows the units of the columns, and is checked on the folds if there are any; see
+        follows the units of the columns, and is checked on any folds; see
         :ref:`penalties`.
     $decision
     $fit_intercept
@@ -120,7 +121,7 @@ class SoftmaxClassifier(LinearClassifier):
         self.verbose = verbose
 
     def _search(self) -> Search | None:
-        return softmax_search(self.fit_intercept) if self._tunes else None
+        return softmax_search(self.fit_intercept, self._labels) if self._tunes else None
 
     def _fit_model(self, data: TrainingData, context: FitContext) -> Log:
         data, alpha = equalised(data, context), self.alpha
@@ -136,10 +137,13 @@ class SoftmaxClassifier(LinearClassifier):
         )
 
 
-def softmax_search(fit_intercept: bool) -> Search:
+def softmax_search(fit_intercept: bool, labels: LabelFacts) -> Search:
     """Return the search for a softmax, in which quicker logistic models stand in."""
     probe = SigmoidClassifier(pos_weight=None, fit_intercept=fit_intercept)
-    return Search(probe, (1.0, 2.5, 1 / 4))
+    # On labels, a softmax bears less of a stronger penalty than they do.
+    return Search(
+        probe, (1.0, 4.0, 1 / 4, 16.0) if labels.exclusive else (1.0, 2.0, 1 / 4)
+    )
 
 
 def _solve(

@@ -22,15 +22,17 @@ from .._utils.types import Floats, Mask
 # A column is dense if more than the first share of the rows have a value in it, and
 # rare if less than the second do. Small data cannot have either share exactly.
 DENSE_SHARE, RARE_SHARE = 0.3183, 0.0503
-# A dense column may be this many times larger or smaller than the median one, and a
-# sparse column so many. Beyond `UNRELATED` times, a column is given the median size.
-DENSE_RANGE, SPARSE_RANGE, UNRELATED = 3.0, 8.0, 30.0
-# The median dense column may have from so little to so much of a sparse one's size.
-# Otherwise it is given half, like a flag that is set on every other row.
-DENSE_TO_SPARSE = 1 / 32, 2.0
-# X is like text if a row has over so many values in rare columns. The other columns
-# together may then have so many times their variance, or else are lowered to as much.
-MIN_RARE_VALUES, MAX_COMMON_VARIANCE = 1.503, 2.0
+# Some columns carry a row by themselves if they hold over so many of its values.
+MIN_VALUES = 1.503
+# Each of these pairs has a ratio that is left as it is, and one that can only come from
+# unrelated units, and is made 1. The first two are for the size of a dense or a sparse
+# column, over or under the median one.
+DENSE_RANGE, SPARSE_RANGE = (3, 30), (8, 64)
+# These are for a dense column, over and under the length of a row's sparse part.
+DENSE_ABOVE_SPARSE, DENSE_BELOW_SPARSE = (2, 4), (64, 512)
+# This is for the variance of the common columns over that of the rare ones, as far as
+# it counts in the scale of X. They are rescaled only if it is over the limit after it.
+COMMON_ABOVE_RARE, MAX_COMMON_ABOVE_RARE = (2, 4), 8
 # So many columns may be far larger than the rest without setting the scale of X.
 MAX_HUGE_COLUMNS = 19
 
@@ -38,8 +40,7 @@ MAX_HUGE_COLUMNS = 19
 def penalty_factors(X: Any, weight: Floats, centred: bool) -> Floats | None:
     """Return what to divide each column by, or None if all can stay as they are."""
     used, columns = drop_empty_columns(X)
-    share = _share_of_nonzeros(used, weight / weight.sum())
-    variance = _variances(used, weight / weight.sum(), centred)
+    share, variance = _describe_columns(used, weight, centred)
     dense = share > DENSE_SHARE
     # The size of a sparse column is that of its non-zeros, however few they are.
     size = np.sqrt(
@@ -49,21 +50,24 @@ def penalty_factors(X: Any, weight: Floats, centred: bool) -> Floats | None:
     precision = np.finfo(X.dtype).eps
     varies = size > min(100 * precision * size.max(), precision**0.5)
 
+    dense, others = varies & dense, varies & ~dense
     factors = np.ones(len(columns))
-    dense_size = _pull_to_median(factors, size, varies & dense, DENSE_RANGE)
-    sparse_size = _pull_to_median(factors, size, varies & ~dense, SPARSE_RANGE)
-    if sparse_size:
-        ratio = dense_size / sparse_size
-        if not DENSE_TO_SPARSE[0] <= ratio <= DENSE_TO_SPARSE[1]:
-            factors[varies & dense] *= 2 * ratio
-        rare = share < RARE_SHARE
-        of_rare, of_common = (
-            variance[part] / factors[part] ** 2 for part in (rare, ~rare)
+    reference = _pull_to_median(factors, size, others, SPARSE_RANGE)
+    if (bulk := _if_they_carry(others, share)).any():
+        # Numbers beside text or categories. A few can be as large as all the rest.
+        reference = np.sum(variance[bulk] / factors[bulk] ** 2) ** 0.5
+        factors[dense] = _over_sparse(size[dense] / reference)
+        if (rare := _if_they_carry(share < RARE_SHARE, share)).any():
+            bulk = rare
+        variance = variance / factors**2
+        ceiling = _ceiling(
+            variance[~bulk], MAX_COMMON_ABOVE_RARE * variance[bulk].sum()
         )
-        like_text = share[rare].sum() > MIN_RARE_VALUES
-        if like_text and of_common.sum() > MAX_COMMON_VARIANCE * of_rare.sum() > 0:
-            ceiling = _ceiling(of_common, of_rare.sum())
-            factors[~rare] *= np.sqrt(np.maximum(of_common / ceiling, 1.0))
+        factors[~bulk] *= np.sqrt(
+            np.maximum(variance[~bulk] / (ceiling or np.inf), 1.0)
+        )
+    elif (median := _pull_to_median(factors, size, dense, DENSE_RANGE)) and reference:
+        factors[dense] *= _over_sparse(median / reference)
     if np.allclose(factors, 1.0):
         return None
     of_all = np.ones(X.shape[1])
@@ -71,15 +75,33 @@ def penalty_factors(X: Any, weight: Floats, centred: bool) -> Floats | None:
     return of_all
 
 
-def _pull_to_median(factors: Floats, size: Floats, chosen: Mask, most: float) -> float:
+def _if_they_carry(chosen: Mask, share: Floats) -> Mask:
+    """Mark the chosen columns, or none, given each column's share of non-zeros."""
+    return chosen & (share[chosen].sum() > MIN_VALUES)
+
+
+def _over_sparse(ratio: Any) -> Any:
+    above, below = (
+        _excess(ratio, DENSE_ABOVE_SPARSE),
+        _excess(ratio, DENSE_BELOW_SPARSE),
+    )
+    return np.where(ratio > 1, above, below)
+
+
+def _pull_to_median(factors: Floats, size: Floats, chosen: Mask, limits: Any) -> float:
     """Set the factors that bring some columns near their median size; return that."""
     if not chosen.any():
         return 0.0
     median = float(np.exp(np.median(np.log(size[chosen]))))
-    ratio = size[chosen] / median
-    related = np.abs(np.log(ratio)) < np.log(UNRELATED)
-    factors[chosen] = ratio / np.where(related, np.clip(ratio, 1 / most, most), 1.0)
+    factors[chosen] = _excess(size[chosen] / median, limits)
     return median
+
+
+def _excess(ratio: Any, limits: tuple[float, float]) -> Any:
+    """Return what to divide a ratio by, which changes gradually between the limits."""
+    distance, (kept, unrelated) = np.abs(np.log(ratio)), np.log(limits)
+    left = np.minimum(np.interp(distance, [kept, unrelated], [kept, 0.0]), distance)
+    return np.exp(np.sign(np.log(ratio)) * (distance - left))
 
 
 def _ceiling(values: Floats, total: float) -> float:
@@ -104,8 +126,8 @@ def equalised(data: TrainingData, context: FitContext) -> TrainingData:
 
 
 def feature_scale(X: Any, weight: Floats, centred: bool) -> float:
-    """Return the root of the sum of the columns' variances, the largest few clipped."""
-    return _scale(_variances(drop_empty_columns(X)[0], weight / weight.sum(), centred))
+    """Return the root of the sum of the columns' variances, the largest clipped."""
+    return _scale(*_describe_columns(drop_empty_columns(X)[0], weight, centred))
 
 
 def scales_of_known_rows(
@@ -113,7 +135,8 @@ def scales_of_known_rows(
 ) -> Floats:
     """Return `feature_scale` for each label, of the rows where it is known."""
     X, _ = drop_empty_columns(X)
-    scales = np.full(unknown.shape[1], feature_scale(X, weight, centred))
+    nonzero, variance = _describe_columns(X, weight, centred)
+    scales = np.full(unknown.shape[1], _scale(nonzero, variance))
     n_unknown = np.bincount(unknown.indices, minlength=len(scales))
     labels = np.flatnonzero((n_unknown > 0) & (n_unknown < len(weight)))
     # Without their offsets, the columns' mean squares lose no digits to the mean.
@@ -125,28 +148,25 @@ def scales_of_known_rows(
         share /= share.sum(axis=0)
         second, mean = (squares.T @ share).T, (X.T @ share).T * centred
         variances = _beyond_rounding(second - mean**2, 1e-13 * second)
-        scales[labels[part]] = list(map(_scale, variances))
+        scales[labels[part]] = [_scale(nonzero, variance) for variance in variances]
     return scales
 
 
-def _share_of_nonzeros(X: Any, share: Floats) -> Floats:
+def _describe_columns(X: Any, weight: Floats, centred: bool) -> tuple[Floats, Floats]:
+    """Return each column's share of non-zeros, and its variance or its mean square."""
+    share = weight / weight.sum()
     if sparse.issparse(X):
-        return share @ with_values(X, np.ones(X.nnz))
-    return np.einsum("i,ij->j", share, X != 0)
-
-
-def _variances(X: Any, share: Floats, centred: bool) -> Floats:
-    """Return each column's variance, or mean square if it is not to be `centred`."""
-    if sparse.issparse(X):
-        mean = (share @ X) * centred
+        mean, nonzero = (share @ X) * centred, share @ with_values(X, np.ones(X.nnz))
         variance = share @ with_values(X, (X.data - mean[X.indices]) ** 2)
         full = np.bincount(X.indices, minlength=X.shape[1]) == X.shape[0]
-        variance += np.where(full, 0.0, 1 - _share_of_nonzeros(X, share)) * mean**2
+        variance += np.where(full, 0.0, 1 - nonzero) * mean**2
     else:
-        mean, variance = np.einsum("i,ij->j", share, X) * centred, np.zeros(X.shape[1])
+        mean = np.einsum("i,ij->j", share, X) * centred
+        nonzero, variance = np.zeros((2, X.shape[1]))
         for rows in row_batches(len(X), rows_per_batch(8 * X.shape[1])):
+            nonzero += np.einsum("i,ij->j", share[rows], X[rows] != 0)
             variance += np.einsum("i,ij->j", share[rows], (X[rows] - mean) ** 2)
-    return _beyond_rounding(variance, (1e-13 * mean) ** 2)
+    return nonzero, _beyond_rounding(variance, (1e-13 * mean) ** 2)
 
 
 def _beyond_rounding(variance: Floats, rounding: Floats) -> Floats:
@@ -154,9 +174,16 @@ def _beyond_rounding(variance: Floats, rounding: Floats) -> Floats:
     return np.where(variance > rounding + 1e-200, variance, 0.0)
 
 
-def _scale(variance: Floats) -> float:
-    variance = np.sort(variance[variance > 0])
-    if len(variance) == 0:
+def _scale(nonzero: Floats, variance: Floats) -> float:
+    ascending = np.sort(variance[variance > 0])
+    if len(ascending) == 0:
         return 1.0
-    ceiling = variance[-1 - min(MAX_HUGE_COLUMNS, len(variance) // 2)]
-    return float(np.sqrt(np.minimum(variance, ceiling).sum()))
+    ceiling = ascending[-1 - min(MAX_HUGE_COLUMNS, len(ascending) // 2)]
+    variance, rare = (
+        np.minimum(variance, ceiling),
+        _if_they_carry(nonzero < RARE_SHARE, nonzero),
+    )
+    of_rare, of_common = variance[rare].sum(), variance[~rare].sum()
+    if of_common > of_rare > 0:
+        of_common /= _excess(of_common / of_rare, COMMON_ABOVE_RARE)
+    return float(np.sqrt(of_rare + of_common))

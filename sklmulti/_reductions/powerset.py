@@ -113,7 +113,11 @@ class LabelPowersetClassifier(Reduction):
         self.verbose = verbose
 
     def _search(self) -> Search | None:
-        return softmax_search(self._base.fit_intercept) if self._tunes else None
+        return (
+            softmax_search(self._base.fit_intercept, self._labels)
+            if self._tunes
+            else None
+        )
 
     def _fit(self, data: TrainingData, folds: Folds, context: FitContext) -> Log:
         sets, _ = _distinct_rows(data.Y)

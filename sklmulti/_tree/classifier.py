@@ -14,7 +14,7 @@ from .._core.warning_log import Log
 from .._linear.base import LINEAR_RULES, convergence_warning, no_weight_warning
 from .._linear.hinge import HINGE_RULES
 from .._linear.penalties import AutoPenalties, check_some_penalty
-from .._linear.problem import weigh_classes
+from .._linear.problem import COORDINATE, PROXIMAL, weigh_classes
 from .._linear.search import Search, auto_context, probe_like
 from .._linear.units import divide_columns, equalised
 from .._scoring.links import hinge_link
@@ -31,9 +31,9 @@ from .training import TreeProblem, cluster, train
 # A leaf's models see much the same evidence as those above it, so the probability of
 # reaching it counts with this power. doc/evidence.rst has the trials.
 UPPER_POWER = 0.75
-# A tree of one leaf is solved to this share of `tol`. That takes few more passes, and
+# A tree of so few labels is solved to this share of `tol`. That takes little time, and
 # gains up to two points on tables of few columns.
-FLAT_TOL_SHARE = 0.25
+FEW_LABELS, FEW_LABELS_TOL_SHARE = 200, 0.25
 
 
 @exported_from("sklmulti")
@@ -165,15 +165,14 @@ class LabelTreeClassifier(BaseClassifier):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    @property
-    def _is_flat(self) -> bool:
-        """Whether all labels fit in one leaf."""
-        return len(self._labels.varying) <= self.leaf_size
-
     def _fit(self, data: TrainingData, folds: Folds, context: FitContext) -> Log:
         if is_auto(self.alpha):
             # A sample of the labels makes one leaf, which says little of a deeper tree.
-            searches = self._tunes and is_auto(self.l2) and self._is_flat
+            searches = (
+                self._tunes
+                and is_auto(self.l2)
+                and len(self._labels.varying) <= self.leaf_size
+            )
             search = (
                 Search(probe_like(self, LabelTreeClassifier), (1.0, 3.0, 1 / 4))
                 if searches
@@ -212,7 +211,8 @@ class LabelTreeClassifier(BaseClassifier):
         factors = np.append(1 / factors, factors) if self._labels.binary else factors
         X = sparse.csr_array(data.X, dtype=np.float64)
         X, Y, weight = merge_rows(X, data.Y, weighed.weight)
-        tol = float(self.tol) * (FLAT_TOL_SHARE if self._is_flat else 1.0)
+        few = len(self._labels.varying) <= FEW_LABELS
+        tol = float(self.tol) * (FEW_LABELS_TOL_SHARE if few else 1.0)
         squared = self.loss == "squared_hinge"
         return TreeProblem(
             X,
@@ -233,6 +233,10 @@ class LabelTreeClassifier(BaseClassifier):
                 np.maximum.at(self.n_iter_, node.labels, model.n_iter)
                 np.maximum.at(self.dual_gap_, node.labels, model.dual_gap)
                 np.maximum.at(self.l2_, node.labels, model.l2)
+        ran = np.unique(np.concatenate([model.by_coordinates for model in models]))
+        self.solver_: Any = COORDINATE if ran.any() else PROXIMAL
+        if len(ran) == 2:
+            self.solver_ = COORDINATE, PROXIMAL
         gaps = np.concatenate([model.dual_gap for model in models])
         log = convergence_warning(self, gaps <= self.tol, "models of labels and nodes")
         return log + no_weight_warning(self, self._labels, self.n_weights_)

@@ -8,7 +8,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
+from .._core.data import TrainingData
+from .._linear.dispatch import choose_solver
 from .._linear.penalties import AutoPenalties
+from .._linear.problem import COORDINATE, PROXIMAL, Problem
 from .._parallel.blocks import map_blocks, split_by_cost, thread_map
 from .._solvers.centring import centre
 from .._solvers.hinge import coordinate
@@ -18,6 +21,7 @@ from .._solvers.tree import forest
 from .._solvers.tree.kmeans import cluster_labels, describe_labels
 from .._utils.compressed import drop_empty_columns
 from .._utils.label_weights import positive_weights
+from .._utils.targets import Target
 from .._utils.types import Floats, Indices
 
 # A node with more than 1 / _SHARES of all the work is trained in parts. Each part lays
@@ -27,6 +31,7 @@ _FEWEST_CHILDREN = coordinate.WIDTH
 # The certified gap of proximal gradient can be within a loose `tol` before any weight
 # has moved, so it works to this share of `tol`.
 _PROXIMAL_TOL_SHARE = 0.1
+_SOLVERS = COORDINATE, PROXIMAL
 
 
 class TreeProblem(NamedTuple):
@@ -150,11 +155,19 @@ def _train_part(training: TreeProblem, part: Part) -> forest.TrainedNode:
     # The solver is chosen for the whole node, however that is divided.
     settings, fit_intercept = training.settings, training.fit_intercept
     centred, offset = centre(X, weight, fit_intercept)
-    suits = len(l2) and coordinate.suits(centred, weight, l2.min(), settings)
+    data = TrainingData(
+        centred, Target(positives.T, node.labels, "sparse_array"), weight
+    )
+    loss, even = "squared_hinge" if settings.squared else "hinge", np.ones((len(l2), 2))
+    stop = settings.tol, settings.max_iter
+    whole = Problem(
+        data, even, fit_intercept, *stop, loss, training.alpha, l2, _SOLVERS
+    )
+    solver = choose_solver(whole) if len(l2) else PROXIMAL
     alphas = np.full((len(counts), 1), training.alpha)
     objectives = HingeObjectives(pos_weight, alphas, l2).take(part.children)
     positives = positives[part.children]
-    if suits:
+    if solver == COORDINATE:
         scaling = None if fit_intercept else 0.0
         solution = coordinate.solve(
             centred, weight, settings, positives, objectives, intercept_scaling=scaling
@@ -166,4 +179,6 @@ def _train_part(training: TreeProblem, part: Part) -> forest.TrainedNode:
         (solution,) = solve(design, settings, positives, objectives)
     rate = counts[part.children] / total
     weights = forest.sort_by_feature(solution.coef, features, part.children.start)
-    return weights, forest.NodeModels(*solution[1:], rate, objectives.l2)
+    return weights, forest.NodeModels(
+        *solution[1:], rate, objectives.l2, np.full(len(rate), solver == COORDINATE)
+    )

@@ -149,3 +149,27 @@ def test_tune_refuses_bad_input(echo, small):
         model.tune(X, y[1:])
     with pytest.raises(ValueError, match="None or 'auto' for a target of 3 classes"):
         model.set_params(threshold=FScore()).tune(X, y)
+
+
+def test_tune_calibrates_a_calibrated_model_again(echo, drawn):
+    X, Y = drawn[0] ** 2, drawn[1]
+    expected = echo().fit(X, Y).tune(X[:300], Y[:300]).predict_proba(X)
+    model = echo().fit(X, Y).set_params(threshold=0.5).tune(X[:300], Y[:300])
+    assert_array_equal(model.predict_proba(X), expected)
+    assert_array_equal(echo(0.5).fit(X, Y).tune(X, Y).predict_proba(X), X)
+
+
+def test_an_impossible_threshold_is_the_error_of_fit(echo, drawn):
+    model = echo().fit(*drawn).set_params(threshold=1.5)
+    with pytest.raises(ValueError, match="threshold must be") as caught:
+        model.predict(drawn[0])
+    assert caught.type is ValueError
+    assert not hasattr(model, "thresholds_")
+
+
+def test_a_goal_that_leaves_nothing_warns_and_can_be_filled_up(drawn):
+    X, Y = drawn[0], drawn[1][::-1]
+    model = SigmoidClassifier(threshold=PrecisionAtLeast(0.999), min_labels=1)
+    with pytest.warns(UserWarning, match=r"recall of only 0\.\d%"):
+        model.fit(X, Y)
+    assert model.predict(X).sum(axis=1).min() == 1

@@ -5,9 +5,11 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 from sklearn import config_context
+from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, LeaveOneGroupOut
+from sklearn.naive_bayes import MultinomialNB
 from sklearn.neighbors import KNeighborsClassifier
-from sklearn.pipeline import Pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from sklmulti import OneVsAllClassifier
@@ -15,6 +17,7 @@ from sklmulti.model_selection import (
     MultilabelStratifiedGroupKFold,
     MultilabelStratifiedKFold,
     PrecisionAtLeast,
+    cross_val_proba,
 )
 
 GROUPS = np.arange(600) // 20
@@ -113,3 +116,24 @@ def test_an_error_names_its_fold_and_keeps_its_class(echo, drawn, monkeypatch):
     monkeypatch.setattr(echo, "_fit_model", fail_on_the_second_call)
     with pytest.raises(ArithmeticError, match=r"No solution.*fold 2 of 3"):
         echo().fit(*drawn)
+
+
+@pytest.mark.parametrize("form", [list, np.array, pd.Series, pd.DataFrame])
+def test_equal_texts_share_a_fold(form):
+    rng = np.random.default_rng(0)
+    texts, y = [f"text{i // 3}" for i in range(300)], (rng.random(100) < 0.5).repeat(3)
+    flat = FunctionTransformer(lambda X: np.ravel(X).tolist())
+    base = make_pipeline(flat, CountVectorizer(), MultinomialNB())
+    model = OneVsAllClassifier(base, calibrate=True).fit(form(texts), y)
+    assert model.predict_proba(form(texts)).max() < 0.9  # copies would make it 0.997
+    assert np.mean(cross_val_proba(base, form(texts), y).argmax(axis=1) == y) < 0.7
+
+
+@pytest.mark.parametrize(
+    ("rate", "cv", "n_fits"), [(0.5, 3, 2), (0.01, 3, 4), (0.5, KFold(3), 4)]
+)
+def test_folds_stop_once_enough_is_held_out(echo, rate, cv, n_fits):
+    rng = np.random.default_rng(0)
+    X = rng.random((21_000, 3))
+    echo(cv=cv).fit(X, rng.random(X.shape) < rate)
+    assert len(echo.trained_on) == n_fits

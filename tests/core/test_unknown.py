@@ -86,3 +86,9 @@ def test_unknown_entries_need_the_option(echo, drawn):
             method(X, np.where(HIDDEN, np.nan, Y))
     with pytest.raises(ValueError, match=r"unknown must be one of .* got 'skip'"):
         echo(unknown="skip").fit(X, Y)
+
+
+@pytest.mark.filterwarnings("ignore:.*but no 0")
+def test_a_table_of_ones_and_blanks_is_refused(echo, drawn):
+    with pytest.raises(ValueError, match="fill it with 0"):
+        echo(unknown="ignore").fit(drawn[0], np.where(drawn[1], 1, np.nan))

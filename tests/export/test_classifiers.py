@@ -173,3 +173,9 @@ def test_the_extra_is_named(monkeypatch, tagger, module):
     monkeypatch.setitem(sys.modules, module, None)
     with pytest.raises(ImportError, match=rf"{module}: pip install 'sklmulti\[onnx\]'"):
         to_onnx(*tagger)
+
+
+def test_a_label_that_is_off_never_fills_up_a_row(small, exported):
+    model = SigmoidClassifier(threshold={0: 1.0, 3: 1.0}, min_labels=6).fit(*small)
+    label, _ = exported(model, small[0]).run(new_rows(20))
+    assert label.tolist() == [[0, 1, 1, 0, 1, 1, 1]] * 60

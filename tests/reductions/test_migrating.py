@@ -4,6 +4,7 @@ import warnings
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
@@ -154,3 +155,31 @@ def test_a_fit_in_a_thread_leaves_the_warning_state_alone():
     with ThreadPoolExecutor(1) as pool:
         pool.submit(OneVsAllClassifier(Spy()).fit, X, y).result()
     assert seen == [before] * 3
+
+
+@pytest.mark.parametrize(
+    "classes", [np.unique(Y), [[0, 1]] * 3, np.tile([0, 1], (3, 1))]
+)
+def test_classes_beside_a_matrix_may_list_its_values(classes):
+    model = OneVsAllClassifier(MultinomialNB())
+    model.partial_fit(X, Y, classes).partial_fit(X, Y, classes)
+    assert_array_equal(model.label_counts_, 2 * Y.sum(axis=0))
+
+
+def test_classes_beside_a_matrix_name_its_columns():
+    model = OneVsAllClassifier(MultinomialNB()).partial_fit(X, Y, ["c", "a", "b"])
+    model.partial_fit(X, Y[:, [1, 2, 0]], NAMES)
+    model.partial_fit(X, pd.DataFrame(Y[:, ::-1], columns=["b", "a", "c"]))
+    assert model.labels_.tolist() == ["c", "a", "b"]
+    assert_array_equal(model.label_counts_, 3 * Y.sum(axis=0))
+    with pytest.raises(ValueError, match="unknown label 'B'"):
+        model.partial_fit(X, pd.DataFrame(Y, columns=["c", "a", "B"]))
+
+
+def test_linear_sub_models_are_not_called_after_partial_fit(monkeypatch):
+    model = OneVsAllClassifier(SGDClassifier(random_state=0))
+    for _ in range(2):
+        expected = [m.decision_function(X) for m in model.partial_fit(X, Y).estimators_]
+        with monkeypatch.context() as patch:
+            patch.setattr(SGDClassifier, "decision_function", None)
+            assert_allclose(model.decision_function(X).T, expected)

@@ -10,13 +10,14 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn import multiclass
 from sklearn.base import clone
-from sklearn.datasets import make_classification
+from sklearn.datasets import load_wine, make_classification
 from sklearn.linear_model import LogisticRegression
-from sklearn.svm import LinearSVC
+from sklearn.svm import SVC, LinearSVC
 from sklearn.utils.class_weight import compute_sample_weight
 
 from sklmulti import (
     LabelPowersetClassifier,
+    LabelTreeClassifier,
     OneVsAllClassifier,
     OneVsOneClassifier,
     RobustHingeClassifier,
@@ -187,6 +188,60 @@ def test_other_settings_take_the_general_path(base):
 def test_a_weak_penalty_on_sparse_rows_is_left_to_liblinear(params, here):
     model = OneVsAllClassifier(LinearSVC(**params)).fit(TEXT, TAGS)
     assert is_solved_here(model) == here
+
+
+@pytest.mark.parametrize("Reduction", [OneVsAllClassifier, OneVsOneClassifier])
+def test_nearly_separable_dense_rows_are_left_to_liblinear(Reduction):
+    rng = np.random.default_rng(0)
+    wide, classes = rng.normal(size=(40, 300)), np.arange(40) % 4
+    assert Reduction(LinearSVC(C=100)).fit(wide, classes).solver_ == "base"
+    model = Reduction(LinearSVC(penalty="l1", tol=0.01, max_iter=10**4))
+    assert model.fit(wide, classes).solver_ == "proximal_gradient"
+    assert model.fit(wide, classes, rng.lognormal(0, 2, 40)).solver_ == "base"
+
+
+def test_unscaled_pairs_under_a_very_weak_penalty():
+    X, y = load_wine(return_X_y=True)
+    base = LinearSVC(C=1e4, fit_intercept=False)
+    fitted = OneVsOneClassifier(base).fit(X, y).estimators_[0]
+    assert_as_good(fitted, base, X[y < 2], y[y < 2])
+
+
+@pytest.mark.parametrize(
+    ("model", "solver"),
+    [
+        (RobustHingeClassifier(), "proximal_gradient"),
+        (SigmoidClassifier(), "newton"),
+        (LabelTreeClassifier(), "coordinate_ascent"),
+        (LabelTreeClassifier(l2=0), "proximal_gradient"),
+        (LabelPowersetClassifier(), "newton"),
+        (OneVsAllClassifier(LinearSVC()), "coordinate_ascent"),
+        (OneVsAllClassifier(LinearSVC(penalty="l1")), "proximal_gradient"),
+        (OneVsAllClassifier(LinearSVC(loss="hinge", tol=0.1)), "base"),
+    ],
+    ids=repr,
+)
+def test_the_solver_is_reported(model, solver):
+    assert model.fit(TEXT, TAGS).solver_ == solver
+
+
+@pytest.mark.parametrize("Reduction", [OneVsAllClassifier, LabelPowersetClassifier])
+@pytest.mark.parametrize(
+    "params", [{"estimator__class_weight": {1: 2}}, {"estimator__max_iter": 50}]
+)
+def test_only_a_penalty_replaces_the_automatic_one(Reduction, params):
+    model = clone(Reduction().set_params(**params))
+    classes = X[:, 0] > 0
+    for rows in X * 1e-2, X * [1e-4, 1, 1, 1, 1, 1, 1, 1e4]:
+        assert clone(model).fit(rows, classes).score(rows, classes) > 0.9
+    assert model.set_params(estimator__C=2).fit(X, classes).penalty_factor_ is None
+
+
+@pytest.mark.parametrize("base", [None, SVC(kernel="linear"), RobustHingeClassifier()])
+def test_the_weights_of_linear_sub_models_are_stacked(base):
+    model = OneVsAllClassifier(base).fit(X, np.c_[y == 0, y > 5, y == 2])
+    assert_allclose(X @ model.coef_.T + model.intercept_, model.decision_function(X))
+    assert not hasattr(OneVsAllClassifier(SVC()).fit(X, y), "coef_")
 
 
 @pytest.mark.parametrize(

@@ -145,3 +145,19 @@ def test_bad_descriptions_of_tags_are_refused(questions, descriptions, message):
     )
     with pytest.raises(ValueError, match=message):
         model.fit(*questions)
+
+
+def test_descriptions_are_matched_by_name_and_may_be_missing(questions):
+    texts, tags = questions
+    Y = pd.DataFrame([{name: int(name in row) for name in NAMES} for row in tags])
+    some = {name: text for name, text in NAMES.items() if name != "cake"}
+
+    def proba(descriptions):
+        model = RerankingClassifier(
+            transformer=TfidfVectorizer(), label_descriptions=descriptions
+        )
+        return model.fit(texts, Y).predict_proba(texts)
+
+    expected = proba(some)
+    for given in pd.Series(some | {"cake": None})[::-1], list(map(some.get, NAMES)):
+        assert_array_equal(proba(given), expected)

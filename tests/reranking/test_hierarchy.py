@@ -1,6 +1,7 @@
 """A label is less probable than its parents, and never predicted without them."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -9,6 +10,7 @@ from scipy import sparse
 
 from sklmulti import RerankingClassifier, predict_top_k
 from sklmulti._reranking.hierarchy import lineages, reconcile
+from sklmulti.metrics import f1_scorer
 
 # Label 6 has two parents, and label 0 has none.
 PARENTS = {1: 0, 2: 0, 3: [1], 4: (1,), 5: {2}, 6: np.array([3, 5]), 0: None}
@@ -86,3 +88,29 @@ def test_bad_hierarchies_are_refused(small, parents, message):
 def test_classes_have_no_hierarchy(small):
     with pytest.raises(ValueError, match="parents needs a multilabel target"):
         RerankingClassifier(parents={1: 0}).fit(small[0], small[1][:, 0])
+
+
+def test_rows_may_carry_only_leaves(small):
+    X, Y = small
+    tags = [{["rye", "leek"][j] for j in np.flatnonzero(row[:2])} for row in Y]
+    parents = {"rye": "bread", "bread": "food", "leek": "food", "food": np.nan}
+    parents |= {"gin": "drink", "oat": "bread"}
+    model = RerankingClassifier(parents=pd.Series(parents)).fit(X, tags)
+    assert model.labels_.tolist() == ["bread", "food", "leek", "rye"]
+    above = {"rye": {"bread", "food"}, "leek": {"food"}}
+    whole = [row.union(*map(above.get, row)) for row in tags]
+    for score in RerankingClassifier.score, f1_scorer("macro"):
+        assert score(model, X, tags) == score(model, X, whole) > 0.5
+
+
+def test_a_label_that_is_off_takes_its_descendants_along(small):
+    X, Y = small
+    model = RerankingClassifier(parents=PARENTS).fit(X, Y)
+    for off, rest in ({1}, [0, 2, 5, 6]), ({1, 2}, [0]), ({5}, [0, 1, 2, 3, 4, 6]):
+        for others, least in (0.0, 0), (0.999, 7):
+            cuts = [1.0 if label in off else others for label in range(7)]
+            predicted = model.set_params(threshold=cuts, min_labels=least).predict(X)
+            assert np.flatnonzero(predicted.any(axis=0)).tolist() == rest
+    # Label 6 brings its other parent, and not the one that is off.
+    model.set_params(threshold=[0.999, 0.999, 0.999, 1, 0.999, 0.999, 0], min_labels=0)
+    assert model.predict(X).tolist() == [[1, 0, 1, 0, 0, 1, 1]] * 120

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from ..._utils.types import Floats, Indices
+from ..._utils.types import Floats, Indices, Mask
 
 
 class Node(NamedTuple):
@@ -35,6 +35,7 @@ class NodeModels(NamedTuple):
     dual_gap: Floats
     rate: Floats  # of each child among the node's rows
     l2: Floats
+    by_coordinates: Mask  # and otherwise by proximal gradient
 
 
 TrainedNode = tuple[NodeWeights, NodeModels]
