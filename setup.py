@@ -40,7 +40,8 @@ class BuildKernels(build_ext):
             flags, standard = ["/O2"], "/std:c++17"
         else:
             # clang cannot dispatch by CPU a function with Cython's own "inline".
-            flags, standard = ["-O3", "-g0", "-DCYTHON_INLINE=inline"], "-std=c++17"
+            inline = ["-DCYTHON_INLINE=inline", "-Wno-unused-function"]
+            flags, standard = ["-O3", "-g0", *inline], "-std=c++17"
         if LIMITED_API:
             self.compiler.define_macro("Py_LIMITED_API", "0x030B0000")
         depends = [self.record_environment(), *map(str, Path(KERNELS).glob("*.h"))]

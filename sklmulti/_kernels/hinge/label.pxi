@@ -21,6 +21,8 @@ cdef double DROPPED_SHARE = 0.7
 # An L1 penalty far below the gradient of one row is reached from there in stages. Each
 # is STAGE_RATIO times weaker, and is solved to max(STAGE_SHARE * tol, STAGE_TOL).
 cdef double STAGE_RATIO = 10, STAGE_TOL = 0.003, STAGE_SHARE = 0.3
+# Initial weights on so many entries per row of X leave hardly any row untouched.
+cdef double MANY_PER_ROW = 3
 cdef double FIRST_DAMPING = 0.05, DAMPING_DECAY = 0.3, DAMPING_GROWTH = 4
 
 
@@ -68,7 +70,11 @@ cdef class LabelSolver:
     ) except -1 nogil:
         """Begin a label from given weights, and a given intercept if that is finite."""
         cdef int s
-        self.loss.start(positives, pos_weight)
+        cdef double per_row = 0
+        for s in range(coef.size):
+            per_row += self.occupied[coef.indices[s]] / self.loss.total_weight
+        cdef bint has_dense = self.working.X.dense_columns.count > 0
+        self.loss.start(positives, pos_weight, has_dense or per_row > MANY_PER_ROW)
         if not self.fit_intercept:
             intercept = 0
         elif not isfinite(intercept):

@@ -91,8 +91,8 @@ cdef class Loss:
 
     The positive rows, and the negative ones that a working feature has touched, each
     have a term of their own. All other rows have the same margin, so they share term 0.
-    A rare label then costs far less than a pass over X. A dense column touches every
-    row, so if X has one, the terms are `in_order`: row i is term i + 1.
+    A rare label then costs far less than a pass over X. Where few rows would be left
+    untouched, all have terms, `in_order`: row i is term i + 1.
 
     `move` must follow `start`, `touch`, `best_intercept` and `sharpen` before the
     derivatives in `terms` are read.
@@ -110,7 +110,7 @@ cdef class Loss:
 
     def __init__(self, Workspace space, design, bint squared):
         self.is_smoothed, self.terms.max_slope = not squared, INFINITY if squared else 1
-        self.in_order, self.n_rows = design.dense_rows.size > 0, len(design.weight)
+        self.n_rows = len(design.weight)
         self.sample_weight = space.vector("weight", design.weight, self.n_rows)
         self.total_weight = design.weight.sum()
         cdef int n = self.n_rows + 1 + N_LANES
@@ -120,17 +120,17 @@ cdef class Loss:
         self.terms.raw_grad, self.terms.raw_hess = space.doubles(n), space.doubles(n)
         self.shift = space.doubles(n)
 
-    cdef void start(self, Line positives, double pos_weight) noexcept nogil:
-        """Begin a label, with every score at 0. An unknown row gets no weight."""
+    cdef void start(self, Line positives, double weight, bint in_order) noexcept nogil:
+        """Begin a label at scores of 0. Positives get a `weight`, unknown rows none."""
         cdef Terms* terms = &self.terms
-        cdef int p, t, count = self.n_rows if self.in_order else positives.size
+        cdef int p, t, count = self.n_rows if in_order else positives.size
         cdef size_t used = (terms.size + N_LANES) * sizeof(double)
         for t in range(1, terms.size):
             self.term[self.row[t]] = 0
         memset(terms.weight, 0, used)
         memset(terms.sign, 0, used)
         memset(terms.slack, 0, used)
-        terms.size, terms.lipschitz, self.shift[0] = 1, 2, 0
+        self.in_order, terms.size, terms.lipschitz, self.shift[0] = in_order, 1, 2, 0
         terms.weight[0], terms.sign[0], terms.slack[0] = self.total_weight, 1, 1
         for p in range(count):
             self.row[p + 1] = p if self.in_order else positives.indices[p]
@@ -138,7 +138,7 @@ cdef class Loss:
         self.split_shared_term(count + 1)
         for p in range(positives.size):
             t = self.term[positives.indices[p]]
-            terms.weight[t] *= pos_weight * (positives.values[p] > 0)
+            terms.weight[t] *= weight * (positives.values[p] > 0)
             terms.sign[t] = -1
 
     cdef void touch(self, Line column, int* out) noexcept nogil:
