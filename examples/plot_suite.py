@@ -28,8 +28,8 @@ models = {
     "OneVsRest(logistic)": OneVsRestClassifier(LogisticRegression(C=10)),
     "RobustHinge": sklmulti.RobustHingeClassifier(),
     "Sigmoid": sklmulti.SigmoidClassifier(),
-    "Softmax": sklmulti.SoftmaxClassifier(threshold="auto"),
-    "LabelTree": sklmulti.LabelTreeClassifier(threshold="auto"),
+    "Softmax": sklmulti.SoftmaxClassifier(),
+    "LabelTree": sklmulti.LabelTreeClassifier(),
     "OneVsAll(L1 LinearSVC)": sklmulti.OneVsAllClassifier(svc, threshold="auto"),
 }
 scorers = {

@@ -68,7 +68,7 @@ def labels():
 def classes():
     models = {
         "Hinge": HINGE,
-        'Hinge, l2="auto"': RobustHingeClassifier(l2="auto"),
+        "Hinge, l2=0": RobustHingeClassifier(l2=0),
         "Sigmoid": SigmoidClassifier(),
         "Softmax": SoftmaxClassifier(),
         "Tree": LabelTreeClassifier(),
@@ -82,7 +82,7 @@ def classes():
     }
 
     def cell(model, data):
-        model = fit(untuned(model), data)
+        model = fit(model, data)
         return percents(model.score(data.X_test, data.Y_test))
 
     table(
@@ -95,6 +95,7 @@ def classes():
 def many_labels():
     models = {
         "hinge": HINGE,
+        "hinge, l2=0": RobustHingeClassifier(l2=0),
         "weighted hinge": WEIGHTED_HINGE,
         "tree": LabelTreeClassifier(),
         "weighted tree": LabelTreeClassifier(pos_weight="propensity"),

@@ -21,7 +21,7 @@ from sklmulti import (
     predict_top_k,
 )
 from sklmulti.metrics import ndcg_at_k
-from sklmulti.model_selection import cross_val_proba
+from sklmulti.model_selection import MultilabelStratifiedKFold, cross_val_proba
 
 NAMES = ["bibtex", "cooking", "delicious", "enron", "medical", "emotions", "yeast"]
 MOST_LABELS = 160
@@ -86,13 +86,47 @@ def links():
         for tails in [(floor, knee), (floor / 3, knee), (floor * 3, knee), (1e-5, 1.0)]:
             hinge._model = replace(hinge._model, link=("hinge", *tails))
             cells.append(log_loss_per_row(hinge.predict_proba(X_held), Y_held, hinge))
-        softmax = SoftmaxClassifier().fit(X, Y)
+        softmax = SoftmaxClassifier(threshold=None).fit(X, Y)
         for slope in (1, 2):
             proba = expit(slope * softmax.decision_function(X_held))
             cells.append(log_loss_per_row(proba, Y_held, softmax))
         rows.append([name, *cells])
     header = ["Hinge", "floor / 3", "floor × 3", "no tails", "Softmax", "sigmoid(2s)"]
     table("Log loss per row of uncalibrated links", ["Data", *header], rows)
+
+
+def folds():
+    """A splitter is used whole, so it stands for all three folds."""
+    every = MultilabelStratifiedKFold(3, shuffle=True, random_state=0)
+    rows = []
+    for name in "cooking", "delicious", "citeulike-8k":
+        X, Y, X_held, Y_held = held_out(load(name))
+        models = RobustHingeClassifier, LabelTreeClassifier
+        fitted = [model(cv=cv).fit(X, Y) for model in models for cv in (3, every)]
+        rows.append(
+            [name, *(percents(*f1_scores(Y_held, m.predict(X_held))) for m in fitted)]
+        )
+    header = ["Data", "Hinge", "with all folds", "Tree", "with all folds"]
+    table("Micro/macro-F1 when the folds stop early", header, rows)
+
+
+def hinge_rules():
+    """Try the factors of alpha for the plain hinge, and beside a numeric l2."""
+    rows = []
+    for name in [*NAMES[:5], "citeulike-8k"]:
+        X, Y, X_held, Y_held = held_out(load(name))
+        alone = RobustHingeClassifier(l2=0, threshold=None).fit(X, Y).alpha_
+        cells = []
+        for params in {"loss": "hinge", "l2": 0}, {"l2": 1, "pos_weight": "propensity"}:
+            model = RobustHingeClassifier(threshold=None, **params)
+            tops = [
+                predict_top_k(model.set_params(alpha=a).fit(X, Y), X_held)[0]
+                for a in ("auto", alone)
+            ]
+            cells.append(percents(*(ndcg_at_k(Y_held, top) for top in tops)))
+        rows.append([name, *cells])
+    header = ["Data", "Plain hinge", "l2=1, weighted"]
+    table("nDCG@5 with / without the lower alpha", header, rows)
 
 
 def tree():
@@ -107,7 +141,10 @@ def tree():
 
     rows = []
     for params in [{}, {"n_trees": 3}, {"branching": 8}, {"tol": 0.001}]:
-        models = [LabelTreeClassifier(**params).fit(*d[:2]) for d in cases.values()]
+        models = [
+            LabelTreeClassifier(threshold=None, **params).fit(*d[:2])
+            for d in cases.values()
+        ]
         accuracy = LabelTreeClassifier(**params).fit(*few[:2]).score(*few[2:])
         cells = map(cell, models, cases.values())
         rows.append([describe(params), *cells, percents(accuracy)])
@@ -126,5 +163,7 @@ def tree():
 
 if __name__ == "__main__":
     decisions()
+    folds()
+    hinge_rules()
     links()
     tree()

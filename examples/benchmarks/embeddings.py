@@ -15,7 +15,7 @@ LOGISTIC, OBJECTIVE = BASES["logistic"]
 
 def softmax(name, at_least):
     X, y = load(name)[:2]
-    seconds, model = timed_fit(SoftmaxClassifier(OBJECTIVE.l2), X, y)
+    seconds, model = timed_fit(SoftmaxClassifier(OBJECTIVE.l2, threshold=None), X, y)
     peer_seconds, peer = fit_peer(LOGISTIC, X, y)
     return (
         *race(seconds, peer_seconds, at_least),
@@ -46,9 +46,9 @@ def against_logistic():
 def side_by_side():
     rows = []
     for name, model in [
-        ("cooking", RobustHingeClassifier(threshold=None)),
+        ("cooking", RobustHingeClassifier(l2=0, threshold=None)),
         ("cooking", SigmoidClassifier(threshold=None)),
-        ("clinc150", SoftmaxClassifier()),
+        ("clinc150", SoftmaxClassifier(threshold=None)),
     ]:
         (words, Y, _, _), vectors = load(name), load(f"{name}-embeddings").X
         forms = words, vectors, sparse.hstack([words, vectors], format="csr")

@@ -26,7 +26,8 @@ from sklmulti.metrics import (
 
 # Each model, and the speed-ups that it aims for in fitting and in ranking.
 MODELS = {
-    "default tree": (LabelTreeClassifier(), 3, 1.5),
+    "default tree": (LabelTreeClassifier(), 1.5, 1.5),
+    "untuned tree": (LabelTreeClassifier(threshold=None), 3, 1.5),
     "weighted hinge": (
         RobustHingeClassifier(l2=1, pos_weight="propensity", threshold=None),
         1,

@@ -19,10 +19,9 @@ from sklmulti import (
     SoftmaxClassifier,
 )
 
-# Thresholds and calibration change no ranking, so they are left out of the search.
 MODELS = {
-    "Hinge": RobustHingeClassifier(threshold=None),
-    "Sigmoid": SigmoidClassifier(threshold=None),
+    "Hinge": RobustHingeClassifier(),
+    "Sigmoid": SigmoidClassifier(),
     "Softmax": SoftmaxClassifier(),
     "Tree": LabelTreeClassifier(),
 }
@@ -54,6 +53,7 @@ def against_grid(model, data):
     """Format the default's score, and its lead on the best single `alpha`."""
     default = ranking_precision(model := clone(model), data)
     middle = float(np.median(model.alpha_))
+    model.set_params(threshold=None)  # which changes no ranking at a numeric alpha
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # the ends of the grid are empty or stop short
         best = max(

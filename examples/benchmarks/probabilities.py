@@ -25,7 +25,7 @@ MODELS = {
     "Hinge": RobustHingeClassifier(),
     "Weighted hinge": RobustHingeClassifier(l2="auto", pos_weight="propensity"),
     "Sigmoid": SigmoidClassifier(),
-    "Tree": LabelTreeClassifier(calibrate=True),
+    "Tree": LabelTreeClassifier(),
 }
 CLASSIFIERS = {
     "Hinge": RobustHingeClassifier(),

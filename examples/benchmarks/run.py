@@ -18,7 +18,15 @@ TIMED = [
     *["extreme", "text", "embeddings", "entry_points", "scaling"],
     *["folds", "reading", "huge"],
 ]
-UNTIMED = ["accuracy", "penalties", "probabilities", "defaults", "goals", "doubts"]
+UNTIMED = [
+    "shapes",
+    "accuracy",
+    "penalties",
+    "probabilities",
+    "defaults",
+    "goals",
+    "doubts",
+]
 GROUPS = {"timed": TIMED, "untimed": UNTIMED, "long": ["reranking"]}
 
 HERE = Path(__file__).parent

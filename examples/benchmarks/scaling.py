@@ -97,7 +97,7 @@ def heavy_weights():
         RobustHingeClassifier(threshold=None),
         RobustHingeClassifier(1.0, threshold=None),
         SigmoidClassifier(threshold=None),
-        LabelTreeClassifier(),
+        LabelTreeClassifier(threshold=None),
     ]:
         cells = [
             "/".join(

@@ -39,7 +39,7 @@ def hinge():
 
 def defaults():
     contests = [
-        (RobustHingeClassifier(), "L1 SVC", 20),
+        (RobustHingeClassifier(), "L1 SVC", 18),
         (SigmoidClassifier(), "logistic", 1),
         (OneVsAllClassifier(), "logistic", 1),
     ]
