@@ -16,7 +16,7 @@ from pathlib import Path
 # The most important come first.
 TIMED = [
     *["extreme", "text", "embeddings", "entry_points", "scaling"],
-    *["folds", "reading", "huge"],
+    *["folds", "reading", "huge", "portable"],
 ]
 UNTIMED = ["accuracy", "penalties", "probabilities", "defaults", "goals", "doubts"]
 GROUPS = {"timed": TIMED, "untimed": UNTIMED, "long": ["reranking"]}
