@@ -14,7 +14,8 @@ from sklearn.utils.validation import check_is_fitted
 from .._kernels.scan import all_within, is_canonical
 from .._scoring.adapter import Adapter, Result, make_adapter
 from .._scoring.links import Calibration
-from .._scoring.scores import Scores
+from .._scoring.scores import Csr, Scores
+from .._utils.compressed import LightCsr
 from .._utils.indicators import with_ancestors
 from .._utils.rows import count_rows, rows_per_batch
 from .._utils.targets import Target, aligned_target, decode_target, indicator
@@ -35,6 +36,8 @@ from .scorer import BatchScorer
 
 if TYPE_CHECKING:
     from typing_extensions import Self
+
+_FLOATS, _INT32 = (np.dtype(np.float64), np.dtype(np.float32)), np.dtype(np.int32)
 
 
 class NoThresholdsError(ValueError, AttributeError):
@@ -142,7 +145,11 @@ class Predictor(ClassifierMixin, BaseEstimator):
         adapter = self._adapter(X)
         if self._labels.exclusive:
             return self.labels_[adapter.classes()]
-        return decode_target(adapter.predict())
+        Y, labels = adapter.chosen(), self._labels
+        ones = LightCsr(
+            np.ones(len(Y.indices), labels.dtype), Y.indices, Y.indptr, Y.shape
+        )
+        return decode_target(Target(ones, self.labels_, labels.kind, labels.dtype))
 
     def predict_proba(self, X: Any) -> Floats:
         """Estimate the probability of each class or label.
@@ -207,6 +214,9 @@ class Predictor(ClassifierMixin, BaseEstimator):
         scores = self._adapter(X).stack(methodcaller("to_dense"), "decision_function")
         return scores[:, 1].copy() if self._labels.binary else scores
 
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_thresholds")
+
     def __copy__(self) -> "Self":
         """Share the indices of the weights, which loading a state would make again."""
         twin = object.__new__(type(self))
@@ -217,8 +227,8 @@ class Predictor(ClassifierMixin, BaseEstimator):
         return BatchScorer(self._scores, self._batch_rows(), self.n_jobs)
 
     def _adapter(self, X: Any) -> "NativeAdapter":
-        if not hasattr(self, "_thresholds"):  # the check builds the tags, which is slow
-            check_is_fitted(self, "_thresholds")
+        if not self.__sklearn_is_fitted__():  # the check builds the tags, which is slow
+            check_is_fitted(self)
         X = self._check_X(X, reset=False)
         return NativeAdapter(
             self, X, self._labels, self._scorer(), self._present_thresholds
@@ -264,18 +274,19 @@ class NativeAdapter(Adapter):
         choose = methodcaller("choose_class", self.thresholds)
         return np.concatenate(list(self.scorer.map(self.X, choose)))
 
+    def chosen(self) -> Csr:
+        """Return each row's labels, as the places of a matrix's stored entries."""
+        limits = label_limits(self.classifier, self.facts)
+        choose = methodcaller("choose_labels", self.thresholds, *limits, self.absent)
+        Y, *others = self.scorer.map(self.X, choose)
+        return sparse.vstack([A.tocsr() for A in (Y, *others)], "csr") if others else Y
+
     def predict(self, like: Target | None = None) -> Target:
         if self.facts.exclusive:
-            classes = self.classes()
-            Y = indicator(classes, np.arange(len(classes) + 1), len(self.labels))
+            indices, indptr = self.classes(), np.arange(count_rows(self.X) + 1)
         else:
-            limits = label_limits(self.classifier, self.facts)
-            choose = methodcaller(
-                "choose_labels", self.thresholds, *limits, self.absent
-            )
-            Y, *others = self.scorer.map(self.X, choose)
-            if others:
-                Y = sparse.csr_array(sparse.vstack([Y, *others], "csr"))
+            indices, indptr = (Y := self.chosen()).indices, Y.indptr
+        Y = indicator(indices, indptr, len(self.labels))
         return Target(Y, self.labels, self.facts.kind, self.facts.dtype)
 
     def read_target(self, y: Any, unknown: str = "error") -> Target:
@@ -297,7 +308,7 @@ class NativeAdapter(Adapter):
 
 
 def ready_rows(model: Any, X: Any) -> Any:
-    """Return what `check_features` would for a fitted model, or None if in doubt.
+    """Return rows that a fitted model can score as they are, or None if in doubt.
 
     Most rows to predict need no conversion, and the full validation takes longer than
     the prediction of a few rows. It is left to find out what is wrong with any others.
@@ -311,15 +322,18 @@ def ready_rows(model: Any, X: Any) -> Any:
     ):
         return None
     if kind is np.ndarray:
-        plain = X.dtype in (np.float64, np.float32) and X.flags.forc and X.flags.aligned
+        plain = X.dtype in _FLOATS and X.flags.forc and X.flags.aligned
         return X if plain and all_within(X.ravel("K"), -1.0, LARGEST_VALUE) else None
-    data, indices, indptr = arrays = X.data, X.indices, X.indptr
+    data, indices, indptr = X.data, X.indices, X.indptr
     if (
-        (data.dtype, indices.dtype, indptr.dtype) == (np.float64, np.int32, np.int32)
+        data.dtype in _FLOATS
+        and indices.dtype == indptr.dtype == _INT32
         and (data.shape, indptr.shape) == (indices.shape, (X.shape[0] + 1,))
-        and all(array.flags.c_contiguous for array in arrays)
+        and data.flags.c_contiguous
+        and indices.flags.c_contiguous
+        and indptr.flags.c_contiguous
         and is_canonical(indices, indptr, X.shape[1])
         and all_within(data, 0.0, LARGEST_VALUE)
     ):
-        return X if kind is sparse.csr_array else sparse.csr_array(X)
+        return X
     return None

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from operator import is_
 from typing import Any, NamedTuple
 
 from .._parallel.blocks import map_blocks
@@ -26,6 +27,19 @@ class BatchScorer(NamedTuple):
         batches, shared = row_batches(n_rows, self.batch_rows), (self.scores, X, by_row)
         work = partial(_on_batch, function)
         return map_blocks(work, shared, batches, n_jobs=self.n_jobs)
+
+
+class LastResult:
+    """What a function last returned, for work that every request would repeat."""
+
+    _entry: tuple[tuple[Any, ...], Any] = (), None
+
+    def get(self, function: Callable[..., Result], *values: Any) -> Result:
+        """Call the function, unless it was last given the very same objects."""
+        last_values, result = self._entry  # one read, which is safe among threads
+        if not (last_values and all(map(is_, values, last_values))):
+            self._entry = _, result = values, function(*values)
+        return result
 
 
 def _on_batch(

@@ -59,17 +59,17 @@ def hinge_probas(const double[::1] scores, double floor, double knee):
 def map_log_odds(double[::1] proba, const double[::1] knots, const double[::1] values):
     """Map the log-odds of probabilities in place, linearly between rising `knots`."""
     check_size("values", len(values), len(knots))
-    cdef double[::1] slopes = np.diff(values) / np.diff(knots)
     cdef Py_ssize_t i, k, half, size
-    cdef double z
+    cdef double z, slope
     with nogil:
         for i in range(proba.shape[0]):
-            z, k, size = log(proba[i] / (1 - proba[i])), 0, slopes.shape[0]
+            z, k, size = log(proba[i] / (1 - proba[i])), 0, knots.shape[0] - 1
             while size > 1:
                 half = size >> 1
                 k += half * (knots[k + half] <= z)
                 size -= half
-            proba[i] = values[k] + slopes[k] * (z - knots[k])
+            slope = (values[k + 1] - values[k]) / (knots[k + 1] - knots[k])
+            proba[i] = values[k] + slope * (z - knots[k])
         if proba.shape[0]:
             _sigmoids(&proba[0], proba.shape[0], &proba[0])
 

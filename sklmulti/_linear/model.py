@@ -1,15 +1,16 @@
 """A fitted linear model: its weights, its intercepts and its link."""
 
-from dataclasses import dataclass
-from functools import cached_property, partial
+from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from scipy import sparse
 
 from .._core.labels import LabelFacts
+from .._core.scorer import LastResult
 from .._scoring.links import Calibration, MarginLink, apply_link
 from .._scoring.scores import DenseScores, Scores, SparseScores, best_first
-from .._utils.types import Floats, Indices
+from .._utils.types import Floats
 from .weights import FEW_LABELS, DenseWeights, SparseWeights
 
 
@@ -24,6 +25,7 @@ class LinearModel:
     weights: DenseWeights | SparseWeights
     intercept: Floats
     link: MarginLink | None
+    _last: LastResult = field(default_factory=LastResult, init=False)
 
     @classmethod
     def from_state(cls, weights: Any, *others: Any) -> "LinearModel":
@@ -49,15 +51,19 @@ class LinearModel:
 
     def scores(self, X: Any, labels: LabelFacts, calibration: Calibration) -> Scores:
         """Score a batch of validated rows, with two columns for two classes."""
-        assert self.link is not None
-        function = partial(apply_link, self.link, exclusive=labels.exclusive)
-        link = labels.link(function, calibration)
-        if self.lists_labels and sparse.issparse(X):
+        link, *of_intercepts = self._last.get(self._prepare, labels, calibration)
+        if of_intercepts and sparse.issparse(X):
             listed = self.weights.listed_margins(X, self.intercept)  # type: ignore[union-attr]
-            return SparseScores(listed, self.intercept, link, self._intercept_order)
+            return SparseScores(listed, self.intercept, link, *of_intercepts)
         margins = self.margins(X)
         return DenseScores(margins * [-1, 1] if labels.binary else margins, link)
 
-    @cached_property
-    def _intercept_order(self) -> Indices:
-        return best_first(self.intercept)
+    def _prepare(self, labels: LabelFacts, calibration: Calibration) -> tuple[Any, ...]:
+        """Return the whole link, and what `SparseScores` needs of unlisted labels."""
+        assert self.link is not None
+        function = partial(apply_link, self.link, exclusive=labels.exclusive)
+        link = labels.link(function, calibration)
+        if not self.lists_labels:
+            return (link,)
+        proba = None if labels.exclusive else link(self.intercept)
+        return link, best_first(self.intercept), proba

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from .._kernels.listing import all_scores, list_scores
 from .._kernels.newton.products import add_product
-from .._utils.compressed import Compressed, compressed, drop_empty_columns
+from .._utils.compressed import Compressed, LightCsr, compressed, drop_empty_columns
 from .._utils.rows import BATCH_VALUES
 from .._utils.types import Floats, Indices
 from .._utils.validation import canonical_csr, check_memory
@@ -135,12 +135,10 @@ class SparseWeights:
             return all_scores(compressed(X), self._by_feature, intercept)
         return np.ascontiguousarray(X @ self.coef.T) + intercept
 
-    def listed_margins(
-        self, X: sparse.csr_array, intercept: Floats
-    ) -> sparse.csr_array:
+    def listed_margins(self, X: sparse.csr_array, intercept: Floats) -> LightCsr:
         """Return the margins of the models that have a weight on a row's features."""
         arrays = list_scores(compressed(X), self._by_feature, intercept)
-        return sparse.csr_array(arrays, shape=(X.shape[0], len(intercept)))
+        return LightCsr(*arrays, shape=(X.shape[0], len(intercept)))
 
     @cached_property
     def _by_feature(self) -> Compressed:

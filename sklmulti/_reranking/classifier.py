@@ -22,6 +22,7 @@ from .._scoring.scores import Scores
 from .._utils.public import exported_from
 from .._utils.targets import Target, encode_target
 from .._utils.types import Floats, Indices
+from .._utils.validation import check_features
 from . import inputs
 from .first_stage import FirstStage
 from .held_out import batch_rows, held_out_examples
@@ -199,7 +200,7 @@ class RerankingClassifier(NamedEstimatorsMixin, BaseClassifier):
         if reset:
             self.transformer_ = clone(self.transformer, safe=False)
         if self.transformer_ is None:
-            return super()._check_X(X, reset=reset)
+            return check_features(self, X, reset=reset)
         if not reset:
             return inputs.as_numbers(self, self.transformer_.transform(X))
         numbers = inputs.as_numbers(self, self.transformer_.fit_transform(X))

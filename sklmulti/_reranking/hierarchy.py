@@ -156,6 +156,6 @@ class NestedScores(SparseScores):
             lineage = lineages(
                 reached(self.parents, sparse.diags(1.0 - off, format="csr"))
             )
-        Y = reached(self.above(np.where(off, 1.0, thresholds)), lineage)
+        Y = reached(self.above(np.where(off, 1.0, thresholds)).tocsr(), lineage)
         Y = Y if max_labels is None else self._trim(Y, max_labels)
         return self._fill_up(Y, min_labels, off | absent)

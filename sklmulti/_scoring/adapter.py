@@ -86,7 +86,9 @@ def find_classifier(estimator: Any) -> tuple[Any, list[Any]]:
     """Return the classifier in searches and Pipelines, and the steps before it."""
     steps: list[Any] = []
     while True:
-        check_is_fitted(estimator)
+        # The check takes longer than a prediction. A Pipeline's last step will get it.
+        if not (isinstance(estimator, Pipeline) or hasattr(estimator, "label_counts_")):
+            check_is_fitted(estimator)
         if isinstance(estimator, FrozenEstimator):
             estimator = estimator.estimator
         elif hasattr(estimator, "best_estimator_"):
@@ -99,7 +101,7 @@ def find_classifier(estimator: Any) -> tuple[Any, list[Any]]:
             )
         elif isinstance(estimator, Pipeline):
             steps += [s for _, s in estimator.steps[:-1] if hasattr(s, "transform")]
-            estimator = estimator[-1]
+            estimator = estimator.steps[-1][1]
         else:
             return estimator, steps
 

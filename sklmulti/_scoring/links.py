@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import special
 
 from .._kernels.link import hinge_probas, map_log_odds, normalise_rows, sigmoids
-from .._utils.types import Floats, Mask
+from .._utils.types import Floats, Indices, Mask
 
 # The score of a label that is on every training row; its negative, on none. It is
 # finite because scikit-learn's metrics refuse infinities.
@@ -62,6 +61,12 @@ class Link:
         proba[..., self.always] = ALWAYS
         return proba
 
+    def of_labels(self, scores: Floats, labels: Indices) -> Floats:
+        """Return the probabilities of single scores of these labels."""
+        proba = self.of_entries(scores)
+        proba[self.absent[labels]], proba[self.always[labels]] = NEVER, ALWAYS
+        return proba
+
     def of_entries(self, scores: Floats) -> Floats:
         """Return the probabilities of single scores, of labels that vary."""
         return calibrated(self.function(scores), self.calibration)
@@ -82,7 +87,7 @@ def calibrated(proba: Floats, calibration: Calibration) -> Floats:
 
     After a temperature they no longer sum to 1.
     """
-    proba = np.clip(proba, LOWEST, HIGHEST, out=proba)
+    proba = inside_unit(proba)
     if calibration is None:
         return proba
     if isinstance(calibration, float):
@@ -90,7 +95,12 @@ def calibrated(proba: Floats, calibration: Calibration) -> Floats:
     else:
         proba = np.ascontiguousarray(proba)
         map_log_odds(proba.ravel(), *calibration)
-    return np.clip(proba, LOWEST, HIGHEST, out=proba)
+    return inside_unit(proba)
+
+
+def inside_unit(proba: Floats) -> Floats:
+    """Keep probabilities from `LOWEST` to `HIGHEST`, in place. `np.clip` is slower."""
+    return np.minimum(np.maximum(proba, LOWEST, out=proba), HIGHEST, out=proba)
 
 
 def hinge_link(rates: Floats) -> MarginLink:
@@ -107,11 +117,12 @@ def hinge_link(rates: Floats) -> MarginLink:
 def apply_link(link: MarginLink, margins: Floats, exclusive: bool = False) -> Floats:
     """Return probabilities; for `exclusive` classes, up to a factor in each row."""
     if link == SOFTMAX:
-        return special.softmax(margins, axis=1)
+        proba = margins - margins.max(axis=1, keepdims=True)
+        return np.exp(proba, out=proba)
     if link != SIGMOID:
         return hinge_probas(margins.ravel(), *link[1:]).reshape(margins.shape)
     proba = sigmoids(margins.ravel()).reshape(margins.shape)
     if exclusive and proba.min(initial=1.0) < UNDERFLOW:  # perhaps in a whole row
         rows = np.flatnonzero(proba.max(axis=1) < UNDERFLOW)
-        proba[rows] = special.softmax(margins[rows], axis=1)
+        proba[rows] = apply_link(SOFTMAX, margins[rows])
     return proba

@@ -2,18 +2,20 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, TypeAlias
 
 import numpy as np
 from scipy import sparse
 
 from .._kernels.ranking import top_of_dense, top_of_listed
-from .._utils.compressed import Compressed, compressed, full_rows, with_values
+from .._utils.compressed import Compressed, LightCsr, compressed, full_rows, with_values
 from .._utils.rows import entry_rows
 from .._utils.targets import indicator
 from .._utils.types import Floats, Indices, Mask, Ranking
-from .links import HIGHEST, LOWEST, Link, calibrated
+from .links import Link, calibrated, inside_unit
+
+Csr: TypeAlias = sparse.csr_array | LightCsr
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,11 +43,11 @@ class Scores(ABC):
         """Return the scores that each row lists, and each label's score elsewhere."""
 
     @abstractmethod
-    def at(self, Y: sparse.csr_array) -> Floats:
+    def at(self, Y: Csr) -> Floats:
         """Return the score of each entry of an indicator."""
 
     @abstractmethod
-    def above(self, cut: Floats) -> sparse.csr_array:
+    def above(self, cut: Floats) -> Csr:
         """Return the scores above each label's `cut` >= 0, in canonical CSR."""
 
     @abstractmethod
@@ -68,15 +70,14 @@ class Scores(ABC):
         """Return all probabilities, to be read only."""
         return self.as_proba().to_dense()
 
-    def proba_of(self, top: Indices) -> Floats:
-        """Return the probabilities of the labels that each row of `top` lists."""
-        return self.as_proba().at_ranks(top)
+    def proba_of(self, top: Indices, values: Floats | None = None) -> Floats:
+        """Return the probabilities of the labels that each row of `top` lists.
 
-    def at_ranks(self, top: Indices) -> Floats:
-        """Return the scores of the labels that each row of `top` lists."""
+        Their `values`, if these are at hand, may spare looking them up.
+        """
         indptr = np.arange(0, top.size + 1, top.shape[1])
-        entries = sparse.csr_array((np.ones(top.size, np.int8), top.ravel(), indptr))
-        return self.at(entries).reshape(top.shape)
+        entries = LightCsr(top.ravel(), top.ravel(), indptr, top.shape)
+        return self.as_proba().at(entries).reshape(top.shape)
 
     def choose_class(self, threshold: Floats | None) -> Indices:
         """Return each row's best class, or the second of two if it passes."""
@@ -90,39 +91,37 @@ class Scores(ABC):
         min_labels: int,
         max_labels: int | None,
         absent: Mask,
-    ) -> sparse.csr_array:
+    ) -> Csr:
         """Return the labels that pass; a row with too few or too many gets its best."""
         if thresholds is not None:
             Y = self.as_proba().above(thresholds)
         else:
             assert self.own_rule is not None
             Y = self.own_rule()
-        Y = indicator(Y.indices, Y.indptr, Y.shape[1])
         if max_labels is not None:
             Y = self._trim(Y, max_labels)
         if min_labels:
             Y = self._fill_up(Y, min_labels, turned_off(thresholds) | absent)
         return Y
 
-    def _trim(self, Y: sparse.csr_array, max_labels: int) -> sparse.csr_array:
+    def _trim(self, Y: Csr, max_labels: int) -> Csr:
         sizes = np.diff(Y.indptr)
         if sizes.max(initial=0) <= max_labels:
             return Y
         rows = entry_rows(Y)
         order = np.lexsort((-self.at(Y), rows))
-        kept = order[np.arange(Y.nnz) - Y.indptr[rows] < max_labels]
+        kept = order[np.arange(len(rows)) - Y.indptr[rows] < max_labels]
         indptr = np.append(0, np.cumsum(np.minimum(sizes, max_labels)))
         return indicator(Y.indices[kept], indptr, Y.shape[1])
 
-    def _fill_up(
-        self, Y: sparse.csr_array, min_labels: int, barred: Mask
-    ) -> sparse.csr_array:
+    def _fill_up(self, Y: Csr, min_labels: int, barred: Mask) -> Csr:
         allowed = np.flatnonzero(~barred)
         min_labels = min(min_labels, len(allowed))
         missing = min_labels - np.diff(Y.indptr)
         short = np.flatnonzero(missing > 0)
         if short.size == 0:
             return Y
+        Y = indicator(Y.indices, Y.indptr, Y.shape[1])
         candidates = self.of_labels(allowed) if barred.any() else self
         best = allowed[candidates.top_k(min_labels, short)[0]]
         rows = np.repeat(short, min_labels)
@@ -148,14 +147,14 @@ class DenseScores(Scores):
     def arrays(self) -> tuple[Compressed, Floats]:
         return full_rows(self.values), self.values[0].copy()
 
-    def at(self, Y: sparse.csr_array) -> Floats:
+    def at(self, Y: Csr) -> Floats:
         return self.values[entry_rows(Y), Y.indices]
 
-    def above(self, cut: Floats) -> sparse.csr_array:
+    def above(self, cut: Floats) -> Csr:
         values = self.values
         rows, labels = np.divmod(np.flatnonzero(values > cut), values.shape[1])
         indptr = np.searchsorted(rows, np.arange(len(values) + 1))
-        return sparse.csr_array((values[rows, labels], labels, indptr), values.shape)
+        return LightCsr(values[rows, labels], labels, indptr, values.shape)
 
     def times(self, factors: Floats) -> Scores:
         return DenseScores(self.values * factors)
@@ -180,32 +179,38 @@ class SparseScores(Scores):
     training must not be listed.
     """
 
-    listed: sparse.csr_array
+    listed: Csr
     rest: Floats
     link: Link | None = None
-    rest_order: Indices | None = None  # best first, if it is known
+    # What a model can work out once: the order of `rest`, and its probabilities.
+    rest_order: Indices | None = None
+    rest_proba: Floats | None = None
 
     def to_dense(self) -> Floats:
         return _fill_in(self.listed, self.rest)
 
     def as_proba(self) -> Scores:
-        if self.link is None:
+        if (link := self.link) is None:
             return self
-        if self.link.exclusive:
-            return DenseScores(self.link(self.to_dense()))
-        listed = with_values(self.listed, self.link.of_entries(self.listed.data))
-        return SparseScores(listed, self.link(self.rest))
+        if link.exclusive:
+            return DenseScores(link(self.to_dense()))
+        rest = link(self.rest) if self.rest_proba is None else self.rest_proba
+        return SparseScores(self._listing(link.of_entries(self.listed.data)), rest)
 
-    def proba_of(self, top: Indices) -> Floats:
-        if (link := self.link) is None or link.exclusive:
+    def _listing(self, values: Any) -> LightCsr:
+        """Return other values in the places of the listed ones."""
+        listed = self.listed
+        return LightCsr(values, listed.indices, listed.indptr, listed.shape)
+
+    def proba_of(self, top: Indices, values: Floats | None = None) -> Floats:
+        if values is None or (self.link is not None and self.link.exclusive):
             return super().proba_of(top)
-        cut = replace(link, absent=link.absent[top], always=link.always[top])
-        return cut(self.at_ranks(top))
+        return values if self.link is None else self.link.of_labels(values, top)
 
     def arrays(self) -> tuple[Compressed, Floats]:
         return compressed(self.listed), self.rest
 
-    def at(self, Y: sparse.csr_array) -> Floats:
+    def at(self, Y: Csr) -> Floats:
         place = np.asarray(self._places()[entry_rows(Y), Y.indices]).ravel()
         return np.where(
             place, np.append(0.0, self.listed.data)[place], self.rest[Y.indices]
@@ -213,41 +218,50 @@ class SparseScores(Scores):
 
     def times(self, factors: Floats) -> Scores:
         values = self.listed.data * factors[self.listed.indices]
-        return SparseScores(with_values(self.listed, values), self.rest * factors)
+        return SparseScores(self._listing(values), self.rest * factors)
 
     def of_labels(self, labels: Indices) -> Scores:
-        return SparseScores(self.listed[:, labels], self.rest[labels])
+        return SparseScores(self.listed.tocsr()[:, labels], self.rest[labels])
 
     def masked(self, entries: sparse.csr_array, value: float) -> Scores:
         # A sum of the scores themselves would drop those that are 0.
-        places = self._places() + entries.astype(np.int64) * (self.listed.nnz + 1)
+        places = self._places() + entries.astype(np.int64) * (len(self.listed.data) + 1)
         values = np.append(self.listed.data, value).take(places.data - 1, mode="clip")
         return SparseScores(with_values(places, values), self.rest)
 
     def _places(self) -> sparse.csr_array:
         """Number the listed entries from 1."""
-        return with_values(self.listed, np.arange(1, self.listed.nnz + 1))
+        return self._listing(np.arange(1, len(self.listed.data) + 1)).tocsr()
 
     def top_k(self, k: int, rows: Indices | None = None) -> Ranking:
-        listed = self.listed if rows is None else self.listed[rows]
+        listed = self.listed if rows is None else self.listed.tocsr()[rows]
         order = best_first(self.rest) if self.rest_order is None else self.rest_order
         return top_of_listed(compressed(listed), self.rest, order, k)
 
-    def above(self, cut: Floats) -> sparse.csr_array:
+    def above(self, cut: Floats) -> Csr:
         listed, rest = self.listed, self.rest
-        cut = np.broadcast_to(cut, rest.shape)
-        kept = listed.data > np.where(rest > cut, np.inf, cut)[listed.indices]
-        indptr = np.searchsorted(np.flatnonzero(kept), listed.indptr)
-        arrays = listed.data[kept], listed.indices[kept], indptr
-        found = sparse.csr_array(arrays, shape=listed.shape)
-        found.sort_indices()
+        cut = cut if cut.shape == rest.shape else np.full(rest.shape, cut)
+
+        def places_of(entries: Indices) -> Indices:  # in the flattened scores
+            rows = listed.indptr.searchsorted(entries, "right") - 1
+            return rows * len(rest) + listed.indices[entries]
+
+        (kept,) = (listed.data > cut.take(listed.indices)).nonzero()
+        values, places = listed.data[kept], places_of(kept)
+        starts = np.arange(listed.shape[0] + 1) * len(rest)
         # Some labels may pass even on the rows that do not list them.
-        if (common := np.flatnonzero(rest > cut)).size:
-            dense = _fill_in(listed[:, common], rest[common])
-            passed = sparse.csr_array(np.where(dense > cut[common], dense, 0.0))
-            arrays = passed.data, common[passed.indices], passed.indptr
-            found = found + sparse.csr_array(arrays, shape=listed.shape)
-        return found
+        if (common := rest > cut).any():
+            unlisted = np.setdiff1d(
+                starts[:-1, None] + common.nonzero()[0],
+                places_of(common[listed.indices].nonzero()[0]),
+                assume_unique=True,
+            )
+            values = np.append(values, rest[unlisted % len(rest)])
+            places = np.append(places, unlisted)
+        order = places.argsort(kind="stable")
+        values, places = values[order], places[order]
+        indptr = places.searchsorted(starts)
+        return LightCsr(values, places % len(rest), indptr, listed.shape)
 
 
 def turned_off(thresholds: Floats | None) -> Any:
@@ -255,17 +269,17 @@ def turned_off(thresholds: Floats | None) -> Any:
     return thresholds is not None and thresholds >= 1
 
 
-def calibrate_listed(proba: sparse.csr_array, link: Link) -> sparse.csr_array:
+def calibrate_listed(proba: Csr, link: Link) -> Csr:
     """Apply a link's calibration to the probabilities that rows list, in place."""
 
     def normalise() -> None:
-        np.clip(proba.data, LOWEST, HIGHEST, out=proba.data)
-        proba.data /= np.repeat(proba.sum(axis=1), np.diff(proba.indptr))
-        np.clip(proba.data, LOWEST, HIGHEST, out=proba.data)
+        rows = entry_rows(proba)
+        proba.data[:] /= np.bincount(rows, inside_unit(proba.data))[rows]
+        inside_unit(proba.data)
 
     if link.exclusive:
         normalise()
-    proba.data = calibrated(proba.data, link.calibration)
+    calibrated(proba.data, link.calibration)
     if link.exclusive and link.calibration is not None:
         normalise()
     return proba
@@ -276,7 +290,7 @@ def best_first(scores: Floats) -> Indices:
     return np.argsort(-scores, kind="stable")
 
 
-def _fill_in(listed: sparse.csr_array, rest: Floats) -> Floats:
-    dense = np.tile(rest, (listed.shape[0], 1))
+def _fill_in(listed: Csr, rest: Floats) -> Floats:
+    dense = rest[None].repeat(listed.shape[0], axis=0)
     dense[entry_rows(listed), listed.indices] = listed.data
     return dense

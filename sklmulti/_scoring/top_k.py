@@ -15,6 +15,8 @@ from .._utils.types import Floats, Indices, Ranking
 from .adapter import Adapter, adapt
 from .scores import Scores
 
+TAIL_BOOST = real(0, 1)
+
 
 def predict_top_k(
     estimator: Any,
@@ -74,7 +76,7 @@ def predict_top_k(
     """
     BOOLEAN.check("names", names)
     BOOLEAN.check("proba", proba)
-    real(0, 1).check("tail_boost", tail_boost)
+    TAIL_BOOST.check("tail_boost", tail_boost)
     adapter = adapt(estimator, X)
     if proba and not hasattr(adapter.classifier, "predict_proba"):
         raise ValueError(
@@ -126,7 +128,9 @@ def _top_k(
         keys = keys.masked(unknown, -np.inf)
     top, values = (keys if allowed is None else keys.of_labels(allowed)).top_k(k)
     top = top if allowed is None else allowed[top]
-    return top, scores.proba_of(top) if proba else values
+    if proba:
+        values = scores.proba_of(top, values if keys is scores else None)
+    return top, values
 
 
 def _allowed(adapter: Adapter, exclude: Iterable[Any] | None) -> Indices | None:

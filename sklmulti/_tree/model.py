@@ -7,9 +7,10 @@ import numpy as np
 from scipy import sparse
 
 from .._core.labels import LabelFacts
+from .._core.scorer import LastResult
 from .._kernels.tree.beam import ForestIndex
 from .._linear.weights import SparseWeights
-from .._scoring.links import CERTAIN, Calibration, MarginLink, apply_link
+from .._scoring.links import CERTAIN, Calibration, Link, MarginLink, apply_link
 from .._scoring.scores import (
     DenseScores,
     Scores,
@@ -18,7 +19,8 @@ from .._scoring.scores import (
     calibrate_listed,
 )
 from .._solvers.tree.forest import Forest
-from .._utils.compressed import compressed, nonzeros
+from .._utils.compressed import LightCsr, compressed, nonzeros
+from .._utils.types import Floats
 
 
 class TreeModel:
@@ -34,7 +36,7 @@ class TreeModel:
     ) -> None:
         self.forest, self.link, self.upper_power = forest, link, upper_power
         self.labels, self._unreached_order = labels, best_first(labels.constant_scores)
-        self._index = None
+        self._index, self._last = None, LastResult()
         if forest.depth > 1 or forest.n_trees > 1:
             self._index = ForestIndex(forest)
             return
@@ -64,7 +66,7 @@ class TreeModel:
 
     def scores(self, X: Any, beam_size: int, calibration: Calibration) -> Scores:
         """Score a batch of validated rows."""
-        link = self.labels.link(partial(apply_link, self.link), calibration)
+        link, rest = self._last.get(self._prepare, calibration)
         if self._index is None:
             margins = self._weights.margins(X, self._intercept)
             return DenseScores(margins, link, reports_proba=True)
@@ -72,8 +74,12 @@ class TreeModel:
         rows = compressed(X) if sparse.issparse(X) else nonzeros(X)
         _, floor, knee = self.link
         arrays = self._index.search(rows, beam_size, (floor, knee, self.upper_power))
-        proba = sparse.csr_array(arrays, shape=(X.shape[0], len(self.labels.names)))
-        rest = link.of_unlisted(np.zeros(1))
+        proba = LightCsr(*arrays, shape=(X.shape[0], len(rest)))
         return SparseScores(
             calibrate_listed(proba, link), rest, None, self._unreached_order
         )
+
+    def _prepare(self, calibration: Calibration) -> tuple[Link, Floats]:
+        """Return the whole link, and the probabilities of labels outside the beams."""
+        link = self.labels.link(partial(apply_link, self.link), calibration)
+        return link, link.of_unlisted(np.zeros(1))

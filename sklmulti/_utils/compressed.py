@@ -17,6 +17,19 @@ class Compressed(NamedTuple):
     indptr: Indices
 
 
+class LightCsr(NamedTuple):
+    """A CSR matrix without SciPy's checks, which cost more than scoring one row."""
+
+    data: NDArray[Any]
+    indices: NDArray[Any]
+    indptr: NDArray[Any]
+    shape: tuple[int, ...]
+
+    def tocsr(self) -> sparse.csr_array:
+        """Return SciPy's matrix on the same arrays."""
+        return sparse.csr_array(self[:3], shape=self.shape)
+
+
 def compressed(A: Any) -> Compressed:
     """Cast the arrays of a CSR or CSC matrix, copying only those that need it."""
     if max(A.shape) >= 2**31 - 1:

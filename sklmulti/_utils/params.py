@@ -32,6 +32,8 @@ class Rule:
 
 
 def _is_number(value: Any, kind: type) -> bool:
+    if type(value) is int:  # as a check against `kind` takes a microsecond
+        return True
     return isinstance(value, kind) and not isinstance(value, bool)
 
 

@@ -43,7 +43,7 @@ def row_batches(n_rows: int, size: int) -> list[slice]:
 
 def entry_rows(A: sparse.csr_array) -> Indices:
     """Return the row of each stored entry of a CSR matrix."""
-    return np.repeat(np.arange(A.shape[0]), np.diff(A.indptr))
+    return np.arange(A.shape[0]).repeat(A.indptr[1:] - A.indptr[:-1])
 
 
 def replacing(n_rows: int, rows: Indices) -> Indices:

@@ -133,8 +133,9 @@ def decode_target(target: Target) -> Any:
         dense = np.zeros(Y.shape, dtype=dtype)
         dense[entry_rows(Y), Y.indices] = Y.data
         return dense
-    container = sparse.csr_matrix if kind == "sparse_matrix" else sparse.csr_array
-    return container(Y.astype(dtype))
+    # Only a matrix narrows its indices to the 32 bits that scikit-learn asks for.
+    Y = sparse.csr_matrix((Y.data, Y.indices, Y.indptr), Y.shape, dtype, copy=True)
+    return Y if kind == "sparse_matrix" else sparse.csr_array(Y)
 
 
 def _as_rows(y: Any) -> Any:

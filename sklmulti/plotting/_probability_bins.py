@@ -79,7 +79,7 @@ def _sum_all(edges: Floats, proba: Scores, weight: Floats) -> Floats:
         values = proba.to_dense()
         weights = np.repeat(weight, values.shape[1])
         return _sum(edges, values.ravel(), weights > 0, weights)
-    listed, rest = proba.listed, proba.rest
+    listed, rest = proba.listed.tocsr(), proba.rest
     weights = weight[entry_rows(listed)]
     # A label has one probability on all the rows that do not list it.
     entries = np.count_nonzero(weight) - np.bincount(

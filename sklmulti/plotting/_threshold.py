@@ -207,7 +207,7 @@ def _count_batch(
     weight: Floats,
     unknown: sparse.csr_array | None,
 ) -> BatchCounts:
-    proba = scores.as_proba().above(np.array(CUTS[SHOWN.start]))
+    proba = scores.as_proba().above(np.array(CUTS[SHOWN.start])).tocsr()
     proba.resize(Y.shape)
     Y, proba = Y[:, columns], proba[:, columns]
     unknown = None if unknown is None else unknown[:, columns]

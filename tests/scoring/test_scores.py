@@ -35,17 +35,24 @@ def test_sparse_and_dense_scores_equal_brute_force(values, is_listed, per_label,
         assert_array_equal(scores.to_dense(), dense)
         assert_array_equal(scores.proba(), proba)
         assert_array_equal(
-            scores.as_proba().above(cut).toarray(), proba * (proba > cut)
+            scores.as_proba().above(cut).tocsr().toarray(), proba * (proba > cut)
         )
         absent = np.zeros(len(cut), bool)
-        assert_array_equal(scores.choose_labels(cut, k, None, absent).toarray(), chosen)
-        assert_array_equal(scores.choose_labels(cut, 0, k, absent).toarray(), trimmed)
+        assert_array_equal(
+            scores.choose_labels(cut, k, None, absent).tocsr().toarray() > 0, chosen
+        )
+        assert_array_equal(
+            scores.choose_labels(cut, 0, k, absent).tocsr().toarray() > 0, trimmed
+        )
         hidden = cut > values
         masked = scores.masked(sparse.csr_array(hidden, dtype=np.int8), 0.0)
         assert_array_equal(masked.to_dense(), np.where(hidden, 0, dense))
         assert_array_equal(scores.of_labels(np.arange(k)).to_dense(), dense[:, :k])
         top, _ = scores.top_k(k)
-        assert_array_equal(scores.proba_of(top), np.take_along_axis(proba, top, axis=1))
+        for known in None, np.take_along_axis(dense, top, axis=1):
+            assert_array_equal(
+                scores.proba_of(top, known), np.take_along_axis(proba, top, axis=1)
+            )
         boosted = scores.as_proba().times(boost)
         for ranked, keys in (scores, dense), (boosted, proba * boost):
             indices, top = ranked.top_k(k)
