@@ -182,7 +182,7 @@ def embedded(request):
     X = X.astype(np.float32) if "float32" in request.param else X
     if "sparse" in request.param:
         X = sparse.hstack([sparse.random(3000, 200, 0.02, random_state=0), X], "csr")
-    assert PrincipalAxes.suit(X, np.ones(3000))
+    assert PrincipalAxes.suit(X, np.ones(3000), 1)
     return X, scores - scores.mean(axis=0), rng.uniform(0.5, 2, 3000)
 
 

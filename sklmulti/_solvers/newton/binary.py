@@ -51,7 +51,7 @@ class LabelProblems:
     ) -> None:
         self.pos_weight, self.alpha, self.settings = pos_weight, alpha, settings
         self.rows: PrincipalAxes | Compressed
-        if PrincipalAxes.suit(X := in_best_form(X, weight), weight):
+        if PrincipalAxes.suit(X := in_best_form(X, weight), weight, Y.shape[1]):
             self.rows = PrincipalAxes.of(X, weight, settings, parallel_map)
             self.products = MixedProducts(self.rows.rows)
         else:

@@ -17,8 +17,9 @@ from ..mixed import MixedRows, is_mostly_dense
 from ..repeats import row_unit
 from .settings import NewtonSettings
 
-# Finding the axes takes time in the cube of the columns.
-MAX_COLUMNS = 2048
+# Finding the axes takes time in the cube of the columns, and a step on them saves time
+# in rows x labels x columns. A step for a few labels is as slow as one for `FEW_LABELS`.
+MAX_COLUMNS, MAX_SQUARE_PER_SCORE, FEW_LABELS = 2048, 25, 4
 # float32 is kept unless `tol` is tighter than this, or a column so much larger than
 # the typical one, in variance, that its rounding would exceed the others.
 MIN_SINGLE_TOL, MAX_SINGLE_SPREAD = 1e-8, 1e6
@@ -37,9 +38,11 @@ class PrincipalAxes:
     unit: float  # the weight that counts as one row
 
     @staticmethod
-    def suit(X: Any, weight: Floats) -> bool:
+    def suit(X: Any, weight: Floats, n_labels: int) -> bool:
         """Whether this is the faster way to fit X."""
-        return is_mostly_dense(X, weight, MAX_COLUMNS)
+        n_scores = len(weight) * max(n_labels, FEW_LABELS)
+        widest = min(MAX_COLUMNS, (MAX_SQUARE_PER_SCORE * n_scores) ** 0.5)
+        return is_mostly_dense(X, weight, widest)
 
     @classmethod
     def of(

@@ -51,7 +51,7 @@ def solve(
     keep = n_rows * n_labels <= max(MAX_KEPT_SCORES, n_values)
     kind = ExclusiveLoss if exclusive else MultilabelLoss
     axes, size = None, max(MIN_BATCH_ROWS, BATCH_SCORES // n_labels)
-    if PrincipalAxes.suit(X, weight):
+    if PrincipalAxes.suit(X, weight, n_labels):
         axes = PrincipalAxes.of(X, weight, settings, parallel_map)
         size = min(size, max(-(-n_rows // 4), MIN_BATCH_ROWS))
     else:

@@ -15,7 +15,7 @@ WEIGHT = np.ones(4000)
 
 def excess_over_optimum(X, tol, peer_tol):
     """Return by what share a fit on principal axes misses the least objective."""
-    assert PrincipalAxes.suit(X, WEIGHT)
+    assert PrincipalAxes.suit(X, WEIGHT, 1)
     model = SigmoidClassifier(1.0, pos_weight=None, threshold=None, tol=tol).fit(X, y)
     X = X.astype(np.float64)
     best = LogisticRegression(solver="newton-cholesky", tol=peer_tol).fit(X, y)
