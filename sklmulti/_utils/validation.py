@@ -32,7 +32,7 @@ def check_features(estimator: Any, X: Any, *, reset: bool) -> Any:
             raise
         raise ValueError(
             f"X holds texts, and {type(estimator).__name__} takes numbers. Put it in a "
-            "Pipeline after TfidfVectorizer, or after a ColumnTransformer for a table."
+            "Pipeline after TextVectorizer, or after a ColumnTransformer for a table."
         ) from error
     if sparse.issparse(X) and not isinstance(X, sparse.csr_array):
         X = canonical_csr(X, "X")  # a DataFrame of sparse columns

@@ -176,7 +176,7 @@ def test_bad_weights_are_refused(estimator, task, weight, message):
 
 
 def test_raw_texts_are_pointed_to_a_vectorizer(estimator):
-    with pytest.raises(ValueError, match=r"X holds texts.*TfidfVectorizer"):
+    with pytest.raises(ValueError, match=r"X holds texts.*TextVectorizer"):
         estimator.fit(["sour dough", "soup"], [0, 1])
 
 

@@ -68,7 +68,7 @@ def test_lists_of_a_fixed_length_are_read_like_other_lists():
 def test_texts_in_a_column_are_pointed_to_a_vectorizer(model, frame):
     table = frame({"size": [1, 2, 3], "text": [None, "sour dough", "soup"]})
     for texts in table, table["text"]:
-        with pytest.raises(ValueError, match=r"X holds texts.*TfidfVectorizer"):
+        with pytest.raises(ValueError, match=r"X holds texts.*TextVectorizer"):
             clone(model).fit(texts, [0, 1, 0])
 
 

@@ -1,0 +1,5 @@
+"""Features of raw text."""
+
+from ._vectorizer import TextVectorizer
+
+__all__ = ["TextVectorizer"]
