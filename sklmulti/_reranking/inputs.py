@@ -16,6 +16,7 @@ from .._utils.rows import count_rows, take_rows
 from .._utils.targets import Target, columns_of, indicator
 from .._utils.types import Mask
 from .._utils.validation import check_features
+from ..feature_extraction import TextVectorizer
 from .vectors import lengths
 
 
@@ -27,7 +28,7 @@ def as_numbers(model: Any, X: Any) -> Any:
 def view_spans(transformer: Any, X: Any, n_columns: int) -> list[tuple[int, int]]:
     """Return the columns that each part of a fitted transformer makes of X."""
     edges = [0, n_columns]
-    if isinstance(transformer, ColumnTransformer):
+    if isinstance(transformer, ColumnTransformer | TextVectorizer):
         edges += [part.stop for part in transformer.output_indices_.values()]
     elif isinstance(transformer, FeatureUnion):
         row = take_rows(X, slice(1))
