@@ -4,11 +4,16 @@ ONNX lowers case by the server's locale, and its patterns know only ASCII words.
 """
 
 import re
+import unicodedata
+from collections.abc import Iterable
 from functools import cache
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
 from sklearn.feature_extraction.text import CountVectorizer
+
+from .._kernels.text.characters import ATTACHED, INVISIBLE, LETTER, kind_of
 
 _CLASS = r"\\[wWsSdD]|\[\^?(?:\\.|[^\\\]])+\]"
 _TOKEN_PATTERN = re.compile(
@@ -32,9 +37,36 @@ def character_class(pattern: str, alphabet: str = r"[\s\S]") -> str:
     If the text has only characters that match `alphabet`, fewer ranges are needed.
     """
     characters = "".join(re.findall(f"(?:{alphabet})+", _all_characters()))
-    runs = re.findall(f"(?:{pattern})+", characters)
-    ranges = (rf"\x{{{ord(run[0]):x}}}-\x{{{ord(run[-1]):x}}}" for run in runs)
-    return f"[{''.join(ranges)}]"
+    return f"[{_ranges(re.findall(f'(?:{pattern})+', characters))}]"
+
+
+def _ranges(runs: Iterable[str]) -> str:
+    return "".join(rf"\x{{{ord(run[0]):x}}}-\x{{{ord(run[-1]):x}}}" for run in runs)
+
+
+@cache
+def word_pattern() -> str:
+    """Return the RE2 pattern whose longest matches are a `TextVectorizer`'s words."""
+    runs = [(kind, "".join(run)) for kind, run in groupby(_all_characters(), kind_of)]
+    letter, invisible, attached = (
+        _ranges(run for kind, run in runs if kind == wanted)
+        for wanted in (LETTER, INVISIBLE, ATTACHED)
+    )
+    return f"(?:[{letter}]+|[^{invisible}])[{attached}]*"
+
+
+@cache
+def nfkc_tables() -> tuple[dict[str, str], dict[str, int], dict[str, str]]:
+    """Return the decompositions, the combining classes, and the pairs that compose."""
+    normalize, characters = unicodedata.normalize, _all_characters()
+    parts = {c: new for c in characters if (new := normalize("NFKD", c)) != c}
+    classes = {c: rank for c in characters if (rank := unicodedata.combining(c))}
+    pairs = {
+        normalize("NFC", new[:-1]) + new[-1]: c
+        for c, new in parts.items()
+        if normalize("NFC", new) == c
+    }
+    return parts, classes, pairs
 
 
 class TokenPatterns(NamedTuple):

@@ -26,9 +26,10 @@ from sklearn.preprocessing import (
     QuantileTransformer,
 )
 
+from ..feature_extraction import TextVectorizer
 from ._columns import Block, Inputs, select, side_by_side
 from ._graph import DOMAIN_VERSIONS, ML, OPSET, Graph, open_session
-from ._text import add_tfidf, add_unit_rows, add_vectorizer
+from ._text import add_text_vectorizer, add_tfidf, add_unit_rows, add_vectorizer
 
 Data = Inputs | list[Block]
 FLOAT64 = np.dtype(np.float64)
@@ -63,6 +64,9 @@ def _add_step(g: Graph, step: Any, data: Data) -> Data:
     if kind in (CountVectorizer, TfidfVectorizer):
         X = add_vectorizer(g, step, g.Reshape(_blocks(data)[0].value, [-1]))
         return [Block(X, FLOAT64, len(step.vocabulary_))]
+    if kind is TextVectorizer:
+        X = add_text_vectorizer(g, step, g.Reshape(_blocks(data)[0].value, [-1]))
+        return [Block(X, FLOAT64, len(step.idf_))]
     if kind is TfidfTransformer:
         counts = side_by_side(g, _blocks(data))
         return [counts._replace(value=add_tfidf(g, step, counts.value))]

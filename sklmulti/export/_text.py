@@ -1,24 +1,28 @@
-"""The graph of scikit-learn's text vectorizers.
+"""The graph of `TextVectorizer`, and of scikit-learn's text vectorizers.
 
-Those of skl2onnx give other features: they split words at accents, count stop words
-and single letters in n-grams, and take log(1 + tf) for 1 + log(tf).
+For those, skl2onnx gives other features: it splits words at accents, counts stop words
+and single letters in n-grams, and takes log(1 + tf) for 1 + log(tf).
 """
 
 import re
+from collections.abc import Iterable
 from itertools import chain
 from typing import Any, NoReturn
 
 import numpy as np
-from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.feature_extraction.text import TfidfTransformer, TfidfVectorizer
 
+from ..feature_extraction import TextVectorizer
 from ._characters import (
     CASED,
     IGNORABLE,
     OTHER,
     character_class,
+    nfkc_tables,
     replacements,
     sigma_contexts,
     translate_token_pattern,
+    word_pattern,
 )
 from ._graph import END, MICROSOFT, Graph, Value
 
@@ -37,19 +41,55 @@ def add_vectorizer(g: Graph, vectorizer: Any, texts: Value) -> Value:
         _refuse(vectorizer, "input", "ONNX cannot read files")
 
     split = _words if vectorizer.analyzer == "word" else _letters
-    n_terms = len(vectorizer.vocabulary_)
+    terms = [_split_term(vectorizer, t) for t in vectorizer.get_feature_names_out()]
+    stop_words = vectorizer.analyzer == "word" and vectorizer.get_stop_words()
 
     def features(text: Value) -> Value:
         text = _preprocessed(g, vectorizer, g.Reshape(text, [1]))
-        counts = _count_terms(g, vectorizer, split(g, vectorizer, text))
-        terms = g.nonzero(counts)  # Only the terms that occur are weighted.
-        values = g.cast(g.Gather(counts, terms), np.float64)
+        tokens = split(g, vectorizer, text)
+        columns, values = _count_terms(g, tokens, terms, stop_words or ())
         values = g.Min(values, 1.0) if vectorizer.binary else values
         if isinstance(vectorizer, TfidfVectorizer):
-            values = add_tfidf(g, vectorizer, values, terms)
-        return g.ScatterElements(g.Expand(0.0, [n_terms]), terms, values)
+            values = add_tfidf(g, vectorizer, values, columns)
+        return g.ScatterElements(g.Expand(0.0, [len(terms)]), columns, values)
 
-    return g.map_rows(features, texts, object, n_terms)
+    return g.map_rows(features, texts, object, len(terms))
+
+
+def add_text_vectorizer(g: Graph, step: TextVectorizer, texts: Value) -> Value:
+    """Return what a `TextVectorizer` makes of some texts."""
+    names, spans = step.get_feature_names_out(), step.output_indices_
+    tfidf = TfidfTransformer(sublinear_tf=True)
+    tfidf.idf_ = step.idf_
+
+    def features(text: Value) -> Value:
+        # A space comes first, so that every mark has a character before it.
+        text = g.StringConcat(" ", g.Reshape(text, [1]))
+        characters = _mark_final_sigmas(g, _nfkc(g, text))
+        text = _replace(g, characters, replacements(True, None))
+        words = lead = _tokenise(g, text, word_pattern())
+        if step.lead_ is not None:
+            start = _join(g, g.Slice(_tokenise(g, text), [0], [step.lead_ + 1]))
+            lead = _tokenise(g, start, word_pattern())
+            is_whole = g.Equal(lead, g.Slice(words, [0], g.Shape(lead)))
+            lead = g.Compress(lead, is_whole, axis=0)
+        row = g.Expand(0.0, [len(names)])
+        for (view, span), weight in zip(spans.items(), step.view_weights_, strict=True):
+            if span.start == span.stop:
+                continue
+            if view == "chars":
+                tokens = _padded_letters(g, lead)
+                terms = [list(name[len("chars[") : -1]) for name in names[span]]
+            else:
+                tokens = words if view == "words" else lead
+                terms = [name.split(" ") for name in names[span]]
+            columns, counts = _count_terms(g, tokens, terms)
+            columns = g.Add(columns, span.start)
+            values = g.Mul(add_tfidf(g, tfidf, counts, columns), weight)
+            row = g.ScatterElements(row, columns, values)
+        return row
+
+    return g.map_rows(features, texts, object, len(names))
 
 
 def add_tfidf(g: Graph, step: Any, X: Value, columns: Value | None = None) -> Value:
@@ -113,8 +153,50 @@ def _preprocessed(g: Graph, vectorizer: Any, text: Value) -> Value:
     table = replacements(bool(vectorizer.lowercase), vectorizer.strip_accents)
     if vectorizer.strip_accents == "ascii":
         return _join(g, g.lookup(old, table, ""))
-    new = g.lookup(old, table, UNCHANGED)
-    return _join(g, g.Where(g.Equal(new, UNCHANGED), old, new))
+    return _replace(g, old, table)
+
+
+def _replace(g: Graph, characters: Value, table: dict[str, str]) -> Value:
+    """Join characters into a text, with those in the table replaced."""
+    new = g.lookup(characters, table, UNCHANGED)
+    return _join(g, g.Where(g.Equal(new, UNCHANGED), characters, new))
+
+
+def _nfkc(g: Graph, text: Value) -> Value:
+    """Return the characters of a text's NFKC form, by Unicode's Annex 15."""
+    decompositions, combining_classes, pairs = nfkc_tables()
+
+    def classify(characters: Value) -> tuple[Value, Value]:
+        """Return each one's class, and how many starters (class 0) lead up to it."""
+        classes = g.lookup(characters, combining_classes, 0)
+        return classes, g.CumSum(g.cast(g.Equal(classes, 0), np.int64), 0)
+
+    def compose(characters: Value) -> tuple[Value, Value]:
+        """Compose each starter with the first character after it that can be."""
+        classes, n_starters = classify(characters)
+        before = g.Max(g.Range(-1, g.Sub(g.Size(classes), 1), 1), 0)
+        starters = g.nonzero(g.Equal(classes, 0))
+        bases = g.Gather(starters, g.Sub(g.Gather(n_starters, before), 1))
+        new = g.lookup(
+            g.StringConcat(g.Gather(characters, bases), characters), pairs, ""
+        )
+        is_free = g.Less(g.Gather(classes, before), g.Max(classes, 1))
+        composes = g.And(is_free, g.Not(g.Equal(new, "")))
+        places = g.nonzero(g.And(composes, g.Not(g.Gather(composes, bases))))
+        bases, first = g.Unique(g.Gather(bases, places), n_outputs=2)
+        places = g.Gather(places, first)
+        characters = g.ScatterElements(characters, bases, g.Gather(new, places))
+        characters = g.ScatterElements(
+            characters, places, g.Expand("", g.Shape(places))
+        )
+        characters = g.Compress(characters, g.Not(g.Equal(characters, "")), axis=0)
+        return g.Greater(g.Size(places), 0), characters
+
+    characters = _tokenise(g, _replace(g, _tokenise(g, text), decompositions))
+    classes, n_starters = classify(characters)
+    keys = g.Add(g.Mul(n_starters, 256), classes)
+    _, order = g.TopK(keys, g.Shape(keys), largest=0, n_outputs=2)  # a stable sort
+    return g.repeat(compose, g.Gather(characters, order), object)
 
 
 def _mark_final_sigmas(g: Graph, characters: Value) -> Value:
@@ -149,13 +231,14 @@ def _words(g: Graph, vectorizer: Any, text: Value) -> Value:
 def _letters(g: Graph, vectorizer: Any, text: Value) -> Value:
     space, other = character_class(r"\s"), character_class(r"\S")
     if vectorizer.analyzer == "char_wb":
-        # Two spaces lie between words, and no term has a space inside.
-        words = g.StringConcat(
-            g.StringConcat(" ", _tokenise(g, text, f"{other}+")), " "
-        )
-        return _tokenise(g, _join(g, words))
+        return _padded_letters(g, _tokenise(g, text, f"{other}+"))
     letters = _tokenise(g, text, f"{space}+|{other}")
     return g.Where(g.RegexFullMatch(letters, pattern=f"{space}{{2,}}"), " ", letters)
+
+
+def _padded_letters(g: Graph, words: Value) -> Value:
+    # Two spaces lie between words, and no term has a space inside.
+    return _tokenise(g, _join(g, g.StringConcat(g.StringConcat(" ", words), " ")))
 
 
 def _split_term(vectorizer: Any, term: str) -> list[str]:
@@ -173,23 +256,24 @@ def _split_term(vectorizer: Any, term: str) -> list[str]:
     return tokens if shortest <= len(tokens) <= longest else []
 
 
-def _count_terms(g: Graph, vectorizer: Any, tokens: Value) -> Value:
+def _count_terms(
+    g: Graph, tokens: Value, terms: list[list[str]], stop_words: Iterable[str] = ()
+) -> tuple[Value, Value]:
+    """Return the columns of the terms that occur among the tokens, and their counts."""
     codes: dict[str, int] = {}
     grams: dict[int, list[int]] = {}
-    for term, column in vectorizer.vocabulary_.items():
-        parts = _split_term(vectorizer, term)
+    for column, parts in enumerate(terms):
         gram = [codes.setdefault(part, len(codes) + 1) for part in parts]
         # A term that can never be counted gets a code that no token has.
-        grams[int(column)] = gram or [STOP_WORD - 1 - int(column)]
-    if vectorizer.analyzer == "word":
-        codes |= dict.fromkeys(vectorizer.get_stop_words() or (), STOP_WORD)
+        grams[column] = gram or [STOP_WORD - 1 - column]
+    codes |= dict.fromkeys(stop_words, STOP_WORD)
 
     found = g.lookup(tokens, {"": UNKNOWN} | codes, UNKNOWN)
     found = g.Concat(found, [UNKNOWN], axis=0)  # so that it is never empty
     # ONNX wants the n-grams in one list by length, and where each length starts.
     columns = sorted(grams, key=lambda column: len(grams[column]))
     sizes = np.bincount([len(gram) for gram in grams.values()])
-    return g.TfIdfVectorizer(
+    counts = g.TfIdfVectorizer(
         g.Compress(found, g.Greater(found, STOP_WORD), axis=0),
         mode="TF",
         min_gram_length=1,
@@ -199,3 +283,5 @@ def _count_terms(g: Graph, vectorizer: Any, tokens: Value) -> Value:
         ngram_counts=np.cumsum(sizes * np.arange(len(sizes)))[:-1].tolist(),
         ngram_indexes=columns,
     )
+    present = g.nonzero(counts)
+    return present, g.cast(g.Gather(counts, present), np.float64)

@@ -1,11 +1,13 @@
 # ruff: noqa: RUF001
 import sys
+import unicodedata
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.base import clone
+from sklearn.compose import make_column_transformer
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MaxAbsScaler, MultiLabelBinarizer
@@ -13,6 +15,7 @@ from sklearn.preprocessing import MaxAbsScaler, MultiLabelBinarizer
 from sklmulti import RobustHingeClassifier, SigmoidClassifier, SoftmaxClassifier
 from sklmulti.datasets import load_fasttext
 from sklmulti.export import to_onnx
+from sklmulti.feature_extraction import TextVectorizer
 
 TEXTS = [
     "How do I make a crème brûlée at 350°F? CRÈME BRÛLÉE, the crème of crèmes!",
@@ -28,10 +31,10 @@ TEXTS = [
 PIECES = st.sampled_from(sorted({*" ".join(TEXTS).split(), *"".join(TEXTS), "  "}))
 
 
-def random_model(vectorizer):
+def random_model(vectorizer, texts=TEXTS):
     """A tagger whose probabilities show any change in any feature."""
-    y = np.eye(len(TEXTS), 3, dtype=int)
-    tagger = make_pipeline(clone(vectorizer), SoftmaxClassifier()).fit(TEXTS, y)
+    y = np.eye(len(texts), 3, dtype=int)
+    tagger = make_pipeline(clone(vectorizer), SoftmaxClassifier()).fit(texts, y)
     tagger[-1].coef_ = np.random.default_rng(0).normal(0, 0.1, tagger[-1].coef_.shape)
     return tagger
 
@@ -72,6 +75,59 @@ def test_any_text_has_the_same_features(exported, vectorizer):
         export.check(texts)
 
     check()
+
+
+# Characters that compose, reorder or expand, and marks of scripts without spaces.
+AWKWARD = (
+    "aeA Σ=ǖ…ﷺ\u0301\u0302\u0316\u0323\u0338\u0344\u0345\ufe0f\u0f71\u0f73"
+    "न\u093c\u094d\u09c7\u09be\u0dd9\u0dcf\u0dcaｶﾞか\u3099ที่\u1100\u1161\u11a8가ㅏ"
+    "\U00016d63\U00016d67\U0010ffff"
+)
+
+
+@pytest.mark.parametrize(
+    "vectorizer",
+    [
+        TextVectorizer(),
+        TextVectorizer(lead=7, char_ngrams=2),
+        TextVectorizer(lead=None, char_ngrams=1, word_ngrams=1),
+        TextVectorizer(char_ngrams=None, min_df=2),
+    ],
+    ids=repr,
+)
+def test_our_vectorizer_has_the_same_features(exported, vectorizer):
+    letters = np.random.default_rng(0).choice([*AWKWARD], (300, 12))
+    texts = [*TEXTS, *map("".join, letters), "a" + "\u0301\u0316" * 40]
+    export = exported(random_model(vectorizer, texts), ["salt"])
+    export.check(texts, 1e-6)
+    assert [output.shape for output in export.run([])] == [(0, 3), (0, 3)]
+
+    @given(st.lists(PIECES | st.sampled_from(AWKWARD) | st.text(max_size=2)))
+    def check(pieces):
+        export.check(["".join(pieces)], 1e-6)
+
+    check()
+
+
+@pytest.mark.slow
+def test_our_vectorizer_reads_every_character_alike(exported):
+    characters = map(chr, range(sys.maxunicode + 1))
+    known = [c for c in characters if unicodedata.category(c) not in "Cn Co Cs"]
+    words = [f"{c} a{unicodedata.normalize('NFD', c)}b" for c in known]
+    texts = [" ".join(words[i : i + 500]) for i in range(0, len(words), 500)]
+    vectorizer = TextVectorizer(word_ngrams=1, char_ngrams=None)
+    exported(random_model(vectorizer, texts), ["salt"]).check(texts, 1e-6)
+
+
+def test_our_vectorizer_on_long_texts_in_a_table(exported):
+    pd = pytest.importorskip("pandas")
+    table = pd.DataFrame({"body": [text * 20 for text in TEXTS], "size": 1.0})
+    columns = make_column_transformer(
+        (TextVectorizer(), "body"), remainder="passthrough"
+    )
+    tagger = random_model(columns, table)
+    assert tagger[0].transformers_[0][1].lead_ == 100
+    exported(tagger, table).check(table, 1e-6)
 
 
 @pytest.mark.parametrize(
