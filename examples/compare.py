@@ -4,8 +4,8 @@
     python examples/compare.py bibtex          a Mulan data set, downloaded once
     python examples/compare.py TRAIN TEST      ARFF, XMC (LIBSVM) or fastText files
 
-Texts and counts become tf-idf, and dense features are standardised. If every row has
-exactly one label, the task is multiclass.
+Texts go through TextVectorizer, counts become tf-idf, and dense features are
+standardised. If every row has exactly one label, the task is multiclass.
 """
 
 import argparse
@@ -17,7 +17,7 @@ from pathlib import Path
 
 import numpy as np
 from scipy import sparse
-from sklearn.feature_extraction.text import TfidfTransformer, TfidfVectorizer
+from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score
@@ -32,6 +32,7 @@ from threadpoolctl import threadpool_limits
 
 import sklmulti
 from sklmulti import datasets, metrics
+from sklmulti.feature_extraction import TextVectorizer
 
 # Past these numbers of classes, the reductions to many classifiers take minutes.
 MOST_LABEL_SETS = 300
@@ -95,7 +96,7 @@ def prepare(X, X_test):
         imputer = SimpleImputer(keep_empty_features=True)
         X, X_test = imputer.fit_transform(X), imputer.transform(X_test)
     if isinstance(X, list):
-        transformer = TfidfVectorizer(min_df=2)
+        transformer = TextVectorizer()
     elif X.nnz > X.shape[0] * X.shape[1] / 2:
         X, X_test, transformer = X.toarray(), X_test.toarray(), StandardScaler()
     elif (X.data == np.abs(np.round(X.data))).all():

@@ -36,9 +36,9 @@ def test_xmc_files(compare, small, tmp_path):
 
 
 def test_multiclass_fasttext_files(compare, tmp_path):
-    words = np.tile(["bread", "crème", "soup"], 12)
+    words = np.tile(["bread", "crème", "汤"], 12)
     path = tmp_path / "texts"
-    path.write_text("".join(f"__label__{w} about {w}\n" for w in words), "utf-8")
+    path.write_text("".join(f"__label__{w} {w}\n" for w in words), "utf-8")
     summary, precision = compare(path, path)
     assert "3 classes" in summary
     assert "OneVsOne" in precision
