@@ -8,9 +8,9 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 import sklmulti
 
 EXPORTS = [getattr(sklmulti, name) for name in sklmulti.__all__]
-ESTIMATORS = [export() for export in EXPORTS if isinstance(export, type)]
+DEFAULTS = [export() for export in EXPORTS if isinstance(export, type)]
 # By default a few labels fit in one leaf, which would leave the tree itself untried.
-ESTIMATORS.append(sklmulti.LabelTreeClassifier(leaf_size=2, branching=2))
+ESTIMATORS = [*DEFAULTS, sklmulti.LabelTreeClassifier(leaf_size=2, branching=2)]
 MULTILABEL = [e for e in ESTIMATORS if get_tags(e).classifier_tags.multi_label]
 # The reranker learns its scores on the folds. tests/reranking checks its calibration.
 SINGLE = [e for e in ESTIMATORS if not isinstance(e, sklmulti.RerankingClassifier)]
@@ -48,6 +48,12 @@ def name_of(estimator):
 @pytest.fixture(params=ESTIMATORS, ids=name_of)
 def estimator(request):
     """Each estimator."""
+    return clone(request.param)
+
+
+@pytest.fixture(params=DEFAULTS, ids=name_of)
+def default(request):
+    """Each estimator, with no parameter set."""
     return clone(request.param)
 
 

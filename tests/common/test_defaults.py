@@ -13,7 +13,7 @@ from sklmulti.model_selection import RecallAtLeast
 
 @pytest.mark.parametrize("unit", [1e-6, 1e6])
 @pytest.mark.parametrize("beside_text", [False, True])
-def test_the_unit_of_one_column_costs_little(estimator, unit, beside_text):
+def test_the_unit_of_one_column_costs_little(default, unit, beside_text):
     X, y = make_classification(
         1500, 4, n_informative=2, n_redundant=0, n_classes=3, n_clusters_per_class=1,
         shuffle=False, random_state=0,
@@ -24,7 +24,7 @@ def test_the_unit_of_one_column_costs_little(estimator, unit, beside_text):
 
     def accuracy(columns):
         X = sparse.hstack([words, columns], format="csr") if beside_text else columns
-        return clone(estimator).fit(X[::5], y[::5]).score(X[held_out], y[held_out])
+        return clone(default).fit(X[::5], y[::5]).score(X[held_out], y[held_out])
 
     assert accuracy(X * [unit, 1, 1, 1]) >= accuracy(X) - 0.02 > 0.6
 
