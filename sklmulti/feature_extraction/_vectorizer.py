@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 
 Arrays = tuple[NDArray[Any], ...]  # of a CSR matrix
 VIEWS = "words", "pairs", "chars"
+CHARS = VIEWS.index("chars")
 # doc/text.rst has the trials behind these.
 PAIR_WEIGHT = 0.7
 SHORT_TEXT, TITLE = 400, 100  # in characters
@@ -136,7 +137,7 @@ class TextVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None
         """Name each column, as in "rye", "rye bread" or "chars[ rye]"."""
         check_is_fitted(self)
         lines = self._vocabulary.lines().decode().split("\n")[:-1]
-        names = [f"chars[{s[1:]}]" if s[0] == "2" else s[1:] for s in lines]
+        names = [f"chars[{s[1:]}]" if int(s[0]) == CHARS else s[1:] for s in lines]
         return np.array(names, dtype=object)
 
     def _fit(self, texts: list[str]) -> list[TermLists]:
@@ -150,11 +151,7 @@ class TextVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None
         if is_auto(lead):
             lead = TITLE if are_long else SHORT_TEXT
             weight = float(np.cbrt(np.mean(lead / lengths.clip(lead))))
-        reading = (
-            int(self.word_ngrams),
-            int(self.char_ngrams or 0),
-            int(lead or sys.maxsize),
-        )
+        reading = self.word_ngrams, self.char_ngrams or 0, lead or sys.maxsize
         read = partial(TermLists, vocabulary=None, rules=reading, checkpoint=checkpoint)
         parts = self._in_parts(read, texts)
 
@@ -169,9 +166,8 @@ class TextVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None
         columns = np.full(found.size, -1, np.intc)
         columns[kept] = np.arange(len(kept))
 
-        self.idf_ = (1 + np.log((1 + len(texts)) / (1 + counts[kept]))).astype(
-            np.float32
-        )
+        idf = 1 + np.log((1 + len(texts)) / (1 + counts[kept]))
+        self.idf_ = idf.astype(np.float32)
         self.lead_, self._reading = lead, reading
         self.view_weights_ = 1.0, PAIR_WEIGHT * weight, weight
         self._set_terms(found.lines(kept))
@@ -186,8 +182,10 @@ class TextVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None
         min_df = self.min_df
         if is_auto(min_df):
             min_df = 2 if n_texts > MANY_TEXTS and len(counts) > MANY_TERMS else 1
-            if min_df == 2 and are_long:
-                counts = counts * ((views < 2) | (counts <= COMMON_SHARE * n_texts))
+            if min_df == 2 and are_long:  # these n-grams cost much, and tell little
+                counts = counts * (
+                    (views != CHARS) | (counts <= COMMON_SHARE * n_texts)
+                )
         if len(kept := np.flatnonzero(counts >= min_df)) == 0:
             raise ValueError(
                 f"No term is in {min_df} or more of the {n_texts} texts, so there are "

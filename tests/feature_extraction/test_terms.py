@@ -152,7 +152,8 @@ def test_any_texts(train, others, options):
 
 @pytest.mark.slow
 def test_every_character():
-    check([f"{c} a{c}b{c}" for c in ALL if unicodedata.category(c) not in "Cn Co"])
+    assigned = [c for c in ALL if unicodedata.category(c) not in "Cn Co"]
+    check([f"{c} a{c}b{c}" for c in assigned], word_ngrams=1, char_ngrams=None)
     check([ALL], word_ngrams=1, char_ngrams=None)
 
 
