@@ -213,7 +213,8 @@ def test_a_worker_lets_go_of_shared_data(monkeypatch):
     weakref.finalize(shared.get(), freed.set)
     shared.keep_briefly()
     del shared
-    assert freed.wait(30)
+    # A free-threaded Python frees an object only once its first thread runs again.
+    assert any(freed.wait(0.1) for _ in range(300))
 
 
 @pytest.mark.parametrize("nested", [False, True])
