@@ -15,7 +15,6 @@ from .._kernels.scan import all_within, is_canonical
 from .._scoring.adapter import Adapter, Result, make_adapter
 from .._scoring.links import Calibration
 from .._scoring.scores import Csr, Scores
-from .._utils.compressed import LightCsr
 from .._utils.indicators import with_ancestors
 from .._utils.rows import count_rows, rows_per_batch
 from .._utils.targets import Target, aligned_target, decode_target, indicator
@@ -146,10 +145,7 @@ class Predictor(ClassifierMixin, BaseEstimator):
         if self._labels.exclusive:
             return self.labels_[adapter.classes()]
         Y, labels = adapter.chosen(), self._labels
-        ones = LightCsr(
-            np.ones(len(Y.indices), labels.dtype), Y.indices, Y.indptr, Y.shape
-        )
-        return decode_target(Target(ones, self.labels_, labels.kind, labels.dtype))
+        return decode_target(Target(Y, self.labels_, labels.kind, labels.dtype))
 
     def predict_proba(self, X: Any) -> Floats:
         """Estimate the probability of each class or label.
@@ -275,18 +271,20 @@ class NativeAdapter(Adapter):
         return np.concatenate(list(self.scorer.map(self.X, choose)))
 
     def chosen(self) -> Csr:
-        """Return each row's labels, as the places of a matrix's stored entries."""
+        """Return the indicator of each row's labels."""
         limits = label_limits(self.classifier, self.facts)
         choose = methodcaller("choose_labels", self.thresholds, *limits, self.absent)
         Y, *others = self.scorer.map(self.X, choose)
-        return sparse.vstack([A.tocsr() for A in (Y, *others)], "csr") if others else Y
+        if not others:
+            return Y
+        return sparse.csr_array(sparse.vstack([A.tocsr() for A in (Y, *others)], "csr"))
 
     def predict(self, like: Target | None = None) -> Target:
         if self.facts.exclusive:
-            indices, indptr = self.classes(), np.arange(count_rows(self.X) + 1)
+            classes = self.classes()
+            Y = indicator(classes, np.arange(len(classes) + 1), len(self.labels))
         else:
-            indices, indptr = (Y := self.chosen()).indices, Y.indptr
-        Y = indicator(indices, indptr, len(self.labels))
+            Y = self.chosen().tocsr()
         return Target(Y, self.labels, self.facts.kind, self.facts.dtype)
 
     def read_target(self, y: Any, unknown: str = "error") -> Target:

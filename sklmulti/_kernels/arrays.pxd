@@ -2,6 +2,8 @@
 # Pointers into NumPy arrays whose sizes have been checked. The caller keeps the arrays
 # alive. Bounds are never checked here, because an empty array has an address too.
 
+from cpython.buffer cimport PyBUF_C_CONTIGUOUS, PyBuffer_Release, PyObject_GetBuffer
+
 
 cdef struct Csr:  # or a CSC matrix, whose columns are then the rows here
     const double* data
@@ -16,21 +18,33 @@ cdef inline int check_size(str name, Py_ssize_t size, Py_ssize_t expected) excep
     return 0
 
 
-cdef inline const double* doubles_of(str name, array, Py_ssize_t size) except? NULL:
-    cdef const double[::1] view = array
-    check_size(name, view.shape[0], size)
-    return &view[0]
+cdef inline void* address_of(array, Py_ssize_t item_size) except? NULL:
+    """Point into an array. Memoryviews would take longer than the work on one row."""
+    cdef Py_buffer view
+    PyObject_GetBuffer(array, &view, PyBUF_C_CONTIGUOUS)
+    cdef void* address = view.buf
+    cdef Py_ssize_t found = view.itemsize
+    PyBuffer_Release(&view)
+    check_size("An item", found, item_size)
+    return address
+
+
+cdef inline double* doubles_of(str name, array, Py_ssize_t size) except? NULL:
+    check_size(name, array.size, size)
+    return <double*> address_of(array, sizeof(double))
+
+
+cdef inline int* ints_of(array) except? NULL:
+    return <int*> address_of(array, sizeof(int))
 
 
 cdef inline Csr csr_of(matrix, Py_ssize_t full_length=-1) except *:
     """Point into a `Compressed`. Rows that all have `full_length` need no indices."""
-    cdef const double[::1] data = matrix.data
-    cdef const int[::1] indices = matrix.indices
-    cdef const Py_ssize_t[::1] indptr = matrix.indptr
-    cdef Py_ssize_t n_rows = indptr.shape[0] - 1
+    cdef Py_ssize_t* indptr = <Py_ssize_t*> address_of(matrix.indptr, sizeof(size_t))
+    cdef Py_ssize_t n_rows = matrix.indptr.size - 1
     if n_rows < 0 or indptr[0] != 0:
         raise ValueError("indptr must start with 0.")
-    check_size("data", data.shape[0], indptr[n_rows])
     if indptr[n_rows] != n_rows * full_length:
-        check_size("indices", indices.shape[0], indptr[n_rows])
-    return Csr(&data[0], &indices[0], &indptr[0], n_rows)
+        check_size("indices", matrix.indices.size, indptr[n_rows])
+    cdef double* data = doubles_of("data", matrix.data, indptr[n_rows])
+    return Csr(data, ints_of(matrix.indices), indptr, n_rows)

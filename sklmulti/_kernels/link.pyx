@@ -56,22 +56,33 @@ def hinge_probas(const double[::1] scores, double floor, double knee):
     return proba.base[:size]
 
 
-def map_log_odds(double[::1] proba, const double[::1] knots, const double[::1] values):
-    """Map the log-odds of probabilities in place, linearly between rising `knots`."""
-    check_size("values", len(values), len(knots))
+cdef inline double clipped(double value, double low, double high) noexcept nogil:
+    return low if value < low else high if value > high else value
+
+
+def map_log_odds(double[::1] proba, const double[:, :] line, double low, double high):
+    """Map the log-odds of probabilities in place, and clip them before and after.
+
+    `line` has a row of rising knots and a row of values. None leaves only the clipping.
+    """
     cdef Py_ssize_t i, k, half, size
     cdef double z, slope
+    if line is not None and proba.shape[0]:
+        check_size("line", line.shape[0], 2)
+        with nogil:
+            for i in range(proba.shape[0]):
+                z = clipped(proba[i], low, high)
+                z, k, size = log(z / (1 - z)), 0, line.shape[1] - 1
+                while size > 1:
+                    half = size >> 1
+                    k += half * (line[0, k + half] <= z)
+                    size -= half
+                slope = (line[1, k + 1] - line[1, k]) / (line[0, k + 1] - line[0, k])
+                proba[i] = line[1, k] + slope * (z - line[0, k])
+            _sigmoids(&proba[0], proba.shape[0], &proba[0])
     with nogil:
         for i in range(proba.shape[0]):
-            z, k, size = log(proba[i] / (1 - proba[i])), 0, knots.shape[0] - 1
-            while size > 1:
-                half = size >> 1
-                k += half * (knots[k + half] <= z)
-                size -= half
-            slope = (values[k + 1] - values[k]) / (knots[k + 1] - knots[k])
-            proba[i] = values[k] + slope * (z - knots[k])
-        if proba.shape[0]:
-            _sigmoids(&proba[0], proba.shape[0], &proba[0])
+            proba[i] = clipped(proba[i], low, high)
 
 
 def normalise_rows(
@@ -89,5 +100,4 @@ def normalise_rows(
                 proba[i, j] = value = low if absent[j] or value < low else value
                 total += value
             for j in range(proba.shape[1]):
-                value = proba[i, j] / total
-                proba[i, j] = low if value < low else high if value > high else value
+                proba[i, j] = clipped(proba[i, j] / total, low, high)

@@ -1,6 +1,6 @@
 """Score sparse rows with sparse weights."""
 
-from .arrays cimport Csr, csr_of
+from .arrays cimport Csr, csr_of, doubles_of, ints_of
 
 import numpy as np
 
@@ -15,13 +15,14 @@ def list_scores(rows, by_feature, const double[::1] intercept):
             for p in range(X.indptr[i], X.indptr[i + 1]):
                 reached += W.indptr[X.indices[p] + 1] - W.indptr[X.indices[p]]
             count += min(reached, n_labels)
-    cdef double[::1] out_scores = np.empty(count + 1), all_sums = np.zeros(n_labels)
-    cdef int[::1] out_labels = np.empty(count + 1, np.intc)
-    cdef int[::1] indptr = np.zeros(X.n_rows + 1, np.intc)
-    cdef int[::1] all_marks = np.zeros(n_labels, np.intc)  # the last row, plus one
-    cdef double* sums = &all_sums[0]
-    cdef int* marks = &all_marks[0]
-    cdef int* labels = &out_labels[0]
+    size = count + 1
+    out = np.empty(size), np.empty(size, np.intc), np.zeros(X.n_rows + 1, np.intc)
+    scratch = np.zeros(n_labels), np.zeros(n_labels, np.intc)
+    cdef double* scores = doubles_of("scores", out[0], size)
+    cdef double* sums = doubles_of("sums", scratch[0], n_labels)
+    cdef int* labels = ints_of(out[1])
+    cdef int* indptr = ints_of(out[2])
+    cdef int* marks = ints_of(scratch[1])  # the last row to reach each label, plus one
     cdef int label
     cdef double x
     count = 0
@@ -36,9 +37,9 @@ def list_scores(rows, by_feature, const double[::1] intercept):
                     sums[label] += x * W.data[q]
             for p in range(indptr[i], count):
                 label = labels[p]
-                out_scores[p], sums[label] = sums[label] + intercept[label], 0
+                scores[p], sums[label] = sums[label] + intercept[label], 0
             indptr[i + 1] = count
-    return out_scores.base[:count], out_labels.base[:count], indptr.base
+    return out[0][:count], out[1][:count], out[2]
 
 
 def all_scores(rows, by_feature, const double[::1] intercept):

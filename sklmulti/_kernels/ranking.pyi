@@ -12,3 +12,6 @@ def top_of_listed(
     rest_order: NDArray[np.intp],
     k: int,
 ) -> tuple[NDArray[np.intp], NDArray[np.float64]]: ...
+def labels_above(
+    listed: Compressed, rest_array: NDArray[np.float64], cut_array: NDArray[np.float64]
+) -> tuple[NDArray[np.intc], NDArray[np.intc]]: ...

@@ -1,6 +1,11 @@
-"""Select each row's k best labels: higher score first, then lower index."""
+"""Select each row's labels: those above a cut, or the k best.
 
-from .arrays cimport Csr, check_size, csr_of
+The best has the highest score, and then the lowest index.
+"""
+
+from libc.stdlib cimport qsort
+
+from .arrays cimport Csr, check_size, csr_of, doubles_of, ints_of
 from .heap cimport Heap, offer, sort_best_first
 
 import numpy as np
@@ -55,3 +60,42 @@ def top_of_listed(
                     break
             sort_best_first(&heap)
     return top
+
+
+cdef int compare_ints(const void* first, const void* second) noexcept nogil:
+    return (<const int*> first)[0] - (<const int*> second)[0]
+
+
+def labels_above(listed, rest_array, cut_array):
+    """Return the sorted CSR indices, and the indptr, of scores above their label's cut.
+
+    Rows that list every label need no indices.
+    """
+    cdef Py_ssize_t i, p, n_labels = len(rest_array), n_common = 0, count = 0
+    cdef Csr A = csr_of(listed, n_labels)
+    cdef const double* rest = doubles_of("rest", rest_array, n_labels)
+    cdef const double* cut = doubles_of("cut", cut_array, n_labels)
+    cdef bint is_full = len(listed.indices) < A.indptr[A.n_rows]
+    scratch = np.zeros(2 * n_labels, np.intc)
+    cdef int* listed_by = ints_of(scratch)  # the last row, plus one
+    cdef int* common = listed_by + n_labels  # pass on the rows that do not list them
+    cdef int label
+    for label in range(0 if is_full else n_labels):
+        common[n_common] = label
+        n_common += rest[label] > cut[label]
+    size = A.indptr[A.n_rows] + A.n_rows * n_common + 1
+    out = np.empty(size, np.intc), np.zeros(A.n_rows + 1, np.intc)
+    cdef int* labels = ints_of(out[0])
+    cdef int* indptr = ints_of(out[1])
+    with nogil:
+        for i in range(A.n_rows):
+            for p in range(A.indptr[i], A.indptr[i + 1]):
+                label = <int> (p - A.indptr[i]) if is_full else A.indices[p]
+                labels[count], listed_by[label] = label, <int> i + 1
+                count += A.data[p] > cut[label]
+            for p in range(n_common):
+                labels[count] = common[p]
+                count += listed_by[common[p]] != i + 1
+            qsort(&labels[indptr[i]], count - indptr[i], sizeof(int), compare_ints)
+            indptr[i + 1] = <int> count
+    return out[0][:count].copy(), out[1]

@@ -87,20 +87,12 @@ def calibrated(proba: Floats, calibration: Calibration) -> Floats:
 
     After a temperature they no longer sum to 1.
     """
-    proba = inside_unit(proba)
-    if calibration is None:
-        return proba
+    proba = np.ascontiguousarray(proba, np.float64)
     if isinstance(calibration, float):
-        proba **= 1 / calibration
-    else:
-        proba = np.ascontiguousarray(proba)
-        map_log_odds(proba.ravel(), *calibration)
-    return inside_unit(proba)
-
-
-def inside_unit(proba: Floats) -> Floats:
-    """Keep probabilities from `LOWEST` to `HIGHEST`, in place. `np.clip` is slower."""
-    return np.minimum(np.maximum(proba, LOWEST, out=proba), HIGHEST, out=proba)
+        np.power(calibrated(proba, None), 1 / calibration, out=proba)
+        calibration = None
+    map_log_odds(proba.ravel(), calibration, LOWEST, HIGHEST)
+    return proba
 
 
 def hinge_link(rates: Floats) -> MarginLink:

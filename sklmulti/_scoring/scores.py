@@ -8,12 +8,12 @@ from typing import Any, TypeAlias
 import numpy as np
 from scipy import sparse
 
-from .._kernels.ranking import top_of_dense, top_of_listed
+from .._kernels.ranking import labels_above, top_of_dense, top_of_listed
 from .._utils.compressed import Compressed, LightCsr, compressed, full_rows, with_values
 from .._utils.rows import entry_rows
 from .._utils.targets import indicator
 from .._utils.types import Floats, Indices, Mask, Ranking
-from .links import Link, calibrated, inside_unit
+from .links import Link, calibrated
 
 Csr: TypeAlias = sparse.csr_array | LightCsr
 
@@ -47,10 +47,6 @@ class Scores(ABC):
         """Return the score of each entry of an indicator."""
 
     @abstractmethod
-    def above(self, cut: Floats) -> Csr:
-        """Return the scores above each label's `cut` >= 0, in canonical CSR."""
-
-    @abstractmethod
     def times(self, factors: Floats) -> "Scores":
         """Multiply each label's scores by a factor."""
 
@@ -65,6 +61,12 @@ class Scores(ABC):
     @abstractmethod
     def masked(self, entries: sparse.csr_array, value: float) -> "Scores":
         """Return the scores with `value` at an indicator's entries, and no link."""
+
+    def above(self, cut: Floats) -> LightCsr:
+        """Return the indicator of the scores above each label's `cut`."""
+        indices, indptr = labels_above(*self.arrays(), cut)
+        shape = len(indptr) - 1, len(cut)
+        return LightCsr(np.ones(len(indices), np.int8), indices, indptr, shape)
 
     def proba(self) -> Floats:
         """Return all probabilities, to be read only."""
@@ -93,6 +95,7 @@ class Scores(ABC):
         absent: Mask,
     ) -> Csr:
         """Return the labels that pass; a row with too few or too many gets its best."""
+        Y: Csr
         if thresholds is not None:
             Y = self.as_proba().above(thresholds)
         else:
@@ -121,7 +124,7 @@ class Scores(ABC):
         short = np.flatnonzero(missing > 0)
         if short.size == 0:
             return Y
-        Y = indicator(Y.indices, Y.indptr, Y.shape[1])
+        Y = Y.tocsr()
         candidates = self.of_labels(allowed) if barred.any() else self
         best = allowed[candidates.top_k(min_labels, short)[0]]
         rows = np.repeat(short, min_labels)
@@ -149,12 +152,6 @@ class DenseScores(Scores):
 
     def at(self, Y: Csr) -> Floats:
         return self.values[entry_rows(Y), Y.indices]
-
-    def above(self, cut: Floats) -> Csr:
-        values = self.values
-        rows, labels = np.divmod(np.flatnonzero(values > cut), values.shape[1])
-        indptr = np.searchsorted(rows, np.arange(len(values) + 1))
-        return LightCsr(values[rows, labels], labels, indptr, values.shape)
 
     def times(self, factors: Floats) -> Scores:
         return DenseScores(self.values * factors)
@@ -238,31 +235,6 @@ class SparseScores(Scores):
         order = best_first(self.rest) if self.rest_order is None else self.rest_order
         return top_of_listed(compressed(listed), self.rest, order, k)
 
-    def above(self, cut: Floats) -> Csr:
-        listed, rest = self.listed, self.rest
-        cut = cut if cut.shape == rest.shape else np.full(rest.shape, cut)
-
-        def places_of(entries: Indices) -> Indices:  # in the flattened scores
-            rows = listed.indptr.searchsorted(entries, "right") - 1
-            return rows * len(rest) + listed.indices[entries]
-
-        (kept,) = (listed.data > cut.take(listed.indices)).nonzero()
-        values, places = listed.data[kept], places_of(kept)
-        starts = np.arange(listed.shape[0] + 1) * len(rest)
-        # Some labels may pass even on the rows that do not list them.
-        if (common := rest > cut).any():
-            unlisted = np.setdiff1d(
-                starts[:-1, None] + common.nonzero()[0],
-                places_of(common[listed.indices].nonzero()[0]),
-                assume_unique=True,
-            )
-            values = np.append(values, rest[unlisted % len(rest)])
-            places = np.append(places, unlisted)
-        order = places.argsort(kind="stable")
-        values, places = values[order], places[order]
-        indptr = places.searchsorted(starts)
-        return LightCsr(values, places % len(rest), indptr, listed.shape)
-
 
 def turned_off(thresholds: Floats | None) -> Any:
     """Mark the labels that a threshold of 1 keeps from ever being predicted."""
@@ -274,8 +246,8 @@ def calibrate_listed(proba: Csr, link: Link) -> Csr:
 
     def normalise() -> None:
         rows = entry_rows(proba)
-        proba.data[:] /= np.bincount(rows, inside_unit(proba.data))[rows]
-        inside_unit(proba.data)
+        proba.data[:] /= np.bincount(rows, calibrated(proba.data, None))[rows]
+        calibrated(proba.data, None)
 
     if link.exclusive:
         normalise()

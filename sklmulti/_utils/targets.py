@@ -11,6 +11,7 @@ from scipy import sparse
 from sklearn.utils import assert_all_finite, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
+from .compressed import LightCsr
 from .frames import as_frame, is_missing
 from .indicators import Target, encode_dense, encode_frame, encode_sparse, indicator
 from .lookalikes import check_not_joined, refuse_truth_words
@@ -133,9 +134,10 @@ def decode_target(target: Target) -> Any:
         dense = np.zeros(Y.shape, dtype=dtype)
         dense[entry_rows(Y), Y.indices] = Y.data
         return dense
-    # Only a matrix narrows its indices to the 32 bits that scikit-learn asks for.
-    Y = sparse.csr_matrix((Y.data, Y.indices, Y.indptr), Y.shape, dtype, copy=True)
-    return Y if kind == "sparse_matrix" else sparse.csr_array(Y)
+    container = sparse.csr_matrix if kind == "sparse_matrix" else sparse.csr_array
+    if isinstance(Y, LightCsr):
+        return LightCsr(Y.data.astype(dtype), *Y[1:]).to_canonical(container)
+    return container(Y.astype(dtype))
 
 
 def _as_rows(y: Any) -> Any:

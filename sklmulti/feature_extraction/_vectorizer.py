@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Callable
-from copy import copy
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -17,6 +16,7 @@ from .._core.storage import FORMAT_VERSION, migrate
 from .._kernels.text.terms import TermLists, Vocabulary
 from .._parallel.blocks import count_threads, map_on_threads
 from .._solvers.interrupt import checkpoint
+from .._utils.compressed import LightCsr
 from .._utils.params import AUTO, N_JOBS, NONE, integer, is_auto
 from .._utils.public import exported_from
 from .._utils.rows import row_batches
@@ -128,9 +128,8 @@ class TextVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None
         if not hasattr(self, "idf_"):  # the full check takes as long as a short text
             check_is_fitted(self)
         if len(texts := as_texts(X)) == 1:
-            row = copy(self._empty_row)  # a tenth of the time of SciPy's constructor
-            row.data, row.indices, row.indptr = self._transform(texts)
-            return row
+            shape = 1, len(self.idf_)
+            return LightCsr._make((*self._transform(texts), shape)).to_canonical()
         return self._stack(self._in_parts(self._transform, texts))
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[Any]:
@@ -212,8 +211,6 @@ class TextVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None
             v: slice(*edges[i : i + 2]) for i, v in enumerate(VIEWS)
         }
         self._ends = edges[1:]
-        self._empty_row = sparse.csr_array((1, n_terms), dtype=np.float32)
-        self._empty_row.has_canonical_format = True
 
     def _in_parts(self, function: Callable[..., Any], texts: list[str]) -> list[Any]:
         """Apply a function to each thread's share of the texts."""
@@ -248,7 +245,7 @@ class TextVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None
         state = {**super().__getstate__(), "_format_version": FORMAT_VERSION}
         if "idf_" in state:
             state["_terms"] = np.frombuffer(state.pop("_vocabulary").lines(), np.uint8)
-            del state["output_indices_"], state["_ends"], state["_empty_row"]
+            del state["output_indices_"], state["_ends"]
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:

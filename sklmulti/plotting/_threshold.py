@@ -207,7 +207,9 @@ def _count_batch(
     weight: Floats,
     unknown: sparse.csr_array | None,
 ) -> BatchCounts:
-    proba = scores.as_proba().above(np.array(CUTS[SHOWN.start])).tocsr()
+    scores = scores.as_proba()
+    shown = scores.above(np.full_like(scores.arrays()[1], CUTS[SHOWN.start]))
+    proba = shown._replace(data=scores.at(shown)).tocsr()
     proba.resize(Y.shape)
     Y, proba = Y[:, columns], proba[:, columns]
     unknown = None if unknown is None else unknown[:, columns]

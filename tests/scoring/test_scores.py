@@ -34,15 +34,13 @@ def test_sparse_and_dense_scores_equal_brute_force(values, is_listed, per_label,
     for scores in SparseScores(listed, rest, link), DenseScores(dense, link):
         assert_array_equal(scores.to_dense(), dense)
         assert_array_equal(scores.proba(), proba)
-        assert_array_equal(
-            scores.as_proba().above(cut).tocsr().toarray(), proba * (proba > cut)
-        )
+        assert_array_equal(scores.as_proba().above(cut).tocsr().toarray(), proba > cut)
         absent = np.zeros(len(cut), bool)
         assert_array_equal(
-            scores.choose_labels(cut, k, None, absent).tocsr().toarray() > 0, chosen
+            scores.choose_labels(cut, k, None, absent).tocsr().toarray(), chosen
         )
         assert_array_equal(
-            scores.choose_labels(cut, 0, k, absent).tocsr().toarray() > 0, trimmed
+            scores.choose_labels(cut, 0, k, absent).tocsr().toarray(), trimmed
         )
         hidden = cut > values
         masked = scores.masked(sparse.csr_array(hidden, dtype=np.int8), 0.0)

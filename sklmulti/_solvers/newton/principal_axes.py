@@ -18,7 +18,7 @@ from ..repeats import row_unit
 from .settings import NewtonSettings
 
 # Finding the axes takes time in the cube of the columns, and a step on them saves time
-# in rows x labels x columns. A step for a few labels is as slow as one for `FEW_LABELS`.
+# in rows x labels x columns. A step for fewer than `FEW_LABELS` is no quicker.
 MAX_COLUMNS, MAX_SQUARE_PER_SCORE, FEW_LABELS = 2048, 25, 4
 # float32 is kept unless `tol` is tighter than this, or a column so much larger than
 # the typical one, in variance, that its rounding would exceed the others.
