@@ -130,9 +130,8 @@ def text_shapes(name, texts, rng):
             yield f"{name}, words and {n_columns} {kind}", beside(words, columns)
     for n_columns in 4, 40:
         z = rng.normal(size=(n_rows, n_columns))
-        y = (z @ rng.normal(size=(n_columns, 3)) + rng.gumbel(size=(n_rows, 3))).argmax(
-            1
-        )
+        scores = z @ rng.normal(size=(n_columns, 3)) + rng.gumbel(size=(n_rows, 3))
+        y = scores.argmax(axis=1)
         useless = beside(words, z)._replace(Y=y[:n_train], Y_test=y[n_train:])
         yield f"{name}, useless words and {n_columns} useful z-scores", useless
     order = np.argsort(words.Y if words.Y.ndim == 1 else words.Y.argmax(axis=1))
@@ -212,6 +211,10 @@ def generated_shapes(rng):
             n_rows, n_features, n_informative=20, n_classes=5, random_state=seed
         )
         yield f"make_classification, {n_features} columns", hold_out(X, y, rng, 0.5)
+    X, y = datasets.make_blobs(
+        12_000, 20, centers=400, cluster_std=5, random_state=seed
+    )
+    yield "make_blobs, 400 classes", hold_out(X, y, rng, 0.5)
     X, Y = datasets.make_multilabel_classification(
         2000, 200, n_classes=20, allow_unlabeled=False, random_state=seed
     )

@@ -19,7 +19,7 @@ from .._linear.softmax import SoftmaxClassifier
 from .._linear.units import feature_scale
 from .._scoring.adapter import adapt
 from .._scoring.scores import Scores
-from .._tree.classifier import LabelTreeClassifier
+from .._tree.classifier import LEAF_SIZE, LabelTreeClassifier
 from .._utils.types import Floats, Ranking
 from .._utils.validation import check_memory
 
@@ -46,8 +46,8 @@ def default_models(data: TrainingData, seed: int) -> Named:
             hinge.set_params(alpha=scale, l2=scale**2)
         models.append(("hinge", hinge))
     if has_tree:
-        tree = LabelTreeClassifier(random_state=seed)
-        tree.set_params(leaf_size=min(tree.leaf_size, n_labels // MIN_LEAVES))
+        leaf_size = min(LEAF_SIZE, n_labels // MIN_LEAVES)
+        tree = LabelTreeClassifier(leaf_size=leaf_size, random_state=seed)
         models.append(("tree", tree))
     if (
         data.target.kind == "classes"

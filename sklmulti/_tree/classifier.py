@@ -31,9 +31,12 @@ from .training import TreeProblem, cluster, train
 # A leaf's models see much the same evidence as those above it, so the probability of
 # reaching it counts with this power. doc/evidence.rst has the trials.
 UPPER_POWER = 0.75
-# A tree of so few labels is solved to this share of `tol`. That takes little time, and
+# What leaf_size="auto" is. Classes of dense rows seldom form groups that a linear model
+# can tell apart, so a level of groups costs them points and saves little time.
+LEAF_SIZE, DENSE_CLASSES_LEAF_SIZE = 200, 2000
+# A tree of no more labels is solved to this share of `tol`. That takes little time, and
 # gains up to two points on tables of few columns.
-FEW_LABELS, FEW_LABELS_TOL_SHARE = 200, 0.25
+FEW_LABELS_TOL_SHARE = 0.25
 
 
 @exported_from("sklmulti")
@@ -67,8 +70,9 @@ class LabelTreeClassifier(BaseClassifier):
     beam_size : int, default=10
         The nodes that prediction keeps on each level of each tree. Labels below the
         others get the lowest probability. It can be changed without a new fit.
-    leaf_size : int, default=200
-        The most labels in a leaf. Labels that are on the same rows count as one.
+    leaf_size : "auto" or int, default="auto"
+        The most labels in a leaf. Labels that are on the same rows count as one. "auto"
+        is 200, or 2,000 for dense rows of one class each.
     branching : int, default=256
         The most children of a node above the leaves, rounded down to a power of two.
     $decision
@@ -117,7 +121,7 @@ class LabelTreeClassifier(BaseClassifier):
         "l2": AUTO | real(0),
         "n_trees": integer(1),
         "beam_size": integer(1),
-        "leaf_size": integer(2),
+        "leaf_size": AUTO | integer(2),
         "branching": integer(2),
         "random_state": RANDOM_STATE,
     }
@@ -131,7 +135,7 @@ class LabelTreeClassifier(BaseClassifier):
         pos_weight: Any = None,
         n_trees: int = 1,
         beam_size: int = 10,
-        leaf_size: int = 200,
+        leaf_size: Any = "auto",
         branching: int = 256,
         threshold: Any = "auto",
         calibrate: Any = "auto",
@@ -168,19 +172,13 @@ class LabelTreeClassifier(BaseClassifier):
     def _fit(self, data: TrainingData, folds: Folds, context: FitContext) -> Log:
         if is_auto(self.alpha):
             # A sample of the labels makes one leaf, which says little of a deeper tree.
-            searches = (
-                self._tunes
-                and is_auto(self.l2)
-                and len(self._labels.varying) <= self.leaf_size
-            )
-            search = (
-                Search(probe_like(self, LabelTreeClassifier), (1.0, 3.0, 1 / 4))
-                if searches
-                else None
-            )
-            context = auto_context(
-                data, folds, context, bool(self.fit_intercept), search
-            )
+            one_leaf = len(self._labels.varying) <= _leaf_size(self.leaf_size, data)
+            search = None
+            if one_leaf and self._tunes and is_auto(self.l2):
+                probe = probe_like(self, LabelTreeClassifier)
+                search = Search(probe, strengths=(1.0, 3.0, 1 / 4))
+            centred = bool(self.fit_intercept)
+            context = auto_context(data, folds, context, centred, search)
         return super()._fit(data, folds, context)
 
     def _fit_model(self, data: TrainingData, context: FitContext) -> Log:
@@ -188,10 +186,9 @@ class LabelTreeClassifier(BaseClassifier):
         data, self.penalty_factor_ = equalised(data, context), context.penalty_factor
         auto = AutoPenalties.of(data, bool(self.fit_intercept), context.strength)
         training = self._problem(data, auto)
-        seeds = check_random_state(self.random_state).randint(
-            2**31 - 1, size=self.n_trees
-        )
-        sizes = int(self.leaf_size), int(self.branching)
+        random = check_random_state(self.random_state)
+        seeds = random.randint(2**31 - 1, size=self.n_trees)
+        sizes = _leaf_size(self.leaf_size, data), int(self.branching)
         n_trees, self.depth_, nodes = cluster(
             training, labels.varying, seeds.tolist(), *sizes, auto.scale, n_jobs
         )
@@ -211,7 +208,7 @@ class LabelTreeClassifier(BaseClassifier):
         factors = np.append(1 / factors, factors) if self._labels.binary else factors
         X = sparse.csr_array(data.X, dtype=np.float64)
         X, Y, weight = merge_rows(X, data.Y, weighed.weight)
-        few = len(self._labels.varying) <= FEW_LABELS
+        few = len(self._labels.varying) <= _leaf_size("auto", data)
         tol = float(self.tol) * (FEW_LABELS_TOL_SHARE if few else 1.0)
         squared = self.loss == "squared_hinge"
         return TreeProblem(
@@ -257,3 +254,10 @@ class LabelTreeClassifier(BaseClassifier):
         super().__setstate__(state)
         if stored := vars(self).get("_tree"):
             self._tree = TreeModel.from_state(stored, self._labels, self.n_features_in_)
+
+
+def _leaf_size(value: Any, data: TrainingData) -> int:
+    if not is_auto(value):
+        return int(value)
+    dense_classes = data.target.kind == "classes" and not sparse.issparse(data.X)
+    return DENSE_CLASSES_LEAF_SIZE if dense_classes else LEAF_SIZE

@@ -4,6 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
+from sklearn.datasets import make_blobs
 from sklearn.exceptions import ConvergenceWarning
 
 from sklmulti import LabelTreeClassifier, RobustHingeClassifier, predict_top_k
@@ -205,3 +206,13 @@ def test_at_least_as_accurate_as_omikuji(load, name, omikuji):
         psprecision_at_k(Y_test, top, 5, inverse_propensity=inverse_propensity(Y)),
     ]
     assert (100 * np.array(reached) >= omikuji).all(), reached
+
+
+def test_unrelated_classes_of_dense_rows_stay_in_one_leaf():
+    X, y = make_blobs(6000, 20, centers=300, cluster_std=5, random_state=0)
+    auto, grouped = (
+        LabelTreeClassifier(leaf_size=size).fit(X[::2], y[::2])
+        for size in ("auto", 200)
+    )
+    assert (auto.depth_, grouped.depth_) == (1, 2)
+    assert auto.score(X[1::2], y[1::2]) > grouped.score(X[1::2], y[1::2]) + 0.01
