@@ -15,8 +15,8 @@ from pathlib import Path
 
 # The most important come first.
 TIMED = [
-    *["extreme", "text", "embeddings", "entry_points", "scaling"],
-    *["folds", "reading", "huge", "portable"],
+    *["extreme", "text", "raw_text", "embeddings", "entry_points", "scaling"],
+    *["folds", "reading", "huge", "serving", "portable"],
 ]
 UNTIMED = [
     "shapes",

@@ -35,7 +35,8 @@ def to_onnx(estimator: Any, X: Any) -> Any:
         :class:`~sklmulti.RobustHingeClassifier`, its CV form,
         :class:`~sklmulti.SigmoidClassifier`, :class:`~sklmulti.SoftmaxClassifier`, or
         :class:`~sklmulti.OneVsAllClassifier` over a linear base. The steps before it
-        may be `CountVectorizer`, `TfidfVectorizer`, or any that skl2onnx converts.
+        may be `TextVectorizer`, `CountVectorizer`, `TfidfVectorizer`, or any that
+        skl2onnx converts.
     X : array-like, sparse matrix, data frame or list of str
         Typical rows, as `estimator.predict` takes them. The ONNX model has one dense
         input "X" of their dtype and shape, for any number of rows. For a data frame it

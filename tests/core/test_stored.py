@@ -12,10 +12,12 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse
 from sklearn.naive_bayes import MultinomialNB
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.svm import LinearSVC
 
 import sklmulti
 from sklmulti._core.storage import FORMAT_VERSION
+from sklmulti.feature_extraction import TextVectorizer
 from sklmulti.metrics import f1_scorer, top_k_scorer
 from sklmulti.model_selection import (
     FScore,
@@ -104,17 +106,47 @@ def goals_and_reranking():
     ]
 
 
+def texts_and_tags():
+    texts = ["Rye loaf?", "wild crème starter", "हिन्दी 寿司", "rye " * 200] * 3
+    tags = [{"bread"}, {"yeast"}, set(), {"bread", "yeast"}] * 3
+    vectorizers = (
+        TextVectorizer(),
+        TextVectorizer(word_ngrams=1, char_ngrams=3, lead=None),
+    )
+    model = sklmulti.RobustHingeClassifier
+    return texts, [(make_pipeline(v, model()), tags) for v in vectorizers]
+
+
+def mixed_units():
+    X = make_rows() * [1, 1, 1e4, 1, 1, 1e-4]
+    models = (
+        sklmulti.RobustHingeClassifier(),
+        sklmulti.LabelTreeClassifier(leaf_size=2),
+        sklmulti.SoftmaxClassifier(),
+        sklmulti.OneVsAllClassifier(),
+        sklmulti.OneVsOneClassifier(),
+    )
+    return X, [(model, make_rows()[:, :3].argmax(axis=1)) for model in models]
+
+
 # By the end of the file's name, with the first format that has each.
 SUITES = {
     "": (tags_and_classes, 1),
     "_binary_and_sparse": (binary_and_sparse, 1),
     "_goals_and_reranking": (goals_and_reranking, 2),
+    "_texts": (texts_and_tags, 3),
+    "_mixed_units": (mixed_units, 3),
 }
 
 
 def as_list(predicted):
     predicted = predicted.toarray() if sparse.issparse(predicted) else predicted
     return predicted.tolist() if isinstance(predicted, np.ndarray) else [*predicted]
+
+
+def attributes(model):
+    steps = model.named_steps.values() if isinstance(model, Pipeline) else [model]
+    return [set(vars(step)) for step in steps]
 
 
 def fit_all(suffix):
@@ -132,7 +164,7 @@ def fit_all(suffix):
     [
         (version, suffix)
         for suffix, (_, first) in SUITES.items()
-        for version in range(first, FORMAT_VERSION)
+        for version in range(first, FORMAT_VERSION + 1)
     ],
 )
 def test_stored_models_open_whole(version, suffix):
@@ -141,7 +173,7 @@ def test_stored_models_open_whole(version, suffix):
         model, _, labels, proba = stored
         assert as_list(model.predict(X)) == labels
         assert_allclose(model.predict_proba(X), proba, rtol=1e-9)
-        assert set(vars(model)) == set(vars(fresh[0]))
+        assert attributes(model) == attributes(fresh[0])
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")

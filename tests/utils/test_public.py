@@ -10,7 +10,8 @@ import sklmulti
 
 CLASSES = [
     (name, cls)
-    for name in ("sklmulti", "sklmulti.metrics", "sklmulti.model_selection")
+    for part in ("", ".feature_extraction", ".metrics", ".model_selection")
+    for name in [f"sklmulti{part}"]
     for cls in vars(import_module(name)).values()
     if isinstance(cls, type) and cls.__name__ in import_module(name).__all__
 ]
