@@ -1,4 +1,4 @@
-"""What a worker that serves a tagger costs: start-up, memory and latency. Linux only."""
+"""The start-up, memory and latency of a worker that serves a tagger, on Linux."""
 
 import json
 import os
