@@ -14,11 +14,11 @@ from sklearn.base import clone
 from sklearn.ensemble import HistGradientBoostingClassifier
 from threadpoolctl import ThreadpoolController
 
+from .._core.logistic import fit_logistic, log_loss
 from .._parallel.blocks import map_blocks
 from .._utils.rows import row_batches, rows_per_batch
 from .._utils.types import Floats, Mask
 from .first_stage import Pairs
-from .logistic import fit_logistic, log_loss
 from .models import fit_weighted
 
 # The penalty of the logistic model, on columns of unit variance.
@@ -162,7 +162,8 @@ def _fit_linear(
     columns /= scale
     # Thinning out the wrong pairs raises the log-odds of those that are left.
     offset = log_odds - np.log(_chance(log_odds, easy))
-    return Ranker(centre, scale, fit_logistic(design, offset, y, weight, RIDGE), easy)
+    coef = fit_logistic(design, offset, y, weight, RIDGE * np.eye(design.shape[1]))
+    return Ranker(centre, scale, coef, easy)
 
 
 def _easy(log_odds: Floats) -> float:

@@ -1,5 +1,6 @@
 """How rare each label is, and how much its positive rows weigh."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -27,7 +28,7 @@ def propensity_factors(
 ) -> Floats:
     """Return 1/p of labels on `counts` of `total` rows (Jain et al., KDD 2016)."""
     # Tiny data would make the logarithmic term negative.
-    scale = (np.log(np.maximum(total, np.e)) - 1) * (b + 1) ** a
+    scale = (np.log(np.maximum(total, math.e)) - 1) * (b + 1) ** a
     return 1 + scale * (counts + b) ** -a
 
 

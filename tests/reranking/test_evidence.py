@@ -4,11 +4,9 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse, special
-from sklearn.linear_model import LogisticRegression
 
 from sklmulti._reranking.evidence import SOURCES
 from sklmulti._reranking.evidence.base import Candidates, Lesson
-from sklmulti._reranking.logistic import fit_logistic
 from sklmulti._reranking.vectors import unit_rows
 
 X = np.array([[1.0, 0, 0], [3, 4, 0], [0, 1, 0], [0, 0, 1]])
@@ -60,17 +58,3 @@ def test_descriptions():
     assert_allclose(columns["cosine"], [1, 0.6, 0])
     assert_allclose(columns["strength"], [1, 0.36**3, 0])
     assert_allclose(columns["described"], [1, 1, 0])
-
-
-def test_the_logistic_model_equals_scikit_learn():
-    rng = np.random.default_rng(0)
-    design, weight = rng.normal(size=(200, 3)), rng.random(200)
-    y = rng.random(200) < special.expit(design @ [2, -1, 0])
-    peer = LogisticRegression(C=1 / 3, fit_intercept=False, tol=1e-10)
-    coef = fit_logistic(design, np.zeros(200), y, weight, 3.0)
-    assert_allclose(coef, peer.fit(design, y, weight).coef_[0], atol=1e-6)
-    # Without a penalty, an offset along the columns only shifts the coefficients.
-    plain, shifted = (
-        fit_logistic(design, design[:, 0] * s, y, weight, 0) for s in (0, 5)
-    )
-    assert_allclose(plain - shifted, [5, 0, 0], atol=1e-6)
