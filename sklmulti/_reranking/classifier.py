@@ -17,7 +17,7 @@ from .._core.folds import Folds
 from .._core.labels import LabelFacts
 from .._core.predictor import NativeAdapter
 from .._core.scorer import BatchScorer
-from .._core.tuning import Validation, validate
+from .._core.tuning import HeldOut, Validation, validate
 from .._scoring.scores import Scores
 from .._utils.public import exported_from
 from .._utils.targets import Target, encode_target
@@ -26,8 +26,8 @@ from . import inputs
 from .first_stage import FirstStage
 from .held_out import batch_rows, held_out_examples
 from .hierarchy import candidate_scores, lineages, read_hierarchy
-from .parameters import RULES, NamedEstimatorsMixin, make_plan
-from .ranker import Ranker, fit_ranker
+from .parameters import RULES, are_models, are_named, make_plan
+from .ranker import Examples, Ranker, fit_ranker
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -35,7 +35,7 @@ if TYPE_CHECKING:
 
 @exported_from("sklmulti")
 @with_shared_text
-class RerankingClassifier(NamedEstimatorsMixin, BaseClassifier):
+class RerankingClassifier(BaseClassifier):
     """Several models propose labels, and a second model rescores them together.
 
     The second model sees each candidate label's scores, the votes of similar training
@@ -48,9 +48,9 @@ class RerankingClassifier(NamedEstimatorsMixin, BaseClassifier):
     Parameters
     ----------
     estimators : list of (str, classifier), default=None
-        The first stage. Each needs `decision_function` or `predict_proba`, and its
-        parameters can be set as ``name__parameter``. By default a hinge, a label tree
-        and a softmax, as far as the size of the data suits them.
+        The first stage. Each needs `decision_function` or `predict_proba`. `set_params`
+        reaches it as ``name``, and its parameters as ``name__parameter``. By default a
+        hinge, a label tree and a softmax, as far as the size of the data suits them.
     ranker : classifier, default=None
         A binary classifier of (row, label) pairs, with `predict_proba`. It is mixed
         with a logistic model. By default histogram gradient boosting, which is left out
@@ -114,6 +114,7 @@ class RerankingClassifier(NamedEstimatorsMixin, BaseClassifier):
 
     _rules = COMMON_RULES | RULES
     transformer_: Any
+    evidence_names_: list[str]
     _ranker: dict[str, Any] | None
     _parents: Any  # an indicator of each label's parents, or None
     _lineage: Any  # each label's ancestors and itself, or None
@@ -168,24 +169,12 @@ class RerankingClassifier(NamedEstimatorsMixin, BaseClassifier):
             labels = LabelFacts.of(train)
             plan = make_plan(self, descriptions, X, train, labels, self._lineage)
             self._set_labels(replace(labels, absent=~(plan.eligible | labels.always)))
-            tunes, found = self._tunes, Validation()
+            tunes, held_out = self._tunes, []
             self.n_candidates_ = plan.n_candidates
             self._ranker, self.ranker_, self.evidence_names_ = None, None, []
-            held_out = []
-            if learnt := held_out_examples(Folds(self.cv, data), plan, context):
-                examples, rows = learnt
-                ranker, log_odds = fit_ranker(
-                    examples, self.ranker, plan.seed, self.n_jobs
-                )
-                self._ranker = {
-                    k: v for k, v in vars(ranker).items() if k != "classifier"
-                }
-                self.ranker_ = ranker.classifier
-                self.evidence_names_ = ["logistic model", *examples.pairs.names]
-                look_up = partial(self._scores_of_rows, examples.pairs.labels, log_odds)
-                held_out = [
-                    (BatchScorer(look_up, self._batch_rows(), self.n_jobs), rows)
-                ]
+            if examples := held_out_examples(Folds(self.cv, data), plan, context):
+                held_out = [self._fit_ranker(*examples, plan.seed)]
+            found = Validation()
             if tunes:
                 found = validate(data, held_out, self._calibrates)
             stage = FirstStage.fit(plan, train, context)
@@ -194,6 +183,31 @@ class RerankingClassifier(NamedEstimatorsMixin, BaseClassifier):
         return self
 
     fit.__doc__ = BaseClassifier.fit.__doc__
+
+    def _fit_ranker(self, examples: Examples, rows: TrainingData, seed: int) -> HeldOut:
+        """Fit the second stage, and return its out-of-fold scores of `rows`."""
+        ranker, log_odds = fit_ranker(examples, self.ranker, seed, self.n_jobs)
+        self._ranker = {k: v for k, v in vars(ranker).items() if k != "classifier"}
+        self.ranker_ = ranker.classifier
+        self.evidence_names_ = ["logistic model", *examples.pairs.names]
+        look_up = partial(self._scores_of_rows, examples.pairs.labels, log_odds)
+        return BatchScorer(look_up, self._batch_rows(), self.n_jobs), rows
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        params = super().get_params(deep)
+        if deep and are_models(self.estimators):
+            for name, model in self.estimators:
+                params.setdefault(name, model)
+                params |= {f"{name}__{k}": v for k, v in model.get_params().items()}
+        return params
+
+    def set_params(self, **params: Any) -> "Self":
+        self.estimators = params.pop("estimators", self.estimators)
+        if are_named(self.estimators):
+            names = dict(self.estimators).keys() - self.get_params(deep=False).keys()
+            if new := {name: params.pop(name) for name in names & params.keys()}:
+                self.estimators = [(n, new.get(n, old)) for n, old in self.estimators]
+        return super().set_params(**params)
 
     def _check_X(self, X: Any, *, reset: bool) -> Any:
         if reset:

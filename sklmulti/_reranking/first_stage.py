@@ -1,6 +1,7 @@
 """Choose each row's candidate labels, and gather the evidence on each."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,23 +14,24 @@ from .._parallel.threads import single_threaded_blas
 from .._scoring.scores import SparseScores
 from .._solvers.repeats import merge_rows
 from .._utils.label_weights import weight_unit
+from .._utils.rows import values_at
 from .._utils.targets import indicator
 from .._utils.types import Floats, Indices, Mask, Ranking
 from .evidence import SOURCES
-from .evidence.base import Candidates, Columns, Lesson, Opinion, with_gap
+from .evidence.base import Candidates, Columns, TrainingView, with_gap
 from .models import Named, best_labels, fit_model, takes_weights
-from .vectors import as_csr, values_at
+from .vectors import as_csr
 from .views import Span, View
 
-# Each model and source proposes this many times the candidates. A label earns
-# 1 / (offset + rank) from each, and those that earn the most are kept.
+# Each model and source ranks `DEPTH` times as many labels as there are candidates. The
+# candidates are the labels with the largest sum of 1 / (RANK_OFFSET + rank).
 DEPTH, RANK_OFFSET = 2, 5
-# Probabilities beyond these say no more.
-SUREST = 1e-7
+# A model's probabilities are kept this far from 0 and 1, so its log-odds are bounded.
+EPSILON = 1e-7
 
 
 class Pairs(NamedTuple):
-    """Rows by candidates."""
+    """The (row, label) pairs of a batch, in arrays of rows by candidates."""
 
     labels: Indices
     log_odds: Floats  # of the first stage
@@ -58,12 +60,14 @@ class Plan(NamedTuple):
 
 @dataclass(frozen=True)
 class FirstStage:
-    """Fitted models and sources of evidence. A model stores its fields."""
+    """Fitted models and sources of evidence. The estimator stores these fields."""
 
     models: Named
     views: list[tuple[Any, ...]]
     sources: list[tuple[str, int, dict[str, Any]]]  # name, view and fields
-    prior: Floats  # fills up the candidates; negative for a label that cannot be one
+    # A tiny multiple of each label's rate, which ranks the labels that nothing has
+    # proposed. It is negative for a label that cannot be a candidate.
+    prior: Floats
     n_candidates: int
     exclusive: bool
 
@@ -73,16 +77,16 @@ class FirstStage:
         data = without_repeats(given, weight_unit(given.weight))
         models = []
         for name, model in plan.models:
+            # Merged rows need weights, and have no groups.
             merges = takes_weights(model) and given.groups is None
             rows = _with_descriptions(data if merges else given, plan)
-            fitted = fit_model(model, rows, context)
-            models.append((name, fitted))
+            models.append((name, fit_model(model, rows, context)))
         weight = data.weight
         with single_threaded_blas():
             views = [View.fit(data.X, weight, span) for span in plan.spans]
             sources = []
             for number, view in enumerate(views):
-                lesson = Lesson(
+                train = TrainingView(
                     view.unit_rows(data.X),
                     data.Y,
                     weight,
@@ -91,9 +95,9 @@ class FirstStage:
                     plan.seed,
                 )
                 for name, kind in SOURCES.items():
-                    if (kind.per_view or number == 0) and (source := kind.fit(lesson)):
+                    if (kind.per_view or number == 0) and (source := kind.fit(train)):
                         sources.append((name, number, vars(source)))
-        prior = np.where(plan.eligible, 1e-9 * lesson.counts / weight.sum(), -1.0)
+        prior = np.where(plan.eligible, 1e-9 * train.counts / weight.sum(), -1.0)
         exclusive = data.target.kind == "classes"
         return cls(
             models,
@@ -115,20 +119,22 @@ class FirstStage:
             for name, model in self.models
         }
         rows = [View(*view).unit_rows(X) for view in self.views]
-        opinions: dict[str, Opinion] = {
-            f"{name} {view}": SOURCES[name](**fields).consult(rows[view], depth)
-            for name, view, fields in self.sources
-        }
-        proposals = [o.proposal for o in opinions.values() if o.proposal is not None]
-        labels = self._choose([*rankings.values(), *proposals])
+        proposals, describers = list(rankings.values()), {}
+        for name, view, fields in self.sources:
+            source = SOURCES[name](**fields)
+            proposal, found = source.propose(rows[view], depth)
+            describers[f"{name} {view}"] = partial(source.describe, found)
+            if proposal is not None:
+                proposals.append(proposal)
+        labels = self._choose(proposals)
 
         scores = {name: self._log_odds(r, labels) for name, r in rankings.items()}
         candidates = Candidates(labels, np.mean(list(scores.values()), axis=0))
-        columns = _of_the_row(candidates, X)
+        columns = _row_context(candidates, X)
         for name, values in scores.items():
             columns |= with_gap(f"model {name}", values)
-        for prefix, opinion in opinions.items():
-            described = opinion.describe(candidates).items()
+        for prefix, describe in describers.items():
+            described = describe(candidates).items()
             columns |= {f"{prefix} {name}": values for name, values in described}
         evidence = np.empty((*labels.shape, len(columns)), np.float32)
         for position, values in enumerate(columns.values()):
@@ -137,23 +143,23 @@ class FirstStage:
 
     def _choose(self, proposals: list[Ranking]) -> Indices:
         """Fuse rankings by their reciprocal ranks, which need no common scale."""
-        earnings = []
+        parts = []
         for labels, values in proposals:
-            counts = (values > SUREST**2) & (self.prior[labels] >= 0)
-            earned = counts / (RANK_OFFSET + np.arange(labels.shape[1]))
-            earnings.append(as_csr((labels, earned), len(self.prior)))
-        total = SparseScores(sum(earnings[1:], earnings[0]), self.prior)
+            is_listed = (values > EPSILON**2) & (self.prior[labels] >= 0)
+            reciprocal = is_listed / (RANK_OFFSET + np.arange(labels.shape[1]))
+            parts.append(as_csr((labels, reciprocal), len(self.prior)))
+        total = SparseScores(sum(parts[1:], parts[0]), self.prior)
         return total.top_k(self.n_candidates)[0]
 
     def _log_odds(self, ranking: Ranking, labels: Indices) -> Floats:
         """Look up a model's scores. A label that it did not list gets its lowest."""
         proba = values_at(as_csr(ranking, len(self.prior)), labels)
         proba = np.maximum(proba, ranking[1][:, -1:])
-        return special.logit(np.clip(proba, SUREST, 1 - SUREST))
+        return special.logit(np.clip(proba, EPSILON, 1 - EPSILON))
 
 
-def _of_the_row(candidates: Candidates, X: Any) -> Columns:
-    """Describe each candidate's place among the others."""
+def _row_context(candidates: Candidates, X: Any) -> Columns:
+    """Compare each candidate with the others of its row."""
     log_odds, proba = candidates.log_odds, candidates.proba
     total = proba.sum(axis=1, keepdims=True)
     best = -np.sort(-log_odds, axis=1)[:, :2]
@@ -169,7 +175,7 @@ def _of_the_row(candidates: Candidates, X: Any) -> Columns:
 
 
 def without_repeats(data: TrainingData, unit: float) -> TrainingData:
-    """Merge equal rows, in an order of their own, so that repeats equal weights.
+    """Sort the rows and merge equal ones, so that repeats and weights act alike.
 
     The weights are divided by `unit`, the one that counts as a row.
     """

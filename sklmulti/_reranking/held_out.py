@@ -1,4 +1,4 @@
-"""Make the pairs that the ranker learns from, on rows that the first stage lacked."""
+"""Make the ranker's training pairs, from rows held out of the first stage."""
 
 from functools import partial
 from typing import Any
@@ -10,17 +10,17 @@ from .._core.data import TrainingData
 from .._core.folds import FitContext, Folds
 from .._parallel.blocks import map_blocks
 from .._utils.label_weights import weight_unit
-from .._utils.rows import row_batches, rows_per_batch
+from .._utils.rows import row_batches, rows_per_batch, values_at
 from .._utils.types import Floats
 from .first_stage import FirstStage, Pairs, Plan, without_repeats
 from .ranker import Examples
-from .vectors import values_at
 
-# No further fold is fitted once so many rows have been held out. A fold of twice
-# as many is thinned out.
+# No further fold is fitted once this many rows have been held out. Of a fold with n
+# times as many, every n-th row is used.
 ENOUGH_ROWS = 25_000
-# To learn what a description alone is worth, the ranker needs so many right pairs of
-# labels that a fold has not seen. It may hide this share of the labels to get them.
+# To learn to predict a label from its description alone, the ranker needs this many
+# right pairs whose label is on none of the fold's training rows. To get them, up to
+# this share of the described labels is removed from those rows.
 MIN_UNSEEN, MAX_HIDDEN_SHARE = 30, 1 / 3
 
 
@@ -32,7 +32,7 @@ def batch_rows(n_candidates: int) -> int:
 def held_out_examples(
     folds: Folds, plan: Plan, context: FitContext
 ) -> tuple[Examples, TrainingData] | None:
-    """Return the examples of all folds, and their rows, with numbers in place of X."""
+    """Return the examples of all folds, and their rows, whose X is the row number."""
     if plan.n_candidates == 0:
         return None
     parts: list[Pairs] = []
@@ -87,7 +87,10 @@ def _fit_fold(
 def _hide_labels(
     train: TrainingData, plan: Plan, counts: Floats, unit: float
 ) -> TrainingData:
-    """Drop the rows of the rarest described labels, if too few are unseen by chance."""
+    """Drop the rows of the rarest described labels, until `MIN_UNSEEN` is met.
+
+    `counts` has the weight of each label in all folds.
+    """
     seen = train.Y.T @ train.weight
     labels = np.flatnonzero(plan.described & plan.eligible & (counts > 0))
     labels = labels[np.argsort(seen[labels], kind="stable")]

@@ -44,7 +44,7 @@ def read_hierarchy(parents: Any, target: Target) -> tuple[Target, sparse.csr_arr
             "Remove one of these links."
         ) from None
     if (used := set(target.labels.tolist())).isdisjoint(parents_first):
-        columns_of(graph, target.labels, "parents")  # which shows one of its names
+        columns_of(graph, target.labels, "parents")  # raises, and names a label
     for node in reversed(parents_first):
         used.update(graph.get(node, ()) if node in used else ())
     target = with_labels(target, used, "parents")
@@ -79,8 +79,8 @@ def lineages(parents: sparse.csr_array) -> sparse.csr_array:
 def reconcile(proba: sparse.csr_array, lineage: sparse.csr_array) -> sparse.csr_array:
     """Return probabilities that list all ancestors, and are below each of theirs.
 
-    They are the mean of two such matrices: one raises the ancestors, and the other
-    lowers the descendants.
+    They are the mean of two such matrices. In `raised`, a label has the maximum over
+    its descendants; in `lowered`, the minimum over its ancestors.
     """
     closed = reached(proba, lineage)
     if closed.nnz == 0:
@@ -89,7 +89,7 @@ def reconcile(proba: sparse.csr_array, lineage: sparse.csr_array) -> sparse.csr_
     keys = entry_rows(closed) * n_labels + closed.indices
 
     def links(A: sparse.csr_array) -> tuple[Indices, Indices]:
-        """Pair each entry of A with the places of its lineage in `closed`."""
+        """Pair each entry of A with those of `closed` for it and its ancestors."""
         above = lineage[A.indices]
         entries = entry_rows(above)
         wanted = entry_rows(A)[entries] * n_labels + above.indices
@@ -99,9 +99,8 @@ def reconcile(proba: sparse.csr_array, lineage: sparse.csr_array) -> sparse.csr_
     entries, places = links(proba)
     np.maximum.at(raised, places, proba.data[entries])
     own = raised.copy()
-    own[np.searchsorted(keys, entry_rows(proba) * n_labels + proba.indices)] = (
-        proba.data
-    )
+    listed = np.searchsorted(keys, entry_rows(proba) * n_labels + proba.indices)
+    own[listed] = proba.data
     lowered = own.copy()
     entries, places = links(closed)
     np.minimum.at(lowered, entries, own[places])
@@ -149,13 +148,10 @@ class NestedScores(SparseScores):
         if off.any():
             # A label is off too once all its parents are, and no path leads through it.
             has_parent = np.diff(self.parents.indptr) > 0
-            while (
-                orphans := has_parent & ~off & (self.parents @ (1.0 - off) == 0)
-            ).any():
-                off = off | orphans
-            lineage = lineages(
-                reached(self.parents, sparse.diags(1.0 - off, format="csr"))
-            )
+            while (cut := has_parent & ~off & (self.parents @ (1.0 - off) == 0)).any():
+                off = off | cut
+            still_on = sparse.diags(1.0 - off, format="csr")
+            lineage = lineages(reached(self.parents, still_on))
         Y = reached(self.above(np.where(off, 1.0, thresholds)), lineage)
         Y = Y if max_labels is None else self._trim(Y, max_labels)
         return self._fill_up(Y, min_labels, off | absent)

@@ -25,8 +25,9 @@ from .._utils.validation import check_memory
 
 Named = list[tuple[str, Any]]
 
-# The work of a model per label is the non-zeros of X times the labels. Above these, the
-# hinge gets a stronger L1 penalty, which halves its time, and then it is left out.
+# The work of fitting one model per label is about nnz(X) * n_labels. Above the first
+# limit, the hinge gets a stronger L1 penalty, which halves its time. Above the second,
+# it is left out. The softmax is left out above its own limits on work and on weights.
 QUICK_HINGE_WORK, MAX_HINGE_WORK = 5e10, 1e12
 MAX_SOFTMAX_WORK, MAX_SOFTMAX_WEIGHTS = 2e9, 1e7
 # A tree differs from the hinge only if it has several leaves of several labels.
@@ -34,7 +35,7 @@ MIN_TREE_LABELS, MIN_LEAVES = 32, 8
 
 
 def default_models(data: TrainingData, seed: int) -> Named:
-    """Choose models that differ from each other, and that the data can afford."""
+    """Choose models that differ from each other, and are quick enough on this data."""
     X, n_labels = data.X, len(np.unique(data.Y.indices))
     nonzero = np.asarray((X != 0).sum(axis=0)).ravel()
     work, has_tree = float(nonzero.sum()) * n_labels, n_labels >= MIN_TREE_LABELS
@@ -104,7 +105,7 @@ def fit_model(model: Any, data: TrainingData, context: FitContext) -> Any:
     with logged_warnings(context.shared_process) if context.is_fold else nullcontext():
         fit_weighted(model, data.X, y, data.weight, data.groups)
     if ours:
-        last.set_params(n_jobs=1)  # the reranker shares out the rows
+        last.set_params(n_jobs=1)  # the reranker predicts its batches in parallel
     return model
 
 

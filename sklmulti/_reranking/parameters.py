@@ -1,7 +1,7 @@
 """Check a reranker's parameters, and resolve them into a plan for the data."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from narwhals.dependencies import is_pandas_series
@@ -15,11 +15,8 @@ from .inputs import by_label, description_rows, view_spans
 from .models import default_models, final_step, takes_weights
 from .views import Span
 
-if TYPE_CHECKING:
-    from typing_extensions import Self
-
-# "auto" candidates: so many, and more for each label of a row and for the cube root of
-# the number of labels.
+# With "auto", the number of candidates is
+# BASE_CANDIDATES + PER_ROW_LABEL * (labels per row) + PER_ROOT * n_labels ** (1 / 3).
 BASE_CANDIDATES, PER_ROW_LABEL, PER_ROOT = 10, 3, 2.5
 
 
@@ -29,16 +26,18 @@ def _has(*methods: str) -> Any:
     )
 
 
-def _are_named(value: Any) -> bool:
+def are_named(value: Any) -> bool:
+    """Whether a value is a list of (name, anything) pairs."""
     return isinstance(value, list | tuple) and all(
         isinstance(pair, list | tuple) and len(pair) == 2 and isinstance(pair[0], str)
         for pair in value
     )
 
 
-def _are_models(value: Any) -> bool:
+def are_models(value: Any) -> bool:
+    """Whether a value is valid for `estimators`."""
     return (
-        _are_named(value)
+        are_named(value)
         and 0 < len(value) == len(dict(value))
         and all("__" not in name and _has("fit")(model) for name, model in value)
     )
@@ -53,7 +52,7 @@ def _are_rows(value: Any) -> bool:
 RULES = {
     "estimators": NONE
     | Rule(
-        _are_models,
+        are_models,
         "a list of (name, classifier) pairs, with distinct names without '__'",
     ),
     "ranker": NONE
@@ -70,56 +69,6 @@ RULES = {
     ),
     "random_state": RANDOM_STATE,
 }
-
-
-class NamedEstimatorsMixin:
-    """Reach the classifiers in `estimators` by name, as in a `StackingClassifier`."""
-
-    estimators: Any
-
-    def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """Get the parameters.
-
-        Parameters
-        ----------
-        deep : bool, default=True
-            Whether to include `estimators` by name, and the parameters of all parts.
-
-        Returns
-        -------
-        params : dict
-            Their values, by name.
-        """
-        params = super().get_params(deep)  # type: ignore[misc]
-        for name, model in (
-            self.estimators if deep and _are_models(self.estimators) else ()
-        ):
-            params.setdefault(name, model)
-            params |= {f"{name}__{k}": v for k, v in model.get_params().items()}
-        return params
-
-    def set_params(self, **params: Any) -> "Self":
-        """Set parameters, or replace one of `estimators` by its name.
-
-        On a fitted model, `threshold`, `min_labels` and `max_labels` act at once. The
-        others need a new fit.
-
-        Parameters
-        ----------
-        **params : dict
-            New values, by name.
-
-        Returns
-        -------
-        self : object
-            The estimator.
-        """
-        self.estimators = params.pop("estimators", self.estimators)
-        if _are_named(self.estimators):
-            names = dict(self.estimators).keys() - self.get_params(deep=False).keys()
-            if new := {name: params.pop(name) for name in names & params.keys()}:
-                self.estimators = [(n, new.get(n, old)) for n, old in self.estimators]
-        return super().set_params(**params)  # type: ignore[misc]
 
 
 def make_plan(

@@ -17,11 +17,13 @@ from .vectors import dots, keep_largest
 
 Index = dict[str, Any]
 
-# A sparse row asks only its heaviest features, and each names only the rows in which it
-# is heaviest. So many times the rows that are wanted are then compared in full.
+# A sparse search uses the `QUERY_FEATURES` largest values of a row, and an inverted
+# index with the `ROWS_PER_FEATURE` largest values of each column. The best
+# `SHORTLIST * k` rows by that partial product are then compared in full.
 QUERY_FEATURES, ROWS_PER_FEATURE, SHORTLIST = 64, 1000, 3
-# A dense row is compared with those in its leaf of each of some random trees.
+# A dense row is compared with the rows in its leaf of each random projection tree.
 N_TREES, LEAF_SIZE = 4, 2048
+# A node splits along a direction of large variance in a sample of its rows.
 SPLIT_SAMPLE, POWER_ITERATIONS = 256, 3
 
 
@@ -72,7 +74,7 @@ def _grow(table: Any, members: Indices, rng: Any) -> list[Any]:
     sample = table[rng.choice(members, SPLIT_SAMPLE)].astype(np.float64)
     sample -= sample.mean(axis=0)
     direction = rng.normal(size=table.shape[1])
-    for _ in range(POWER_ITERATIONS):  # toward the directions of large variance
+    for _ in range(POWER_ITERATIONS):
         direction = sample.T @ (sample @ direction)
         direction /= np.abs(direction).max() or 1.0
     positions = table[members] @ direction.astype(table.dtype)
@@ -85,7 +87,7 @@ def _grow(table: Any, members: Indices, rng: Any) -> list[Any]:
 def _descend(
     tree: list[Any], table: Any, rows: Any, at: Indices, found: Any, products: Any
 ) -> None:
-    """Write the best of the leaves that the rows `at` reach."""
+    """Send the rows `at` to their leaves, and fill in `found` and `products`."""
     if len(at) and len(tree) > 1:
         direction, cut, lower, upper = tree
         above = rows[at] @ direction > cut

@@ -34,7 +34,7 @@ def ones_in(A: sparse.csr_array) -> sparse.csr_array:
 
 def keep_largest(A: Any, k: int) -> Any:
     """Keep the `k` largest magnitudes of each CSR row, and all of a dense one."""
-    if not sparse.issparse(A) or np.diff(A.indptr).max(initial=0) <= k:
+    if not sparse.issparse(A):
         return A
     kept = np.flatnonzero(largest_entries(compressed(A), k))
     indptr = np.searchsorted(kept, A.indptr).astype(A.indptr.dtype)
@@ -59,12 +59,3 @@ def as_csr(ranking: Ranking, n_columns: int) -> sparse.csr_array:
     indptr = np.append(0, np.cumsum(kept.sum(axis=1)))
     arrays = values[kept], columns[kept], indptr
     return sparse.csr_array(arrays, shape=(len(columns), n_columns))
-
-
-def values_at(A: sparse.csr_array, columns: Indices) -> Floats:
-    """Return each row's values in some columns of its own."""
-    if not (A.nnz and columns.size):
-        return np.zeros(columns.shape)
-    rows = np.repeat(np.arange(len(columns)), columns.shape[1])
-    values = A.sorted_indices()[rows, columns.ravel()]
-    return np.asarray(values, np.float64).reshape(columns.shape)

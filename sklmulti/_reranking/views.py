@@ -14,7 +14,7 @@ from .vectors import unit_rows
 DENSE_SHARE = 0.5
 # Such rows get a constant coordinate, so that in few dimensions their cosine also tells
 # how far they are from the centre.
-LIFT = 2.0
+CONSTANT = 2.0
 
 
 class Span(NamedTuple):
@@ -26,7 +26,7 @@ class Span(NamedTuple):
 
     @classmethod
     def of(cls, X: Any, weight: Floats, start: int, stop: int) -> "Span":
-        """Look at some columns of X."""
+        """Find out whether the columns of X from `start` to `stop` are dense."""
         part, used = _used_columns(X, start, stop)
         n_values = np.average(np.diff(part.indptr), weights=weight)
         return cls(start, stop, bool(n_values > DENSE_SHARE * len(used)))
@@ -56,10 +56,12 @@ class View(NamedTuple):
             table = part.toarray()
             centre = share @ table
             spread = np.sqrt(share @ (table - centre) ** 2)
-            # What a constant column has left is the rounding of its mean.
+            # The spread of a constant column is only rounding error, so it is dropped.
             spread[spread <= 1e-13 * np.abs(centre)] = np.inf
             return cls(columns, 1 / spread, centre, X.dtype.name)
         size = np.sqrt(share @ with_values(part, part.data**2)) + 1e-100
+        # The few largest columns, such as counts beside text, are scaled down to the
+        # size of the next one, or they would decide every cosine.
         ceiling = np.sort(size)[-1 - min(MAX_HUGE_COLUMNS, len(size) // 2)]
         factors = 1 / np.maximum(size, ceiling)
         return cls(columns, factors, None, "float64")
@@ -72,4 +74,4 @@ class View(NamedTuple):
             return unit_rows(with_values(part, part.data * self.factors[part.indices]))
         part = part.toarray() if sparse.issparse(part) else part
         part = (part - self.centre) * self.factors
-        return unit_rows(np.insert(part, 0, LIFT, axis=1)).astype(self.dtype)
+        return unit_rows(np.insert(part, 0, CONSTANT, axis=1)).astype(self.dtype)

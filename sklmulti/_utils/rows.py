@@ -7,7 +7,7 @@ import numpy as np
 from narwhals.dependencies import is_pyarrow_table
 from scipy import sparse
 
-from .types import Indices
+from .types import Floats, Indices
 
 # The values that one batch of rows may hold: 8 MiB of scores stay in the CPU's cache.
 BATCH_VALUES = 2**20
@@ -46,8 +46,17 @@ def entry_rows(A: sparse.csr_array) -> Indices:
     return np.repeat(np.arange(A.shape[0]), np.diff(A.indptr))
 
 
+def values_at(A: sparse.csr_array, columns: Indices) -> Floats:
+    """Return `A[i, columns[i]]` for each row i, in the shape of `columns`."""
+    if not (A.nnz and columns.size):
+        return np.zeros(columns.shape)
+    rows = np.repeat(np.arange(len(columns)), columns.shape[1])
+    values = A.sorted_indices()[rows, columns.ravel()]
+    return np.asarray(values, np.float64).reshape(columns.shape)
+
+
 def replacing(n_rows: int, rows: Indices) -> Indices:
-    """Return which rows of a stack of old and new ones put the new ones at `rows`."""
+    """Return indices into `vstack([old, new])` that replace `old[rows]` with `new`."""
     order = np.arange(n_rows)
     order[rows] = n_rows + np.arange(len(rows))
     return order

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 from scipy import sparse, special
 
 from sklmulti._reranking.evidence import SOURCES
-from sklmulti._reranking.evidence.base import Candidates, Lesson
+from sklmulti._reranking.evidence.base import Candidates, TrainingView
 from sklmulti._reranking.vectors import unit_rows
 
 X = np.array([[1.0, 0, 0], [3, 4, 0], [0, 1, 0], [0, 0, 1]])
@@ -17,9 +17,12 @@ DESCRIPTIONS = np.array([[1.0, 0, 0], [3, 4, 0], [0, 0, 0]])
 def describe(name, container=sparse.csr_array):
     """Describe the first row's labels, of probability 0.8, 0.5 and 0.1."""
     rows, table = (container(unit_rows(A)) for A in (X, DESCRIPTIONS))
-    lesson = Lesson(rows, sparse.csr_array(Y), np.array([1.0, 2, 1, 1]), table, 3, 0)
+    train = TrainingView(
+        rows, sparse.csr_array(Y), np.array([1.0, 2, 1, 1]), table, 3, 0
+    )
     candidates = Candidates(np.array([[0, 1, 2]]), special.logit([[0.8, 0.5, 0.1]]))
-    columns = SOURCES[name].fit(lesson).consult(rows[:1], 3).describe(candidates)
+    source = SOURCES[name].fit(train)
+    columns = source.describe(source.propose(rows[:1], 3)[1], candidates)
     return {name: values[0] for name, values in columns.items()}
 
 
@@ -35,7 +38,7 @@ def test_cooccurrence():
 
 @pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
 def test_neighbours_and_centroids(container):
-    # The row itself has a say of 1, and the second one of 2 * 0.6**2.
+    # The row itself has a vote of 1, and the second one of 2 * 0.6**2.
     votes = np.array([1.72, 0.72, 0]) / 1.721
     assert_allclose(describe("neighbours", container)["vote"], np.log(votes + 0.02))
     cosines = [2.2 / np.hypot(2.2, 1.6), 1.2 / np.hypot(1.2, 2.6), 0]

@@ -1,9 +1,8 @@
 """What a source of evidence is given, and what it returns."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from scipy import sparse, special
@@ -15,12 +14,12 @@ Columns = dict[str, Floats]
 
 
 @dataclass(frozen=True)
-class Lesson:
-    """The training rows that a source learns from, in one view."""
+class TrainingView:
+    """The training rows in one view of X (see `View`), for a source to learn from."""
 
     X: Any
     Y: sparse.csr_array
-    weight: Floats  # in units of one row
+    weight: Floats  # of each row, where 1 counts as one row
     descriptions: Any  # a row per label, in the same view; None if there are none
     n_neighbors: int
     seed: int
@@ -49,14 +48,6 @@ class Candidates:
         return special.expit(self.log_odds)
 
 
-class Opinion(NamedTuple):
-    """What a source has to say about a batch of rows."""
-
-    describe: Callable[[Candidates], Columns]
-    # Labels that it wants among the candidates, best first. A value of 0 is no label.
-    proposal: Ranking | None = None
-
-
 @dataclass(frozen=True)
 class Source:
     """One kind of evidence on (row, label) pairs.
@@ -68,12 +59,20 @@ class Source:
     per_view = True
 
     @classmethod
-    def fit(cls, lesson: Lesson) -> "Source | None":
+    def fit(cls, train: TrainingView) -> "Source | None":
         """Learn from training rows; return None if there is nothing to learn."""
         raise NotImplementedError
 
-    def consult(self, rows: Any, depth: int) -> Opinion:
-        """Look at rows in the view of `fit`, and propose at most `depth` labels."""
+    def propose(self, rows: Any, depth: int) -> tuple[Ranking | None, Any]:
+        """Rank up to `depth` labels as candidates, for rows in the view of `fit`.
+
+        A value of 0 in the ranking means no label. The second result is passed to
+        `describe`; it is the rows, unless the source has work to share with that.
+        """
+        return None, rows
+
+    def describe(self, rows: Any, candidates: Candidates, /) -> Columns:
+        """Return the evidence on each row's candidates."""
         raise NotImplementedError
 
 
@@ -83,5 +82,5 @@ def with_gap(name: str, values: Floats) -> Columns:
 
 
 def log_share(part: Floats, floor: float) -> Floats:
-    """Return a logarithm that stops falling near `floor`."""
+    """Return log(part + floor), so that a share of 0 has a finite value."""
     return np.log(np.maximum(part, 0) + floor)

@@ -6,7 +6,7 @@ from typing import Any
 from scipy import sparse
 
 from ..vectors import dots, keep_largest, unit_rows
-from .base import Candidates, Columns, Lesson, Opinion, Source, with_gap
+from .base import Candidates, Columns, Source, TrainingView, with_gap
 
 # A sparse centroid keeps this many features.
 MAX_FEATURES = 300
@@ -16,17 +16,14 @@ MAX_FEATURES = 300
 class Centroids(Source):
     """The cosine between a row and each label's centroid."""
 
-    table: Any
+    table: Any  # a centroid of length 1 for each label
 
     @classmethod
-    def fit(cls, lesson: Lesson) -> Source:
-        sums = lesson.weighted_Y.T.tocsr() @ lesson.X
+    def fit(cls, train: TrainingView) -> Source:
+        sums = train.weighted_Y.T.tocsr() @ train.X
         sums = sums.sorted_indices() if sparse.issparse(sums) else sums
         table = unit_rows(keep_largest(sums, MAX_FEATURES))
-        return cls(table.astype(lesson.X.dtype, copy=False))
+        return cls(table.astype(train.X.dtype, copy=False))
 
-    def consult(self, rows: Any, depth: int) -> Opinion:
-        def describe(candidates: Candidates) -> Columns:
-            return with_gap("cosine", dots(rows, self.table, candidates.labels))
-
-        return Opinion(describe)
+    def describe(self, rows: Any, candidates: Candidates) -> Columns:
+        return with_gap("cosine", dots(rows, self.table, candidates.labels))

@@ -10,11 +10,12 @@ from ..._utils.compressed import compressed, with_values
 from ..._utils.rows import entry_rows
 from ..._utils.types import Floats
 from ..vectors import as_csr, keep_largest
-from .base import Candidates, Columns, Lesson, Opinion, Source, log_share
+from .base import Candidates, Columns, Source, TrainingView, log_share
 
-# A label keeps its most frequent partners, and counts as on this many more rows.
+# A label keeps the labels that it most often occurs with, up to this number. Its count
+# is raised by `PRIOR_ROWS`, which shrinks the shares of rare labels.
 MAX_PARTNERS, PRIOR_ROWS = 200, 2.0
-# So many of a row's candidates speak for the others.
+# The sums over a row's other candidates take only this many of the largest terms.
 MAX_LIKELY = 32
 
 
@@ -24,39 +25,36 @@ class Cooccurrence(Source):
 
     per_view = False
 
-    given: sparse.csr_array  # P(column | row), without the diagonal
+    given: sparse.csr_array  # P(label j | label i) at (i, j), without the diagonal
     counts: Floats
 
     @classmethod
-    def fit(cls, lesson: Lesson) -> Source | None:
-        both = sparse.csr_array(lesson.Y.T.tocsr() @ lesson.weighted_Y)
+    def fit(cls, train: TrainingView) -> Source | None:
+        both = sparse.csr_array(train.Y.T.tocsr() @ train.weighted_Y)
         rows = entry_rows(both)
-        shares = both.data * (rows != both.indices) / (lesson.counts[rows] + PRIOR_ROWS)
+        shares = both.data * (rows != both.indices) / (train.counts[rows] + PRIOR_ROWS)
         given = with_values(both, shares).sorted_indices()
         given.eliminate_zeros()
-        return cls(keep_largest(given, MAX_PARTNERS), lesson.counts)
+        return cls(keep_largest(given, MAX_PARTNERS), train.counts)
 
-    def consult(self, rows: Any, depth: int) -> Opinion:
-        return Opinion(self._describe)
-
-    def _describe(self, candidates: Candidates) -> Columns:
+    def describe(self, rows: Any, candidates: Candidates) -> Columns:
         labels, proba = candidates.labels, candidates.proba
         counts = self.counts[labels] + PRIOR_ROWS
         given, n_labels = compressed(self.given), len(self.counts)
 
-        def spread(values: Floats) -> Floats:
+        def total(values: Floats) -> Floats:
             """Sum value times P(label | other) over the other candidates."""
             likely = keep_largest(as_csr((labels, values), n_labels), MAX_LIKELY)
             return products_at(compressed(likely), given, n_labels, labels)
 
         def mean(values: Floats) -> Floats:
             others = values.sum(axis=1, keepdims=True) - values
-            return log_share(spread(values) / (others + 0.05), 1e-3)
+            return log_share(total(values) / (others + 0.05), 1e-3)
 
         return {
             "with likely": mean(proba),
             "with best": mean(proba**3),
             # By Bayes' rule, the sum of probability times P(other | label).
-            "implies likely": log_share(spread(proba * counts) / counts, 1e-2),
-            "implies rare": log_share(spread(proba * counts**0.5) / counts**0.5, 1e-3),
+            "implies likely": log_share(total(proba * counts) / counts, 1e-2),
+            "implies rare": log_share(total(proba * counts**0.5) / counts**0.5, 1e-3),
         }

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..._utils.types import Floats
-from .base import Candidates, Columns, Lesson, Opinion, Source
+from .base import Candidates, Columns, Source, TrainingView
 
 
 @dataclass(frozen=True)
@@ -20,20 +20,17 @@ class Frequency(Source):
     company: Floats  # the mean number of labels on a label's rows
 
     @classmethod
-    def fit(cls, lesson: Lesson) -> Source:
-        sizes, total = np.diff(lesson.Y.indptr), float(lesson.weight.sum())
-        usual = lesson.weight @ sizes / total
-        company = (lesson.weighted_Y.T @ sizes + usual) / (lesson.counts + 1)
-        return cls(lesson.counts, total, company)
+    def fit(cls, train: TrainingView) -> Source:
+        sizes, total = np.diff(train.Y.indptr), float(train.weight.sum())
+        mean_size = train.weight @ sizes / total
+        company = (train.weighted_Y.T @ sizes + mean_size) / (train.counts + 1)
+        return cls(train.counts, total, company)
 
-    def consult(self, rows: Any, depth: int) -> Opinion:
-        def describe(candidates: Candidates) -> Columns:
-            counts = self.counts[candidates.labels]
-            return {
-                # Frequent labels keep their value from a fold to the fit on all rows.
-                "rate": np.log((counts + 1) / (self.total + 1)),
-                "rarity": 1 / (counts + 1),
-                "company": np.log1p(self.company[candidates.labels]),
-            }
-
-        return Opinion(describe)
+    def describe(self, rows: Any, candidates: Candidates) -> Columns:
+        counts = self.counts[candidates.labels]
+        return {
+            # Unlike a count, a rate is about the same in a fold and on all rows.
+            "rate": np.log((counts + 1) / (self.total + 1)),
+            "rarity": 1 / (counts + 1),
+            "company": np.log1p(self.company[candidates.labels]),
+        }

@@ -1,65 +1,64 @@
-"""Single features that give a label away, or that its rows seldom lack."""
+"""Single features that imply a label, or that nearly all its rows have."""
 
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import sparse
+from scipy import sparse, special
 
 from ..._kernels.reranking.similarity import shared_sums
 from ..._utils.compressed import compressed, with_values
 from ..._utils.rows import entry_rows
 from ..._utils.types import Floats
 from ..vectors import keep_largest, ones_in
-from .base import Candidates, Columns, Lesson, Opinion, Source, log_share, with_gap
+from .base import Candidates, Columns, Source, TrainingView, log_share, with_gap
 
-# A label keeps its most significant features. Every count has this many more rows.
+# A label keeps this many of its most significant features. `PRIOR_ROWS` is added to the
+# denominators of precision and recall, which shrinks those of rare keywords and labels.
 MAX_KEYWORDS, PRIOR_ROWS = 100, 3.0
 
 
 @dataclass(frozen=True)
 class Keywords(Source):
-    """What a linear model cannot say: that one feature suffices, or that it is missing.
+    """Which of a label's keywords a row has, and which it lacks.
 
     A label's keywords are the features that are on more of its rows than by chance.
     """
 
-    both: sparse.csr_array  # the rows that have a label and its keyword
+    both: sparse.csr_array  # the weight of the rows with a label and its keyword
     label_counts: Floats
     feature_counts: Floats
     total: float
 
     @classmethod
-    def fit(cls, lesson: Lesson) -> Source | None:
-        if not sparse.issparse(lesson.X):
+    def fit(cls, train: TrainingView) -> Source | None:
+        if not sparse.issparse(train.X):
             return None
-        present, total = ones_in(lesson.X), float(lesson.weight.sum())
-        both = sparse.csr_array(lesson.weighted_Y.T.tocsr() @ present).sorted_indices()
-        features = lesson.weight @ present
-        chance = lesson.counts[entry_rows(both)] * features[both.indices] / total
-        significance = with_values(both, _deviance(both.data, chance))
+        present, total = ones_in(train.X), float(train.weight.sum())
+        both = sparse.csr_array(train.weighted_Y.T.tocsr() @ present).sorted_indices()
+        features = train.weight @ present
+        expected = train.counts[entry_rows(both)] * features[both.indices] / total
+        significance = with_values(both, _deviance(both.data, expected))
         kept = keep_largest(significance, MAX_KEYWORDS) > 1e-6
         both = sparse.csr_array(both.multiply(kept).tocsr())
-        return cls(both, lesson.counts, features, total)
+        return cls(both, train.counts, features, total)
 
-    def consult(self, rows: Any, depth: int) -> Opinion:
-        return Opinion(lambda candidates: self._describe(rows, candidates))
-
-    def _describe(self, rows: Any, candidates: Candidates) -> Columns:
+    def describe(self, rows: Any, candidates: Candidates) -> Columns:
         labels, picks = np.unique(candidates.labels, return_inverse=True)
         picks, table = picks.reshape(candidates.labels.shape), self.both[labels]
-        owner = entry_rows(table)
-        n_label = self.label_counts[labels][owner]
+        label_of = entry_rows(table)
+        n_label = self.label_counts[labels][label_of]
         n_feature = self.feature_counts[table.indices]
-        chance = n_label * n_feature / self.total
-        deviance = _deviance(table.data, chance)
-        precision = (table.data - chance) / (n_feature + PRIOR_ROWS)
+        expected = n_label * n_feature / self.total
+        deviance = _deviance(table.data, expected)
+        precision = (table.data - expected) / (n_feature + PRIOR_ROWS)
         recall = table.data / (n_label + PRIOR_ROWS)
         # Minus the log of the likelihood ratio of a row that lacks the keyword.
         need = np.maximum(np.log((1.001 - n_feature / self.total) / (1 - recall)), 0)
 
         quality = precision * recall
-        # What is summed over a label's keywords, times the row's value to a power.
+        # Each term is summed over the keywords that the row has, times the row's value
+        # to the given power. The root of a sum of high powers is a smooth maximum.
         terms = {
             "surest": (precision**4, 0),
             "precision": (precision**2, 0),
@@ -79,28 +78,28 @@ class Keywords(Source):
             np.column_stack(values),
             np.array(powers, np.intp),
         )
-        held = dict(zip(terms, np.moveaxis(sums, 2, 0), strict=True))
+        present = dict(zip(terms, np.moveaxis(sums, 2, 0), strict=True))
 
         def of_all(name: str) -> Any:
-            return np.bincount(owner, terms[name][0], len(labels))[picks] + 1e-9
+            return np.bincount(label_of, terms[name][0], len(labels))[picks] + 1e-9
 
         def lacked(name: str) -> Floats:
-            return np.sqrt(np.maximum(of_all(name) - held[name], 0) + 1e-4)
+            return np.sqrt(np.maximum(of_all(name) - present[name], 0) + 1e-4)
 
         strength = of_all("strength")
         return {
-            **with_gap("surest", log_share(held["surest"] ** 0.25, 0.02)),
-            **with_gap("cosine", log_share(held["cosine"] / strength**0.5, 0.01)),
-            "precision": log_share(held["precision"] ** 0.5, 0.02),
-            "weighted": log_share(held["weighted"] ** 0.5, 0.005),
-            "share": held["strength"] / strength,
+            **with_gap("surest", log_share(present["surest"] ** 0.25, 0.02)),
+            **with_gap("cosine", log_share(present["cosine"] / strength**0.5, 0.01)),
+            "precision": log_share(present["precision"] ** 0.5, 0.02),
+            "weighted": log_share(present["weighted"] ** 0.5, 0.005),
+            "share": present["strength"] / strength,
             "quality": log_share(of_all("top quality"), 1e-4),
-            "quality share": held["quality"] / of_all("quality"),
+            "quality share": present["quality"] / of_all("quality"),
             "quality lacked": lacked("top quality"),
             "need lacked": lacked("need"),
         }
 
 
-def _deviance(count: Floats, chance: Floats) -> Floats:
-    """Return half the Poisson deviance of counts above chance, and 0 for the others."""
-    return np.where(count > chance, count * np.log(count / chance) - count + chance, 0)
+def _deviance(count: Floats, expected: Floats) -> Floats:
+    """Return half the Poisson deviance, or 0 for a count that is below expectation."""
+    return np.where(count > expected, special.kl_div(count, expected), 0)

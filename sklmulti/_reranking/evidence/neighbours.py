@@ -7,12 +7,13 @@ import numpy as np
 from scipy import sparse
 
 from ..._scoring.scores import SparseScores
-from ..._utils.types import Floats
+from ..._utils.rows import values_at
+from ..._utils.types import Floats, Ranking
 from ..search import Index, build_index, nearest
-from ..vectors import as_csr, values_at
-from .base import Candidates, Columns, Lesson, Opinion, Source, log_share, with_gap
+from ..vectors import as_csr
+from .base import Candidates, Columns, Source, TrainingView, log_share, with_gap
 
-# A neighbour counts with its cosine to these powers.
+# There are two votes, which weigh a neighbour by its cosine to these powers.
 BROAD, SHARP = 2, 8
 
 
@@ -26,36 +27,33 @@ class Neighbours(Source):
     k: int
 
     @classmethod
-    def fit(cls, lesson: Lesson) -> Source | None:
-        if not lesson.n_neighbors:
+    def fit(cls, train: TrainingView) -> Source | None:
+        if not train.n_neighbors:
             return None
-        k = min(lesson.n_neighbors, len(lesson.weight))
-        return cls(build_index(lesson.X, lesson.seed), lesson.Y, lesson.weight, k)
+        k = min(train.n_neighbors, len(train.weight))
+        return cls(build_index(train.X, train.seed), train.Y, train.weight, k)
 
-    def consult(self, rows: Any, depth: int) -> Opinion:
+    def propose(self, rows: Any, depth: int) -> tuple[Ranking, Any]:
         found, cosines = nearest(self.index, rows, self.k + 1)
-        closest = cosines[:, :1]
 
         def votes(power: int) -> sparse.csr_array:
-            # The first row that is left out has no say, so ties decide nothing.
-            say = (cosines / np.maximum(closest, 1e-9)) ** power
-            say = (say - say[:, -1:]) * self.weight[found]
-            say /= say.sum(axis=1, keepdims=True) + 1e-3
-            return as_csr((found, say), len(self.weight)) @ self.Y
+            shares = (cosines / np.maximum(cosines[:, :1], 1e-9)) ** power
+            # Neighbour k + 1 sets the zero, so a tie for place k changes nothing.
+            shares = (shares - shares[:, -1:]) * self.weight[found]
+            shares /= shares.sum(axis=1, keepdims=True) + 1e-3
+            return as_csr((found, shares), len(self.weight)) @ self.Y
 
         broad, sharp = votes(BROAD), votes(SHARP)
-
-        def describe(candidates: Candidates) -> Columns:
-            near = values_at(sharp, candidates.labels)
-            return {
-                **with_gap(
-                    "vote", log_share(values_at(broad, candidates.labels), 0.02)
-                ),
-                "near vote": log_share(near, 0.02),
-                "copy": near * closest**2,
-                "closest": closest,
-                "farthest": cosines[:, -1:],
-            }
-
         proposal = SparseScores(broad, np.zeros(self.Y.shape[1])).top_k(depth)
-        return Opinion(describe, proposal)
+        return proposal, (broad, sharp, cosines)
+
+    def describe(self, votes_and_cosines: Any, candidates: Candidates) -> Columns:
+        *votes, cosines = votes_and_cosines
+        broad, sharp = (values_at(vote, candidates.labels) for vote in votes)
+        return {
+            **with_gap("vote", log_share(broad, 0.02)),
+            "near vote": log_share(sharp, 0.02),
+            "copy": sharp * cosines[:, :1] ** 2,
+            "closest": cosines[:, :1],
+            "farthest": cosines[:, -1:],
+        }
