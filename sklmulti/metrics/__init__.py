@@ -1,11 +1,10 @@
 """Ranking metrics, scorers for searches, and reports by label and by frequency."""
 
-from ._f1_scorer import F1Scorer, f1_scorer
 from ._frequency import LabelFrequencyReport, label_frequency_report
 from ._propensity import inverse_propensity, psndcg_at_k, psprecision_at_k
 from ._ranking import coverage_at_k, ndcg_at_k, precision_at_k, recall_at_k
 from ._report import LabelReport, label_report
-from ._top_k_scorer import TopKScorer, top_k_scorer
+from ._scorers import F1Scorer, TopKScorer, f1_scorer, top_k_scorer
 
 __all__ = [
     "F1Scorer",

@@ -16,11 +16,25 @@ def ratio(numerator: Any, denominator: Any) -> Floats:
 
 
 class Counts(NamedTuple):
-    """Three counts, each in all, per label or per row."""
+    """The true, predicted and rightly predicted labels: in all, by label or by row."""
 
     true: Any
     predicted: Any
     right: Any
+
+    @classmethod
+    def per_label(
+        cls, true: Target, predicted: sparse.csr_array, weight: Floats
+    ) -> "Counts":
+        """Sum the weights of the rows, leaving out the unknown entries."""
+        indicators = overlap(true.indicator, predicted, true.unknown)
+        return cls(*(Y.T @ weight for Y in indicators))
+
+    def precision(self) -> Floats:
+        return ratio(self.right, self.predicted)
+
+    def recall(self) -> Floats:
+        return ratio(self.right, self.true)
 
     def f_score(self, beta: float = 1.0) -> Floats:
         return ratio((1 + beta**2) * self.right, beta**2 * self.true + self.predicted)

@@ -1,4 +1,4 @@
-"""The descriptions of the parameters that the ranking metrics share."""
+"""The parts of their docstrings that the ranking metrics share."""
 
 from .._utils.shared_text import filled_from
 
@@ -16,12 +16,17 @@ inverse_propensity : array-like of shape (n_labels,)
     The result of :func:`inverse_propensity` on the training labels. Tags or classes
     also need `labels`; any that is not listed there gets the largest factor.
 """,
-    "labels_and_weights": """
+    "labels_weights_and_score": """
 labels : array-like of shape (n_labels,), default=None
     The tag or class that each index stands for: the model's `labels_`. Without it,
     a ranking for tags or classes must come from `names=True`.
 sample_weight : array-like of shape (n_samples,), default=None
     Weights of the rows.
+
+Returns
+-------
+score : float
+    Between 0 and 1.
 """,
 }
 

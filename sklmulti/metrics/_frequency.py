@@ -11,7 +11,7 @@ from .._utils.public import exported_from
 from .._utils.targets import align_target, aligned_target, encode_target
 from .._utils.types import Indices, Mask
 from .._utils.validation import check_sample_weight
-from ._counts import Counts, overlap, ratio
+from ._counts import Counts
 from ._report import format_table
 
 _GROUPS = ("head", "torso", "tail")
@@ -102,9 +102,10 @@ def label_frequency_report(
     if min(true.shape[1], predicted.shape[1]) > len(labels):
         # Both hold tags unseen in training, which must get the same columns in both.
         both = align_target([*Y_true, *Y_pred], labels, kind)
-        true, predicted = both[: true.shape[0]], both[true.shape[0] :]
+        target = target._replace(indicator=both[: true.shape[0]])
+        predicted = both[true.shape[0] :]
     weight = check_sample_weight(sample_weight, true.shape[0])
-    counts = Counts(*(Y.T @ weight for Y in overlap(true, predicted, target.unknown)))
+    counts = Counts.per_label(target, predicted, weight)
     frequency = np.bincount(train.indices, minlength=len(counts.true))
     groups = _group_labels(frequency, boundaries)
     return LabelFrequencyReport(
@@ -114,7 +115,7 @@ def label_frequency_report(
 
 
 def _group_labels(frequency: Indices, boundaries: Sequence[float]) -> Indices:
-    """Number each label's group, by the share that commoner labels hold."""
+    """Return each label's group, by the share of all positives on commoner labels."""
     levels, level_of, n_labels = np.unique(
         frequency, return_inverse=True, return_counts=True
     )
@@ -133,8 +134,8 @@ def summarise(counts: Counts, frequency: Indices, members: Mask) -> dict[str, fl
         "min_count": int(frequency[members].min()),
         "max_count": int(frequency[members].max()),
         "support": float(pooled.true),
-        "precision": float(ratio(pooled.right, pooled.predicted)),
-        "recall": float(ratio(pooled.right, pooled.true)),
+        "precision": float(pooled.precision()),
+        "recall": float(pooled.recall()),
         "f1": float(pooled.f_score()),
         "macro_f1": float(counts.f_score()[members].mean()),
     }

@@ -8,20 +8,20 @@ from scipy import sparse
 
 from .._utils.names import columns_of
 from .._utils.params import NONE, integer
-from .._utils.rows import entry_rows
+from .._utils.rows import values_at
 from .._utils.targets import align_target, encode_target
 from .._utils.types import Floats, Mask
 from .._utils.validation import check_same_length, check_sample_weight
 
 
 class Hits(NamedTuple):
-    """A ranking beside the truth."""
+    """A ranking and the true labels, in the same columns."""
 
     Y: sparse.csr_array  # labels that the model does not know have the last columns
     top: NDArray[np.int64]  # (n_samples, k) columns of Y
     found: Mask  # whether each of those is true
     weight: Floats
-    labels: NDArray[Any] | None  # the model's, if the arguments tell them
+    labels: NDArray[Any] | None  # the model's labels, if the arguments give them
 
 
 def find_hits(
@@ -48,10 +48,7 @@ def find_hits(
     check_same_length("Y_true and top_indices", Y.shape[0], len(top))
     if (repeats := (np.diff(np.sort(top), axis=1) == 0).any(axis=1)).any():
         raise ValueError(f"Row {repeats.argmax()} of top_indices repeats a label.")
-    # Canonical CSR lists its cells in increasing order. The last entry stops searches.
-    cells = np.append(entry_rows(Y) * Y.shape[1] + Y.indices, np.iinfo(np.int64).max)
-    ranked = np.arange(len(top))[:, None] * Y.shape[1] + top
-    found = cells[np.searchsorted(cells, ranked)] == ranked
+    found = values_at(Y, top) > 0
     return Hits(Y, top, found, check_sample_weight(sample_weight, len(top)), known)
 
 
@@ -89,7 +86,7 @@ def _common_columns(
     if labels is not None or target.kind not in ("classes", "tags"):
         names = given
     elif (top.dtype.kind == "U") != (given.dtype.kind in "biuf") or not len(given):
-        # The ranking speaks of the tags themselves, whether or not a row has them.
+        # The ranking holds the tags themselves, perhaps some that no row has.
         names = np.union1d(target.labels, top)
         Y = align_target(Y_true, names, target.kind)
         return Y, np.searchsorted(names, top).astype(np.int64), None

@@ -80,12 +80,7 @@ def psprecision_at_k(
     ----------
     $ranking
     $inverse_propensity
-    $labels_and_weights
-
-    Returns
-    -------
-    score : float
-        Between 0 and 1.
+    $labels_weights_and_score
 
     Examples
     --------
@@ -118,12 +113,7 @@ def psndcg_at_k(
     ----------
     $ranking
     $inverse_propensity
-    $labels_and_weights
-
-    Returns
-    -------
-    score : float
-        Between 0 and 1.
+    $labels_weights_and_score
 
     Examples
     --------

@@ -26,12 +26,7 @@ def precision_at_k(
     Parameters
     ----------
     $ranking
-    $labels_and_weights
-
-    Returns
-    -------
-    score : float
-        Between 0 and 1.
+    $labels_weights_and_score
 
     Examples
     --------
@@ -60,12 +55,7 @@ def recall_at_k(
     Parameters
     ----------
     $ranking
-    $labels_and_weights
-
-    Returns
-    -------
-    score : float
-        Between 0 and 1.
+    $labels_weights_and_score
 
     Examples
     --------
@@ -96,12 +86,7 @@ def ndcg_at_k(
     Parameters
     ----------
     $ranking
-    $labels_and_weights
-
-    Returns
-    -------
-    score : float
-        Between 0 and 1.
+    $labels_weights_and_score
 
     Examples
     --------
@@ -131,12 +116,7 @@ def coverage_at_k(
     Parameters
     ----------
     $ranking
-    $labels_and_weights
-
-    Returns
-    -------
-    score : float
-        Between 0 and 1.
+    $labels_weights_and_score
 
     Examples
     --------

@@ -10,7 +10,7 @@ from .._utils.names import columns_of
 from .._utils.public import exported_from
 from .._utils.targets import Target, aligned_target, encode_target
 from .._utils.validation import check_sample_weight
-from ._counts import Counts, overlap, ratio
+from ._counts import Counts
 
 _SCORES = ("precision", "recall", "f1")
 
@@ -92,12 +92,11 @@ def label_report(
     wanted = None if labels is None else _check_labels(labels)
     true, predicted = _in_common_columns(y_true, y_pred, wanted)
     weight = check_sample_weight(sample_weight, true.indicator.shape[0])
-    indicators = overlap(true.indicator, predicted.indicator, true.unknown)
-    counts = Counts(*(Y.T @ weight for Y in indicators))
+    counts = Counts.per_label(true, predicted.indicator, weight)
     table = {
         "support": counts.true.astype(int) if sample_weight is None else counts.true,
-        "precision": ratio(counts.right, counts.predicted),
-        "recall": ratio(counts.right, counts.true),
+        "precision": counts.precision(),
+        "recall": counts.recall(),
         "f1": counts.f_score(),
     }
     names = true.labels if wanted is None else wanted
@@ -149,7 +148,7 @@ def _in_common_columns(
 
 
 def _encode_like(y: Any, kind: str) -> Target:
-    """Encode y; beside tags, equally long tuples of integers are tags too."""
+    """Encode predictions. If the truth is tags, tuples of integers are tags too."""
     if (
         kind == "tags"
         and isinstance(y, list)

@@ -1,6 +1,7 @@
 """Plot a score against how often the labels were seen in training."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -13,10 +14,16 @@ from .._utils.public import exported_from
 from .._utils.targets import Target, aligned_target, encode_target
 from .._utils.types import Floats, Indices, Mask
 from .._utils.validation import check_sample_weight
-from ..metrics._counts import Counts, overlap
+from ..metrics._counts import Counts
 from ..metrics._frequency import summarise
-from ._drawing import AS_TYPED, add_legend, axes_or_new, import_pyplot
-from ._inputs import named_models
+from ._base import (
+    PLAIN_TEXT,
+    Display,
+    add_legend,
+    import_pyplot,
+    named_models,
+    with_display_text,
+)
 
 _AXIS_LABELS = {
     "f1": "Micro-F1",
@@ -27,7 +34,9 @@ _AXIS_LABELS = {
 
 
 @exported_from("sklmulti.plotting")
-class LabelFrequencyDisplay:
+@with_display_text
+@dataclass(kw_only=True, eq=False, repr=False)
+class LabelFrequencyDisplay(Display):
     """The scores of one or more models, from the rarest labels to the commonest.
 
     Create it with :meth:`from_estimator`. For a table of three groups, see
@@ -48,10 +57,7 @@ class LabelFrequencyDisplay:
     ----------
     lines_ : dict of str to Line2D
         The curve of each model.
-    ax_ : matplotlib Axes
-        The axes of the plot.
-    figure_ : matplotlib Figure
-        Their figure.
+    $axes_attributes
 
     Examples
     --------
@@ -70,20 +76,13 @@ class LabelFrequencyDisplay:
     (4,)
     """
 
-    def __init__(
-        self,
-        *,
-        count_ranges: Indices,
-        n_labels: Indices,
-        scores: Mapping[str, Floats],
-        score_name: str = "Score",
-    ) -> None:
-        self.count_ranges = count_ranges
-        self.n_labels = n_labels
-        self.scores = scores
-        self.score_name = score_name
+    count_ranges: Indices
+    n_labels: Indices
+    scores: Mapping[str, Floats]
+    score_name: str = "Score"
 
     @classmethod
+    @with_display_text
     def from_estimator(
         cls,
         estimator: Any,
@@ -116,15 +115,7 @@ class LabelFrequencyDisplay:
             never seen in training. One with no true label in `y` is left out.
         sample_weight : array-like of shape (n_samples,), default=None
             Weights of the rows of X.
-        ax : matplotlib Axes, default=None
-            Where to draw; by default, in a new figure.
-        **line_kw : dict
-            Passed to matplotlib's `plot`, for every curve.
-
-        Returns
-        -------
-        display : LabelFrequencyDisplay
-            It holds the numbers and the plot.
+        $drawing_and_result
         """
         import_pyplot()  # fail before the work
         one_of(*_AXIS_LABELS).check("metric", metric)
@@ -138,10 +129,7 @@ class LabelFrequencyDisplay:
 
         scores = {}
         for name, model in models.items():
-            predicted = _predict(model, X, train)
-            counts = Counts(
-                *(Y.T @ weight for Y in overlap(true, predicted, test.unknown))
-            )
+            counts = Counts.per_label(test, _predict(model, X, train), weight)
             summaries = [summarise(counts, frequency, members) for members in bins]
             scores[name] = np.array([summary[metric] for summary in summaries])
         display = cls(
@@ -154,22 +142,7 @@ class LabelFrequencyDisplay:
         )
         return display.plot(ax, **line_kw)
 
-    def plot(self, ax: Any = None, **line_kw: Any) -> "LabelFrequencyDisplay":
-        """Draw the curves.
-
-        Parameters
-        ----------
-        ax : matplotlib Axes, default=None
-            Where to draw; by default, in a new figure.
-        **line_kw : dict
-            Passed to matplotlib's `plot`, for every curve.
-
-        Returns
-        -------
-        display : LabelFrequencyDisplay
-            This display.
-        """
-        ax = axes_or_new(ax)
+    def _draw(self, ax: Any, line_kw: dict[str, Any]) -> None:
         self.lines_ = {
             name: ax.plot(score, **{"marker": "o"} | line_kw)[0]
             for name, score in self.scores.items()
@@ -180,18 +153,16 @@ class LabelFrequencyDisplay:
         ]
         ax.set_xticks(range(len(ticks)), ticks)
         ax.set_xlabel("Training rows per label (number of labels)")
-        ax.set_ylabel(self.score_name, **AS_TYPED)
+        ax.set_ylabel(self.score_name, **PLAIN_TEXT)
         ax.set_ylim(bottom=-0.02)
         add_legend(ax, self.lines_)
-        self.ax_, self.figure_ = ax, ax.figure
-        return self
 
 
 def _predict(estimator: Any, X: Any, train: Target) -> sparse.csr_array:
     """Return the predictions, if they are in the columns of the training target."""
     adapter = adapt(estimator, X)
     predicted, labels, *_ = adapter.predict(train)
-    # Columns of a matrix that have other names say nothing of their order.
+    # If the columns of two matrices have different names, they are matched by position.
     by_name = train.kind in ("classes", "tags") or set(train.labels) == set(labels)
     if predicted.shape[1] != len(train.labels) or (
         by_name and not np.array_equal(train.labels, labels)

@@ -1,16 +1,18 @@
 """Plot the score and the size of the robust hinge along its path of penalties."""
 
+from dataclasses import dataclass
 from typing import Any
 
 from .._linear.hinge_cv import RobustHingeClassifierCV
 from .._scoring.adapter import find_classifier
 from .._utils.public import exported_from
 from .._utils.types import Floats, Indices
-from ._drawing import AS_TYPED, MARK, add_legend, axes_or_new
+from ._base import DOTTED_LINE, PLAIN_TEXT, Display, add_legend, with_display_text
 
 
 @exported_from("sklmulti.plotting")
-class AlphaPathDisplay:
+@dataclass(kw_only=True, eq=False, repr=False)
+class AlphaPathDisplay(Display):
     """The cross-validated score and the non-zero weights, against the penalty λ.
 
     Create it with :meth:`from_estimator`. Read more in :ref:`searches_and_metrics`.
@@ -48,22 +50,14 @@ class AlphaPathDisplay:
     (5, 3)
     """
 
-    def __init__(
-        self,
-        *,
-        alphas: Floats,
-        scores: Floats,
-        nonzeros: Indices,
-        chosen: float | None = None,
-        score_name: str = "Score",
-    ) -> None:
-        self.alphas = alphas
-        self.scores = scores
-        self.nonzeros = nonzeros
-        self.chosen = chosen
-        self.score_name = score_name
+    alphas: Floats
+    scores: Floats
+    nonzeros: Indices
+    chosen: float | None = None
+    score_name: str = "Score"
 
     @classmethod
+    @with_display_text
     def from_estimator(
         cls,
         estimator: Any,
@@ -80,15 +74,7 @@ class AlphaPathDisplay:
             It must be fitted.
         score_name : str, default="Score"
             A name for its `scoring`.
-        ax : matplotlib Axes, default=None
-            Where to draw; by default, in a new figure.
-        **line_kw : dict
-            Passed to matplotlib's `plot`, for both curves.
-
-        Returns
-        -------
-        display : AlphaPathDisplay
-            It holds the numbers and the plot.
+        $drawing_and_result
         """
         model, _ = find_classifier(estimator)
         if not isinstance(model, RobustHingeClassifierCV):
@@ -105,23 +91,8 @@ class AlphaPathDisplay:
         )
         return display.plot(ax, **line_kw)
 
-    def plot(self, ax: Any = None, **line_kw: Any) -> "AlphaPathDisplay":
-        """Draw the curves.
-
-        Parameters
-        ----------
-        ax : matplotlib Axes, default=None
-            Where to draw; by default, in a new figure.
-        **line_kw : dict
-            Passed to matplotlib's `plot`, for both curves.
-
-        Returns
-        -------
-        display : AlphaPathDisplay
-            This display.
-        """
-        ax = axes_or_new(ax)
-        right = ax.twinx()
+    def _draw(self, ax: Any, line_kw: dict[str, Any]) -> None:
+        self.nonzeros_ax_ = right = ax.twinx()
         alphas, scores, nonzeros = self.alphas, self.scores, self.nonzeros
         if alphas.all():
             ax.set_xscale("log")
@@ -137,7 +108,7 @@ class AlphaPathDisplay:
             alphas, low, high, color=self.score_line_.get_color(), alpha=0.2
         )
         ax.set_xlabel("alpha (λ)")
-        ax.set_ylabel(self.score_name, **AS_TYPED)
+        ax.set_ylabel(self.score_name, **PLAIN_TEXT)
         right.set_ylabel("Non-zero weights")
 
         lines = {
@@ -145,7 +116,5 @@ class AlphaPathDisplay:
             "Non-zero weights": self.nonzeros_line_,
         }
         if self.chosen is not None:
-            lines[f"chosen: {self.chosen:.3g}"] = ax.axvline(self.chosen, **MARK)
+            lines[f"chosen: {self.chosen:.3g}"] = ax.axvline(self.chosen, **DOTTED_LINE)
         add_legend(right, lines, loc="lower left")
-        self.ax_, self.nonzeros_ax_, self.figure_ = ax, right, ax.figure
-        return self

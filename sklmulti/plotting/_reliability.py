@@ -1,6 +1,7 @@
 """Plot how often a label is right against the probability that was stated for it."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -14,13 +15,22 @@ from .._utils.rows import row_batches, rows_per_batch
 from .._utils.targets import aligned_target, encode_target
 from .._utils.types import Floats
 from .._utils.validation import check_same_length, check_sample_weight
-from ._drawing import MARK, add_legend, axes_or_new, import_pyplot
-from ._inputs import adapt_with_target, named_models
+from ._base import (
+    DOTTED_LINE,
+    Display,
+    adapt_with_target,
+    add_legend,
+    import_pyplot,
+    named_models,
+    with_display_text,
+)
 from ._probability_bins import check_probabilities, inner_edges, sum_bins
 
 
 @exported_from("sklmulti.plotting")
-class ReliabilityDisplay:
+@with_display_text
+@dataclass(kw_only=True, eq=False, repr=False)
+class ReliabilityDisplay(Display):
     """The share of labels that are right, against the probability stated for them.
 
     The curve of a calibrated model follows the diagonal; below it, the model is too
@@ -42,10 +52,7 @@ class ReliabilityDisplay:
     ----------
     lines_ : dict of str to Line2D
         The curve of each model.
-    ax_ : matplotlib Axes
-        The axes of the plot.
-    figure_ : matplotlib Figure
-        Their figure.
+    $axes_attributes
 
     Examples
     --------
@@ -59,18 +66,12 @@ class ReliabilityDisplay:
     (5,)
     """
 
-    def __init__(
-        self,
-        *,
-        prob_pred: Mapping[str, Floats],
-        prob_true: Mapping[str, Floats],
-        counts: Mapping[str, Any],
-    ) -> None:
-        self.prob_pred = prob_pred
-        self.prob_true = prob_true
-        self.counts = counts
+    prob_pred: Mapping[str, Floats]
+    prob_true: Mapping[str, Floats]
+    counts: Mapping[str, Any]
 
     @classmethod
+    @with_display_text
     def from_estimator(
         cls,
         estimator: Any,
@@ -98,15 +99,7 @@ class ReliabilityDisplay:
             The number of equally wide bins from 0 to 1.
         sample_weight : array-like of shape (n_samples,), default=None
             Weights of the rows.
-        ax : matplotlib Axes, default=None
-            Where to draw; by default, in a new figure.
-        **line_kw : dict
-            Passed to matplotlib's `plot`, for every curve.
-
-        Returns
-        -------
-        display : ReliabilityDisplay
-            It holds the numbers and the plot.
+        $drawing_and_result
         """
         import_pyplot()  # fail before the work
         edges, sums = inner_edges(n_bins), {}
@@ -176,23 +169,8 @@ class ReliabilityDisplay:
             counts[name] = entries.astype(np.int64)
         return cls(prob_pred=prob_pred, prob_true=prob_true, counts=counts)
 
-    def plot(self, ax: Any = None, **line_kw: Any) -> "ReliabilityDisplay":
-        """Draw the curves.
-
-        Parameters
-        ----------
-        ax : matplotlib Axes, default=None
-            Where to draw; by default, in a new figure.
-        **line_kw : dict
-            Passed to matplotlib's `plot`, for every curve.
-
-        Returns
-        -------
-        display : ReliabilityDisplay
-            This display.
-        """
-        ax = axes_or_new(ax)
-        (diagonal,) = ax.plot([0, 1], [0, 1], **MARK)
+    def _draw(self, ax: Any, line_kw: dict[str, Any]) -> None:
+        (diagonal,) = ax.plot([0, 1], [0, 1], **DOTTED_LINE)
         self.lines_ = {}
         for name, stated in self.prob_pred.items():
             filled = ~np.isnan(stated)
@@ -201,5 +179,3 @@ class ReliabilityDisplay:
         ax.set(xlabel="Mean predicted probability", ylabel="Share that is right")
         ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
         add_legend(ax, self.lines_ | {"Perfectly calibrated": diagonal})
-        self.ax_, self.figure_ = ax, ax.figure
-        return self

@@ -1,6 +1,7 @@
 """Plot precision, recall and F1 against the threshold."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -16,7 +17,7 @@ from .._utils.rows import row_batches, rows_per_batch
 from .._utils.targets import Target
 from .._utils.types import Floats
 from .._utils.validation import check_sample_weight
-from ..metrics._counts import Counts, ratio
+from ..metrics._counts import Counts
 from ..model_selection._counts import (
     CUTS,
     BatchCounts,
@@ -24,15 +25,24 @@ from ..model_selection._counts import (
     Counter,
     from_bin_up,
 )
-from ._drawing import AS_TYPED, MARK, add_legend, axes_or_new, import_pyplot
-from ._inputs import adapt_with_target
+from ._base import (
+    DOTTED_LINE,
+    PLAIN_TEXT,
+    Display,
+    adapt_with_target,
+    add_legend,
+    import_pyplot,
+    with_display_text,
+)
 
 # The bins whose lower edges are drawn.
 SHOWN = slice(*np.searchsorted(CUTS, [0.01, 0.9997]))
 
 
 @exported_from("sklmulti.plotting")
-class ThresholdCurveDisplay:
+@with_display_text
+@dataclass(kw_only=True, eq=False, repr=False)
+class ThresholdCurveDisplay(Display):
     """Precision, recall and F1 against one threshold on the probabilities.
 
     Create it with :meth:`from_estimator`. Read more in :ref:`thresholds`.
@@ -53,10 +63,7 @@ class ThresholdCurveDisplay:
     ----------
     lines_ : dict of str to Line2D
         The curve of each score.
-    ax_ : matplotlib Axes
-        The axes of the plot.
-    figure_ : matplotlib Figure
-        Their figure.
+    $axes_attributes
 
     Examples
     --------
@@ -70,20 +77,13 @@ class ThresholdCurveDisplay:
     ['precision', 'recall', 'micro-F1', 'macro-F1']
     """
 
-    def __init__(
-        self,
-        *,
-        thresholds: Floats,
-        scores: Mapping[str, Floats],
-        current: float | None = None,
-        title: str | None = None,
-    ) -> None:
-        self.thresholds = thresholds
-        self.scores = scores
-        self.current = current
-        self.title = title
+    thresholds: Floats
+    scores: Mapping[str, Floats]
+    current: float | None = None
+    title: str | None = None
 
     @classmethod
+    @with_display_text
     def from_estimator(
         cls,
         estimator: Any,
@@ -113,15 +113,7 @@ class ThresholdCurveDisplay:
             means all labels, or the second of two classes.
         sample_weight : array-like of shape (n_samples,), default=None
             Weights of the rows.
-        ax : matplotlib Axes, default=None
-            Where to draw; by default, in a new figure.
-        **line_kw : dict
-            Passed to matplotlib's `plot`, for every curve.
-
-        Returns
-        -------
-        display : ThresholdCurveDisplay
-            It holds the numbers and the plot.
+        $drawing_and_result
         """
         import_pyplot()  # fail before the work
         adapter, target = adapt_with_target(estimator, X, y)
@@ -148,35 +140,20 @@ class ThresholdCurveDisplay:
         )
         return display.plot(ax, **line_kw)
 
-    def plot(self, ax: Any = None, **line_kw: Any) -> "ThresholdCurveDisplay":
-        """Draw the curves.
-
-        Parameters
-        ----------
-        ax : matplotlib Axes, default=None
-            Where to draw; by default, in a new figure.
-        **line_kw : dict
-            Passed to matplotlib's `plot`, for every curve.
-
-        Returns
-        -------
-        display : ThresholdCurveDisplay
-            This display.
-        """
-        ax = axes_or_new(ax)
+    def _draw(self, ax: Any, line_kw: dict[str, Any]) -> None:
         self.lines_ = {
             name: ax.plot(self.thresholds, score, **line_kw)[0]
             for name, score in self.scores.items()
         }
         marks = {}
         if self.current is not None:
-            marks[f"in use: {self.current:.3g}"] = ax.axvline(self.current, **MARK)
+            marks[f"in use: {self.current:.3g}"] = ax.axvline(
+                self.current, **DOTTED_LINE
+            )
         if self.title is not None:
-            ax.set_title(self.title, **AS_TYPED)
+            ax.set_title(self.title, **PLAIN_TEXT)
         ax.set(xlabel="Threshold", ylabel="Score", xlim=(0, 1), ylim=(-0.02, 1.02))
         add_legend(ax, self.lines_ | marks)
-        self.ax_, self.figure_ = ax, ax.figure
-        return self
 
 
 def _common_threshold(adapter: Adapter, columns: slice) -> float | None:
@@ -215,16 +192,12 @@ def _count_batch(
 
 
 def _curves(binned: BinnedCounts) -> dict[str, Floats]:
-    true, listed, right = (
-        binned.true,
-        binned.listed[:, SHOWN.start :],
-        binned.right[:, SHOWN.start :],
-    )
+    true, first = binned.true, SHOWN.start
+    listed, right = binned.listed[:, first:], binned.right[:, first:]
     pooled = Counts(true.sum(), *(from_bin_up(A.sum(axis=0)) for A in (listed, right)))
-    precision = ratio(pooled.right, pooled.predicted)
     scores = {
-        "precision": np.where(pooled.predicted > 0, precision, np.nan),
-        "recall": ratio(pooled.right, pooled.true),
+        "precision": np.where(pooled.predicted > 0, pooled.precision(), np.nan),
+        "recall": pooled.recall(),
     }
     if len(true) == 1:
         return scores | {"F1": pooled.f_score()}
