@@ -13,7 +13,7 @@ from .lookalikes import refuse_truth_words
 from .rows import entry_rows
 from .validation import canonical_csr
 
-# A label with so many ones and no 0 among its known entries hardly has them by chance.
+# A column with this many ones, some NaN and no 0 was probably meant to have NaN as 0.
 _MANY_ONES = 10
 
 
@@ -64,7 +64,7 @@ def reached(A: sparse.csr_array, B: sparse.csr_array) -> sparse.csr_array:
 
 
 def with_ancestors(target: Target, lineage: sparse.csr_array | None) -> Target:
-    """Give each row the labels that `lineage` lists for those that it has."""
+    """Add the ancestors of each row's labels; `lineage` lists those of each label."""
     if lineage is None:
         return target
     if n_unknown := len(target.labels) - lineage.shape[0]:  # tags that a model lacks
@@ -77,9 +77,9 @@ def encode_sparse(y: Any, unknown: str) -> Target:
     if y.ndim != 2 or 0 in y.shape:
         raise ValueError(f"A sparse y must be 2-D and not empty; got shape {y.shape}.")
     Y = canonical_csr(y, "y")
-    ones, gaps = _ones_and_unknowns(Y.data, entry_rows(Y), Y.indices, Y.shape, unknown)
+    ones, nans = _ones_and_unknowns(Y.data, entry_rows(Y), Y.indices, Y.shape, unknown)
     kind = "sparse_matrix" if isinstance(y, sparse.spmatrix) else "sparse_array"
-    return Target(ones, np.arange(Y.shape[1]), kind, y.dtype.name, gaps)
+    return Target(ones, np.arange(Y.shape[1]), kind, y.dtype.name, nans)
 
 
 def encode_dense(y: NDArray[Any], unknown: str) -> Target:
@@ -88,8 +88,8 @@ def encode_dense(y: NDArray[Any], unknown: str) -> Target:
     if dtype.kind not in "biuf":
         y, dtype = _as_floats(y), np.dtype(np.int64)
     rows, columns = np.nonzero(y)
-    ones, gaps = _ones_and_unknowns(y[rows, columns], rows, columns, y.shape, unknown)
-    return Target(ones, np.arange(y.shape[1]), "dense", dtype.name, gaps)
+    ones, nans = _ones_and_unknowns(y[rows, columns], rows, columns, y.shape, unknown)
+    return Target(ones, np.arange(y.shape[1]), "dense", dtype.name, nans)
 
 
 def encode_frame(frame: Any, unknown: str) -> Target:

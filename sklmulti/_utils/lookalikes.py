@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 QUOTED = r"""(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
 # What Python, NumPy, pandas, JSON and SQL print for a missing value.
 MISSING = r"(?:nan|NaN|np\.nan|None|<NA>|null|NULL)"
-# How only a printed collection starts.
+# Beginnings that a printed list, tuple or set has, and a real label does not.
 LIST_START = re.compile(
     rf"""[\[({{]\s*(?:u?['"]|[\[({{]|np\.\w+\(|{MISSING}(?!\w))"""  # ['tea' or [{
     r"""|\w+\(['"\[{]|(?:frozen)?set\(\)"""  # frozenset({

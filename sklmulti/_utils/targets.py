@@ -21,15 +21,14 @@ from .validation import check_memory
 _COLLECTIONS = (set, frozenset, list, tuple, np.ndarray)
 
 
-def encode_target(y: Any, unknown: str = "error") -> Target:
+def encode_target(
+    y: Any, unknown: str = "error", *, check_joined: bool = True
+) -> Target:
     """Read classes, a dense or sparse indicator matrix, or collections of tags.
 
     With `unknown="ignore"`, an indicator's missing values go into `Target.unknown`.
+    With `check_joined`, classes that look like several tags in one string are refused.
     """
-    return _encode(y, unknown, check_joined=True)
-
-
-def _encode(y: Any, unknown: str, *, check_joined: bool) -> Target:
     if y is None:
         raise ValueError("This call requires y to be passed, but the target y is None.")
     if sparse.issparse(y):
@@ -68,7 +67,7 @@ def aligned_target(
     if kind == "tags" and isinstance(y, list | tuple) and _holds_collections(y):
         target = _encode_tags(y)  # integer tags stay tags in rows of one length
     else:
-        target = _encode(y, unknown, check_joined=kind != "classes")
+        target = encode_target(y, unknown, check_joined=kind != "classes")
     Y = target.indicator
     if (target.kind == "classes") != (kind == "classes"):
         fitted, given = ("1-D", "multilabel")[:: 1 if kind == "classes" else -1]
@@ -110,8 +109,8 @@ def aligned_target(
 
     if (unseen := columns >= len(labels)).any():
         labels = np.concatenate([labels, target.labels[unseen]])
-    gaps = None if target.unknown is None else move(target.unknown)
-    return target._replace(indicator=move(Y), labels=labels, unknown=gaps)
+    unknowns = None if target.unknown is None else move(target.unknown)
+    return target._replace(indicator=move(Y), labels=labels, unknown=unknowns)
 
 
 def decode_target(target: Target) -> Any:
@@ -241,8 +240,7 @@ def _encode_tags(rows: Any) -> Target:
         raise ValueError(
             f"Tags must be all strings or all integers; row {i} of y holds {tag!r}."
         )
-    column_of = {label: j for j, label in enumerate(labels.tolist())}
-    indices = np.fromiter(map(column_of.__getitem__, tags), np.intp, len(tags))
+    indices = columns_of(tags, labels, "y")
     indptr = np.cumsum([0, *map(len, rows)])
     return Target(indicator(indices, indptr, len(labels)), labels, "tags")
 

@@ -5,8 +5,7 @@ from ._fasttext import load_fasttext
 from ._long_tail import make_long_tail_classification
 from ._mulan import fetch_mulan
 from ._tags import parse_tags
-from ._xmc import load_xmc
-from ._xmc_writer import dump_xmc
+from ._xmc import dump_xmc, load_xmc
 
 __all__ = [
     "dump_xmc",

@@ -42,14 +42,9 @@ def load_arff(
     path : str or path-like
         A UTF-8 file, compressed if its name ends in ``.gz``, ``.bz2`` or ``.xz``.
     labels : str, path-like, list of str or int, default=None
-        Which attributes are the labels:
-
-        - the path of a Mulan XML file; the labels keep the ARFF file's order;
-        - their names, in the order wanted;
-        - a count: ``6`` means the first six attributes and ``-6`` the last six;
-        - None, for the XML file beside `path`, such as ``yeast.xml`` for
-          ``yeast-train.arff``; or else the count that MEKA writes in the relation's
-          name, as ``-C 6``.
+        Which attributes are the labels: those in a Mulan XML file, those in a list of
+        names, or the first n (the last for -n). By default, those in the XML file
+        beside `path`, or else the count that MEKA writes in the relation's name.
     unknown : {"error", "nan"}, default="error"
         What to do with a label whose value is ``?``. With "nan", `target` is float64
         and holds NaN there, for an estimator with ``unknown="ignore"``.

@@ -57,7 +57,7 @@ class ArffFile:
         """Yield each row's values by attribute: a number, a nominal index or None."""
         converters = self._converters
         for line in self._lines:
-            if line[-1] == "}" and _WEIGHT.search(line):
+            if _WEIGHT.search(line):
                 raise self.error("row weights are not supported; remove the last {...}")
             row: Row = {}
             for i, text in self._sparse(line) if line[0] == "{" else self._dense(line):

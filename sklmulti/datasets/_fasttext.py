@@ -21,8 +21,7 @@ def load_fasttext(path: FilePath, *, label_prefix: str = "__label__") -> Bunch:
     """Read tagged texts in fastText's format.
 
     Each line is a sample. A word that starts with `label_prefix` is a tag, wherever it
-    stands, and the other words are the text. Blank lines are skipped. As in fastText,
-    only ASCII white space separates words, and only a line feed ends a line.
+    stands, and the other words are the text. Blank lines are skipped.
 
     Read more in the :ref:`user guide <file_formats>`.
 

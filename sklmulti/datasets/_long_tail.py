@@ -36,10 +36,8 @@ def make_long_tail_classification(
 ) -> tuple[sparse.csr_matrix, sparse.csr_matrix]:
     """Generate a sparse, text-like multilabel problem in which most labels are rare.
 
-    Label frequencies follow Zipf's law. Labels belong to topics, and those of a topic
-    occur together and share words. A row mixes the words of its labels, those of their
-    topics, and background words that follow Zipf's law too. Rows are in random order,
-    so a slice is a fair test set. Time and memory grow in proportion to the output.
+    Label frequencies follow Zipf's law, and the labels of a topic occur together and
+    share words. Rows are in random order, so a slice is a fair test set.
 
     Parameters
     ----------
@@ -151,9 +149,9 @@ def _draw_labels(
     places: Floats,
     n_topics: int,
 ) -> sparse.csr_matrix:
-    """Draw each use of a label near the label's place on a circle of length 1.
+    """Scatter each label's occurrences around its place on a circle of length 1.
 
-    Each row takes the next uses along the circle, so nearby labels occur together.
+    Each row takes the next ones along the circle, so nearby labels occur together.
     """
     n_samples, n_labels, n_uses = len(row_sizes), len(places), int(row_sizes.sum())
     once = np.arange(min(n_labels, n_uses // 2))

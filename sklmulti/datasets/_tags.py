@@ -40,8 +40,7 @@ def parse_tags(strings: Iterable[Any], sep: str = ",") -> list[set[Any]]:
     A cell is either tags joined by `sep`, such as ``"tea, milk"``, or a printed list,
     such as ``"['tea', 'milk']"`` or ``"<tea><milk>"``. White space around a tag is
     dropped, and accents are composed (Unicode NFC). Inside a joined tag, any white
-    space counts as one space. Missing values are no tags, also where they were printed
-    as ``nan`` or ``None``. Dicts, nested lists and rows of 0 and 1 are errors.
+    space counts as one space. A missing value has no tags.
 
     Read more in the :ref:`user guide <targets>`.
 
@@ -183,7 +182,7 @@ def _read_unquoted_list(cell: str) -> list[str]:
 
 
 def _read_joined(cell: str, sep: str) -> list[str]:
-    """Split typed text, in which a no-break or a double space is just a space."""
+    """Split a cell at `sep`, and turn any white space in a tag into one space."""
     if sep == " ":
         cell = " ".join(cell.split())
     if '"' not in cell or len(sep) > 1 or sep in "\r\n":

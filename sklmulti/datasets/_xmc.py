@@ -1,4 +1,4 @@
-"""Read the formats of the Extreme Classification Repository."""
+"""Read and write the formats of the Extreme Classification Repository."""
 
 import re
 import reprlib
@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from sklearn.utils import Bunch
+from sklearn.utils import Bunch, check_array
 
 from .._kernels.xmc import RowParser
 from .._utils.params import NONE, integer
 from .._utils.types import Indices
-from ._files import PATH, FilePath, NumberedLines, line_error, numbered_lines
+from .._utils.validation import canonical_csr, check_same_length
+from ._files import PATH, FilePath, NumberedLines, line_error, numbered_lines, open_text
 
 _MAX_SIZE = 2**31 - 1
 _COMMENT = "[^#]*#"  # a line up to the start of its comment
@@ -104,8 +105,8 @@ def _read_rows(
     """Read a file whose rows have both labels and features."""
     with numbered_lines(path, comment=_COMMENT) as lines:
         number, first = _first_line(path, lines)
-        like_matrix = _MATRIX_HEADER.fullmatch(first)
-        if like_matrix and "#" not in first:
+        matrix_header = _MATRIX_HEADER.fullmatch(first)
+        if matrix_header and "#" not in first:
             raise _half_of_split_format(path, first)
         lines = _without_comments(chain([(number, first)], lines))
         number, line = _first_line(path, lines)
@@ -127,7 +128,7 @@ def _read_rows(
                 n_written = len(rows)
 
     (values, features, feature_ends), (labels, label_ends) = rows.arrays()
-    if like_matrix and len(labels) == 0:
+    if matrix_header and len(labels) == 0:
         raise _half_of_split_format(path, first)
     filled = np.flatnonzero(np.diff(feature_ends + label_ends))
     kept = np.append(0, 1 + _choose_rows(path, filled, n_written, n_rows))
@@ -211,10 +212,10 @@ def _width(name: str, asked: int | None, stated: int | None) -> tuple[int | None
 def _choose_rows(
     path: FilePath, filled: Indices, n_written: int, n_rows: int | None
 ) -> Indices:
-    """Return which lines are rows: blank ones are only if the header counts them.
+    """Return which lines are rows: the `filled` ones, or all if `n_rows` needs them.
 
-    The empty lines at the end, past `n_written`, never are: they would hide that a
-    file was cut short.
+    The empty lines after the first `n_written` are never rows, since they would hide
+    that a file was cut short.
     """
     if n_rows is None or n_rows == len(filled):
         return filled
@@ -236,3 +237,55 @@ def _to_csr(
     matrix.sum_duplicates()
     matrix.eliminate_zeros()
     return matrix
+
+
+def dump_xmc(X: Any, Y: Any, path: FilePath) -> None:
+    """Write a data set in the Extreme Classification format, with a header.
+
+    :func:`load_xmc` reads back exactly the same values and shapes.
+
+    Parameters
+    ----------
+    X : array-like or sparse matrix of shape (n_samples, n_features)
+        Finite features.
+    Y : array-like or sparse matrix of shape (n_samples, n_labels)
+        1 where a row has a label, and 0 elsewhere.
+    path : str or path-like
+        The file, compressed if its name ends in ``.gz``, ``.bz2`` or ``.xz``.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from tempfile import TemporaryDirectory
+    >>> from sklmulti.datasets import dump_xmc
+    >>> with TemporaryDirectory() as folder:
+    ...     path = Path(folder, "train.txt")
+    ...     dump_xmc([[0, 0.5, 0], [1, 0, 4]], [[1, 1], [0, 1]], path)
+    ...     print(path.read_text())
+    2 3 2
+    0,1 1:0.5
+    1 0:1 2:4
+    """
+    X, Y = _canonical(X, "X"), _canonical(Y, "Y")
+    check_same_length("X and Y", X.shape[0], Y.shape[0])
+    if (Y.data != 1).any():
+        raise ValueError(f"Y must hold only 0 and 1; got {Y.data[Y.data != 1][0]:g}.")
+    with open_text(path, "wt", newline="\n") as file:
+        file.write(f"{X.shape[0]} {X.shape[1]} {Y.shape[1]}\n")
+        file.writelines(_format_row(X, Y, row) for row in range(X.shape[0]))
+
+
+def _canonical(matrix: Any, name: str) -> sparse.csr_array:
+    if sparse.issparse(matrix) and matrix.ndim == 2:
+        matrix = canonical_csr(matrix, name)  # before anything trusts its indices
+    matrix = check_array(matrix, accept_sparse=True, dtype=np.float64, input_name=name)
+    return canonical_csr(sparse.csr_array(matrix), name)
+
+
+def _format_row(X: sparse.csr_array, Y: sparse.csr_array, row: int) -> str:
+    labels = ",".join(map(str, Y.indices[Y.indptr[row] : Y.indptr[row + 1]].tolist()))
+    span = slice(X.indptr[row], X.indptr[row + 1])
+    pairs = zip(X.indices[span].tolist(), X.data[span].tolist(), strict=True)
+    features = "".join(f" {i}:{value!r}".removesuffix(".0") for i, value in pairs)
+    # Editors and other readers drop a blank line, so an empty row spells out a zero.
+    return (labels + features or " 0:0") + "\n"

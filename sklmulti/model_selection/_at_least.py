@@ -11,12 +11,12 @@ from .._utils.params import one_of, real
 from .._utils.public import exported_from
 from .._utils.rows import row_batches, rows_per_batch
 from .._utils.types import Floats, Indices
-from ..metrics._counts import Counts, ratio
+from ..metrics._counts import Counts
 from ._counts import LOWEST_CUT, BinnedCounts, from_bin_up
 from ._goals import Goal
 from ._smoothing import SmoothedCounts
 
-# A label with few positives pools them with this many, spread as those of all labels.
+# A label's recall curve is shrunk towards the pooled one, by this many positives.
 RECALL_PRIOR_POSITIVES = 5.0
 # A precision that leaves less recall than this gets a warning.
 MIN_USEFUL_RECALL = 0.05
@@ -81,18 +81,20 @@ class PrecisionAtLeast(_AtLeast):
             return np.maximum(np.where(common < 0, N_BINS, common), counts.floor)
         smooth = SmoothedCounts(counts)
         for labels, own, allowed in smooth.by_label():
-            # Less than half a row is only the blur of those further down.
+            # Under half a predicted row is only the smoothing of the bins below.
             best = self._most_recall(own, allowed & (own.predicted >= 0.5))
             bins[labels] = np.where(best < 0, N_BINS, smooth.cuts[best])
         return bins
 
     def _most_recall(self, counts: Counts, allowed: Any) -> Indices:
-        """Return the middle of the cuts with most recall and precision; -1 if none."""
-        precision = ratio(counts.right, counts.predicted)
+        """Return the cut with the most recall of those that are precise enough, or -1.
+
+        Ties go to the most precise cuts, and then to the middle one of those.
+        """
+        precision = counts.precision()
         recall = np.where(allowed & (precision >= self.value - 1e-12), counts.right, 0)
-        best = (recall >= (1 - 1e-9) * recall.max(axis=-1, keepdims=True)) & (
-            recall > 0
-        )
+        most = recall.max(axis=-1, keepdims=True)
+        best = (recall > 0) & (recall >= (1 - 1e-9) * most)
         best &= precision >= (precision * best).max(axis=-1, keepdims=True) - 1e-9
         middle = np.argmax(2 * best.cumsum(axis=-1) >= best.sum(axis=-1)[..., None], -1)
         return np.where(best.any(axis=-1), middle, -1)
@@ -145,5 +147,5 @@ class RecallAtLeast(_AtLeast):
         return bins
 
     def _highest_cut(self, recall: Floats) -> Indices:
-        aim = np.minimum(self.value, recall[..., LOWEST_CUT, None])
-        return np.count_nonzero(recall >= aim - 1e-12, axis=-1) - 1
+        needed = np.minimum(self.value, recall[..., LOWEST_CUT, None])
+        return np.count_nonzero(recall >= needed - 1e-12, axis=-1) - 1

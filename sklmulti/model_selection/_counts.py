@@ -16,7 +16,7 @@ from .._kernels.binning import N_BINS, bins_of, count_batch, log_odds_at
 from .._scoring.links import ALWAYS, NEVER
 from .._scoring.scores import Scores
 from .._utils.compressed import compressed, with_values
-from .._utils.rows import entry_rows
+from .._utils.rows import entry_rows, values_at
 from .._utils.types import Floats, Indices
 
 # The probability at the lower edge of each bin, and one that nothing exceeds.
@@ -24,11 +24,13 @@ CUTS = np.append(special.expit(log_odds_at(np.arange(N_BINS) - 0.5)), 1.0)
 # Lower bins hold labels that a model rules out, which no threshold should select.
 LOWEST_CUT = int(np.searchsorted(CUTS, 1e-290))
 
-# A label keeps its best rows until they weigh so many times its positives, below which
-# its precision is too low to matter. All labels also share this many further rows.
+# To bound the memory, a label counts only its most probable rows, down to a total
+# weight that is called its depth. That is `DEPTH_PER_POSITIVE` times its positives,
+# below which its precision is too low to matter, plus an equal part of `SHARED_DEPTH`.
 DEPTH_PER_POSITIVE = 10
 SHARED_DEPTH = 2**17
-# The F-scores of rows are kept for these values of beta, over each row's best labels.
+# For average="samples", the F-scores of rows are counted at these values of beta. Only
+# a row's best RANKS_PER_LABEL * (mean labels per row) + SPARE_RANKS labels take part.
 ROW_BETAS = np.array([0.25, 0.5, 1.0, 2.0, 4.0])
 RANKS_PER_LABEL, SPARE_RANKS = 3, 5
 
@@ -37,13 +39,13 @@ PackedCounts = dict[str, Any]
 
 @dataclass
 class BinnedCounts:
-    """Weights of rows by label and bin. `listed` has none below a label's `floor`."""
+    """Histograms of each label's probabilities, which sum the weights of the rows."""
 
     n_rows: float
     true: Floats  # of each label's positive rows
-    listed: sparse.csr_array  # of all rows
-    right: sparse.csr_array  # of the positive rows
-    floor: Indices
+    listed: sparse.csr_array  # labels by bins, of all rows
+    right: sparse.csr_array  # the same, of the positive rows
+    floor: Indices  # the lowest bin that `listed` keeps for each label
     # For each of `ROW_BETAS`, what each bin adds to the sum of the rows' F-scores.
     row_gains: Floats
 
@@ -99,7 +101,7 @@ class BinnedCounts:
 
 
 def _deflate(array: NDArray[Any]) -> tuple[str, bytes]:
-    """Compress an array, with like bytes of its numbers side by side."""
+    """Compress an array. Grouping its bytes by their place makes it much smaller."""
     planes = array.ravel().view(np.uint8).reshape(-1, array.itemsize).T
     return array.dtype.str, zlib.compress(planes.tobytes(), level=1)
 
@@ -122,7 +124,7 @@ class BatchCounts(NamedTuple):
 class Counter:
     """Collects `BinnedCounts`. `count` is safe in any thread; `add` takes its result.
 
-    `Y` and `weight` are all the rows that may be counted, to plan the depth from. With
+    `Y` and `weight` are all the rows that may be counted, which set the depths. With
     a `lowest` probability, every label keeps the rows above that instead. Without
     `row_gains`, those stay 0, which saves ranking each row's labels.
     """
@@ -154,7 +156,7 @@ class Counter:
         weight: Floats,
         unknown: sparse.csr_array | None = None,
     ) -> BatchCounts:
-        """Count the probabilities of a batch, but for its `unknown` entries."""
+        """Count the probabilities of a batch, except at its `unknown` entries."""
         proba = scores.as_proba()
         listed, rest = proba.arrays()
         varies = (rest > NEVER) & (rest < ALWAYS)
@@ -164,7 +166,7 @@ class Counter:
         table, pooled, bins = count_batch(
             listed, rest, compressed(Y), weight, self._floor, varies.view(np.uint8)
         )
-        pooled[0] = 0.0  # the probabilities of a link are never 0
+        pooled[0] = 0.0  # only the unknown entries have a probability of 0
         shape, weights = self._listed.shape, weight[entry_rows(Y)]
         right = sparse.coo_array((weights, (Y.indices, bins)), shape).tocsr()
         pooled_right = np.bincount(bins, weights * varies[Y.indices], N_BINS)
@@ -177,11 +179,9 @@ class Counter:
         )
 
     def add(self, batch: BatchCounts) -> None:
-        """Add a batch's counts, and let go of what has fallen below the depth."""
-        self._listed, self._right = (
-            self._listed + batch.listed,
-            self._right + batch.right,
-        )
+        """Add a batch's counts, and drop the bins that are now below the depth."""
+        self._listed = self._listed + batch.listed
+        self._right = self._right + batch.right
         self._n_rows += batch.n_rows
         self.pooled += batch.pooled
         self._row_gains += batch.row_gains
@@ -224,7 +224,8 @@ def _from_entry_up(table: sparse.csr_array) -> Floats:
 
 def _depth(true: Floats) -> Floats:
     shared = SHARED_DEPTH / max(int(np.count_nonzero(true)), 1)
-    return DEPTH_PER_POSITIVE * true + shared + 0.01  # so that rounding decides no tie
+    # With the 0.01, no sum of whole weights equals the depth, so rounding is harmless.
+    return DEPTH_PER_POSITIVE * true + shared + 0.01
 
 
 def _from_floor(table: sparse.csr_array, floor: NDArray[Any]) -> sparse.csr_array:
@@ -242,9 +243,8 @@ def _row_gains(
         return np.zeros((len(ROW_BETAS), N_BINS))
     top, values = proba.top_k(n_ranks)
     bins = bins_of(values.ravel())
-    rows = np.repeat(np.arange(len(top)), n_ranks)
-    hits = np.asarray(Y[rows, top.ravel()]).reshape(top.shape).cumsum(axis=1)
-    hits, n_true = hits * weight[:, None], np.diff(Y.indptr)[:, None]
+    hits = values_at(Y, top).cumsum(axis=1) * weight[:, None]
+    n_true = np.diff(Y.indptr)[:, None]
     gains = []
     for square in ROW_BETAS**2:
         scores = (1 + square) * hits / (square * n_true + np.arange(1, n_ranks + 1))

@@ -15,7 +15,7 @@ from ._smoothing import SmoothedCounts
 
 
 class Goal:
-    """An immutable aim, which is met on validation counts."""
+    """An immutable rule that chooses thresholds from validation counts."""
 
     # The threshold if no validation row has a label.
     _without_evidence = 0.5
@@ -88,7 +88,7 @@ class BothF1(Goal):
 def _best_f(
     counts: BinnedCounts, smooth: SmoothedCounts, beta: float, micro: bool, macro: bool
 ) -> Indices:
-    """Let each label maximise its share of the goal, given the best common cut."""
+    """Cut each label where it adds most to the score, if the others share one cut."""
     pooled = smooth.pooled.f_score(beta)
     common = smooth.best(pooled)
     bins = np.full(len(counts.true), smooth.cuts[common])
@@ -96,19 +96,23 @@ def _best_f(
     size = beta**2 * smooth.pooled.true + smooth.pooled.predicted[common]
     size /= len(smooth.labels)
     for labels, own, allowed in smooth.by_label():
-        merit = np.where(allowed, 0.0, -np.inf)
+        gain = np.where(allowed, 0.0, -np.inf)
         if micro:  # the change in the pooled score, to first order
-            merit += ((1 + beta**2) * own.right - pooled[common] * own.predicted) / size
+            gain += ((1 + beta**2) * own.right - pooled[common] * own.predicted) / size
         if macro:
-            merit += own.f_score(beta)
-        bins[labels] = smooth.cuts[smooth.best(merit, smooth.cuts[common])]
+            gain += own.f_score(beta)
+        bins[labels] = smooth.cuts[smooth.best(gain, smooth.cuts[common])]
     return bins
 
 
 def _best_for_rows(
     counts: BinnedCounts, smooth: SmoothedCounts, beta: float
 ) -> Indices:
-    """Cut each label where its precision equals that of all at the best common cut."""
+    """Find the common cut with the best mean F-score of the rows, and refine it.
+
+    Each label is then cut where the precision of its next rows falls to that of the
+    rows around the common cut.
+    """
     position = np.interp(np.log(beta), np.log(ROW_BETAS), np.arange(len(ROW_BETAS)))
     shares = np.maximum(1 - np.abs(np.arange(len(ROW_BETAS)) - position), 0)
     gains = (shares @ counts.row_gains)[smooth.cuts]
@@ -119,8 +123,8 @@ def _best_for_rows(
     bins = np.full(len(counts.true), smooth.cuts[common])
     if 0.01 < break_even < 0.99:  # otherwise the common cut separates the labels
         for labels, own, allowed in smooth.by_label():
-            merit = np.where(allowed, own.right - break_even * own.predicted, -np.inf)
-            bins[labels] = smooth.cuts[smooth.best(merit, smooth.cuts[common])]
+            gain = np.where(allowed, own.right - break_even * own.predicted, -np.inf)
+            bins[labels] = smooth.cuts[smooth.best(gain, smooth.cuts[common])]
     return bins
 
 

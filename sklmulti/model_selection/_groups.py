@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy import sparse
 
 from .._utils.frames import is_missing
 from .._utils.public import exported_from
-from ._split import MultilabelStratifiedKFold, Split, read_labels
+from ._split import MultilabelStratifiedKFold, Split
 
 
 def check_groups(groups: ArrayLike | None, n_samples: int) -> NDArray[Any]:
@@ -74,25 +75,9 @@ class MultilabelStratifiedGroupKFold(MultilabelStratifiedKFold):
     """
 
     __metadata_request__split = {"groups": True}
+    _uses_groups = True
 
-    def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[Split]:
-        """Generate the training and test rows of each split.
-
-        Parameters
-        ----------
-        X : array-like or sparse matrix
-            Only its number of rows is used.
-        y : array-like, sparse matrix, or sequence of sets or lists
-            An indicator matrix, each row's tags, or one class per row.
-        groups : array-like of shape (n_samples,)
-            The group of each row.
-
-        Returns
-        -------
-        splits : iterator of (train, test)
-            Arrays of row indices, in increasing order.
-        """
-        Y = read_labels(X, y)
+    def _splits(self, Y: sparse.csr_array, groups: Any) -> Iterator[Split]:
         names, codes = np.unique(check_groups(groups, Y.shape[0]), return_inverse=True)
         if self.n_splits > len(names):
             raise ValueError(

@@ -1,7 +1,7 @@
 """Estimate what each threshold would do on new rows, from few validation positives.
 
-The counts are blurred along the probability axis, and each label's are shrunk towards
-those of the labels of like frequency, its peers.
+The counts are blurred along the axis of bins with a Gaussian kernel. Each label's are
+also shrunk towards those of its peers, the labels of similar frequency.
 """
 
 from collections.abc import Iterator
@@ -18,11 +18,12 @@ from ..metrics._counts import Counts, ratio
 from ._counts import LOWEST_CUT, BinnedCounts
 
 # doc/evidence.rst compares the result with simpler rules.
-PRIOR_POSITIVES = 50.0  # a label with so many trusts itself and its peers equally
-BLUR = 0.3 / BIN_WIDTH  # in bins
-BLUR_PER_SPREAD = 0.25  # for a model whose probabilities lie close together
-MIN_BLUR = 0.25
-# Blur moves the best cut upwards, so plenty of positives shrink it, to this share.
+# A label with this many positives gives equal weight to its own counts and its peers'.
+PRIOR_POSITIVES = 50.0
+# The kernel's standard deviation, in bins. If the positives' probabilities lie close
+# together, it is only `BLUR_PER_SPREAD` times their own, but at least `MIN_BLUR`.
+BLUR, BLUR_PER_SPREAD, MIN_BLUR = 0.3 / BIN_WIDTH, 0.25, 0.25
+# Blur biases the best cut upwards, so with many positives it is cut to this share.
 LEAST_SHARE_OF_BLUR = 1 / 3
 # Cuts are tried up to this many bins beyond those in use.
 MARGIN = 24
@@ -68,10 +69,10 @@ class SmoothedCounts:
             self._right.sum(axis=0) @ self.passes,
         )
 
-    def best(self, merit: Floats, preferred: Any = MIDDLE_BIN) -> Indices:
-        """Return the position in `cuts` of the most merit; ties go near `preferred`."""
+    def best(self, gain: Floats, preferred: Any = MIDDLE_BIN) -> Indices:
+        """Return the position in `cuts` of the top gain; ties go near `preferred`."""
         distance = (self.cuts - preferred - 0.25) * BIN_WIDTH
-        return np.argmax(merit - 1e-9 * distance**2, axis=-1)
+        return np.argmax(gain - 1e-9 * distance**2, axis=-1)
 
     def by_label(self) -> Iterator[LabelCurves]:
         """Yield the curves of all labels, a few at a time."""
@@ -97,7 +98,7 @@ class SmoothedCounts:
 
 
 def _frequency_bands(true: Floats) -> sparse.csr_array:
-    """Share out each label between the powers of 3 around its count.
+    """Return each label's membership of the two powers of 3 around its count.
 
     So a small change in a count makes a small change in the label's peers.
     """

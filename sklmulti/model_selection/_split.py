@@ -22,18 +22,11 @@ from ._stratify import stratify
 Split = tuple[Indices, Indices]
 
 
-def read_labels(X: Any, y: Any) -> sparse.csr_array:
-    """Return the indicator to balance. Only positives count, so unknowns do not."""
-    Y = encode_target(y, unknown="ignore").indicator
-    if X is not None:
-        check_same_length("X and y", count_rows(X), Y.shape[0])
-    return Y
-
-
 class _StratifiedSplitter(BaseCrossValidator):
     n_splits: int
+    _uses_groups = False
 
-    def _splits(self, Y: sparse.csr_array) -> Iterator[Split]:
+    def _splits(self, Y: sparse.csr_array, groups: Any) -> Iterator[Split]:
         raise NotImplementedError
 
     def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[Split]:
@@ -45,19 +38,22 @@ class _StratifiedSplitter(BaseCrossValidator):
             Only its number of rows is used.
         y : array-like, sparse matrix, or sequence of sets or lists
             An indicator matrix, each row's tags, or one class per row.
-        groups : None
-            Ignored, with a warning, as in scikit-learn. To keep groups together, use
-            :class:`MultilabelStratifiedGroupKFold`.
+        groups : array-like of shape (n_samples,), default=None
+            The group of each row, which :class:`MultilabelStratifiedGroupKFold` needs.
+            The other splitters ignore it, with a warning, as in scikit-learn.
 
         Returns
         -------
         splits : iterator of (train, test)
             Arrays of row indices, in increasing order.
         """
-        if groups is not None:
+        if groups is not None and not self._uses_groups:
             message = f"The groups parameter is ignored by {type(self).__name__}."
             warnings.warn(message, stacklevel=2)
-        return self._splits(read_labels(X, y))
+        Y = encode_target(y, unknown="ignore").indicator  # only positives are balanced
+        if X is not None:
+            check_same_length("X and y", count_rows(X), Y.shape[0])
+        return self._splits(Y, groups)
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
         """Return the number of splits.
@@ -112,7 +108,7 @@ class MultilabelStratifiedKFold(_StratifiedSplitter):
             )
         self.n_splits, self.shuffle, self.random_state = n_splits, shuffle, random_state
 
-    def _splits(self, Y: sparse.csr_array) -> Iterator[Split]:
+    def _splits(self, Y: sparse.csr_array, groups: Any) -> Iterator[Split]:
         if self.n_splits > Y.shape[0]:
             raise ValueError(
                 f"n_splits={self.n_splits} needs as many rows; got "
@@ -193,7 +189,7 @@ class MultilabelStratifiedShuffleSplit(_StratifiedSplitter):
             )
         return np.trim_zeros(np.array([*sizes, n_samples - sum(sizes)], np.intp))
 
-    def _splits(self, Y: sparse.csr_array) -> Iterator[Split]:
+    def _splits(self, Y: sparse.csr_array, groups: Any) -> Iterator[Split]:
         sizes = self._sizes(Y.shape[0])
         rng = check_random_state(self.random_state)
         for _ in range(self.n_splits):

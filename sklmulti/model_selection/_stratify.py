@@ -32,6 +32,7 @@ def stratify(
     labelled = np.diff(counts.indptr) > 0
     rarest[labelled] = counts.indices[counts.indptr[:-1][labelled]]
     n_rows = np.diff(members.indptr).astype(np.intp)
+    # This is 0 for a small group, and 1 more for each doubling beyond `LARGE_GROUP`.
     bulk = np.ceil(np.log2(np.maximum(n_rows / max(LARGE_GROUP * sizes.min(), 1), 1)))
     turns = np.lexsort((rarest, -bulk))
     folds = np.empty(len(order), np.intp)

@@ -87,12 +87,10 @@ def tune_thresholds(
             if sparse.issparse(part)
             else DenseScores(part)
         )
-        counter.add(
-            counter.count(scores.times(seen), *parts_of((Y, weight, unknown), rows))
-        )
-    counts, aim = counter.result(), as_goal(goal)
-    assert aim is not None
-    thresholds = meet_goal(aim, counts)
+        by_row = parts_of((Y, weight, unknown), rows)
+        counter.add(counter.count(scores.times(seen), *by_row))
+    goal = as_goal(goal)
+    thresholds = meet_goal(goal, counter.result())
     if (unseen := np.flatnonzero(~seen)).size:
         values = proba[:, unseen]
         if unknown is not None:
@@ -125,7 +123,7 @@ def _check_proba(proba: Any) -> Any:
 def _common_shape(
     Y_true: Any, proba: Any, labels: ArrayLike | None
 ) -> tuple[sparse.csr_array, sparse.csr_array | None, Any]:
-    """Return the truth, its gaps and the probabilities, with a column per threshold."""
+    """Return y, its unknown entries and proba, with a column for each threshold."""
     target = encode_target(Y_true, unknown="ignore")
     names, kind = target.labels, target.kind
     if labels is not None:
