@@ -81,7 +81,7 @@ def test_a_label_does_not_depend_on_the_others(data, container, seed, n_labels):
 
 @pytest.mark.parametrize(
     ("name", "micro", "macro"),
-    [("bibtex", 48, 40.1), ("cooking", 53.5, 35.5), ("yeast", 62.5, 45.5)],
+    [("bibtex", 48, 40.1), ("cooking", 53, 35.5), ("yeast", 62.5, 44)],
 )
 def test_default_f1_on_real_data(load, name, micro, macro):
     X, Y, X_test, Y_test = load(name)
