@@ -16,7 +16,7 @@ from pathlib import Path
 # The most important come first.
 TIMED = [
     *["extreme", "text", "embeddings", "entry_points", "scaling"],
-    *["folds", "reading", "huge"],
+    *["folds", "reading", "huge", "portable"],
 ]
 UNTIMED = [
     "shapes",

@@ -152,6 +152,6 @@ class NestedScores(SparseScores):
                 off = off | cut
             still_on = sparse.diags(1.0 - off, format="csr")
             lineage = lineages(reached(self.parents, still_on))
-        Y = reached(self.above(np.where(off, 1.0, thresholds)), lineage)
+        Y = reached(self.above(np.where(off, 1.0, thresholds)).tocsr(), lineage)
         Y = Y if max_labels is None else self._trim(Y, max_labels)
         return self._fill_up(Y, min_labels, off | absent)
