@@ -75,6 +75,21 @@ def test_what_cannot_reach_a_precision_is_not_predicted(average):
         assert predicted.any(axis=0).tolist() == [False, True, True]
 
 
+def test_a_label_that_no_row_makes_precise_gets_a_threshold_of_1():
+    Y, proba = draw(400, 40)
+    cuts = tune_thresholds(Y, proba, PrecisionAtLeast(0.6, "macro"))
+    # Smoothing may put a cut a little above a label's best row, but not far above.
+    beyond = logit(cuts[cuts < 1]) - logit(proba.max(axis=0)[cuts < 1])
+    assert beyond.max() < 0.3
+
+
+def test_a_rare_label_borrows_the_recall_of_the_others():
+    """Its one positive is very probable by chance, which must not set its threshold."""
+    Y, proba = draw(500, 3)
+    Y[:, 2], proba[0, 2] = np.arange(500) == 0, 0.99
+    assert tune_thresholds(Y, proba, RecallAtLeast(0.8, "macro"))[2] < 0.6
+
+
 def test_a_recall_beyond_reach_warns_and_gets_as_near_as_it_can():
     Y, proba = draw(200, 3)
     proba[:, 0] = 0  # ruled out

@@ -47,6 +47,14 @@ def test_groups_stay_whole_and_folds_even(sizes, n_splits):
     assert sorted(np.concatenate(rows_tested(cv, Y, groups))) == list(range(len(Y)))
 
 
+def test_small_groups_even_out_a_large_one():
+    """The large group has no label, which alone would place it last."""
+    groups = np.append(np.zeros(40, int), np.arange(1, 61))
+    Y = np.column_stack([groups > 0, groups > 30])
+    tests = rows_tested(MultilabelStratifiedGroupKFold(2), Y, groups)
+    assert list(map(len, tests)) == [50, 50]
+
+
 @given(st.integers(0, 999))
 def test_fewer_empty_pairs_than_group_k_fold(seed):
     Y, groups = draw(seed)

@@ -10,7 +10,7 @@ from scipy.special import expit, logit
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import f1_score, precision_recall_curve
 
-from sklmulti.model_selection import tune_thresholds
+from sklmulti.model_selection import FScore, tune_thresholds
 
 GOALS = ("auto", "f1_micro", "f1_macro", "f1_samples")
 goals = pytest.mark.parametrize("goal", GOALS)
@@ -65,6 +65,31 @@ def test_calibrated_binary_threshold_is_half_the_best_f1(goal):
     [cut] = tune_thresholds(y, proba, goal)
     assert cut == pytest.approx(f1(Y[:, 0], proba > cut, "binary") / 2, abs=0.03)
     assert tune_thresholds(y, np.column_stack([1 - proba, proba]), goal) == [cut]
+
+
+def test_many_positives_leave_the_micro_threshold_unbiased():
+    """Each probability is right on exactly its share of the weight."""
+    log_odds = np.arange(-160, 60) / 20
+    proba, rows = expit(log_odds), 1e4 * np.exp(-0.5 * ((log_odds + 4) / 1.5) ** 2)
+    y, weight = np.repeat([1, 0], len(rows)), (rows * [proba, 1 - proba]).ravel()
+    proba = np.tile(proba, 2)
+    [cut] = tune_thresholds(y, proba, "f1_micro", sample_weight=weight)
+    half = f1_score(y, proba > cut, sample_weight=weight) / 2
+    assert logit(cut) == pytest.approx(logit(half), abs=0.025)  # half a bin
+
+
+def test_no_threshold_is_below_the_rows_that_were_counted(monkeypatch):
+    """A label keeps ten rows for each positive, however much recall matters."""
+    monkeypatch.setattr("sklmulti.model_selection._counts.SHARED_DEPTH", 0)
+    Y, proba = draw(4000, 30)
+    predicted = proba > tune_thresholds(Y, proba, FScore(30, "macro"))
+    assert (predicted.sum(axis=0) < 11 * Y.sum(axis=0)).all()
+
+
+def test_weights_that_sum_to_one_equal_none():
+    Y, proba = draw(512, 8)
+    weighted = tune_thresholds(Y, proba, sample_weight=np.full(512, 1 / 512))
+    assert_array_equal(weighted, tune_thresholds(Y, proba))
 
 
 @pytest.mark.parametrize(("scale", "shift"), [(0.1, 0), (2, 0), (1, 3), (1, -2)])

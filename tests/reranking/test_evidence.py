@@ -61,3 +61,21 @@ def test_descriptions():
     assert_allclose(columns["cosine"], [1, 0.6, 0])
     assert_allclose(columns["strength"], [1, 0.36**3, 0])
     assert_allclose(columns["described"], [1, 1, 0])
+
+
+def test_the_precision_of_descriptions():
+    # The strength is the cube of the share of a description that a row holds. The
+    # first matches rows 0 and 1, both right. The second is wrong on row 0.
+    matches = np.array([1 + 2, 0.36**3 + 2 + 0.64**3, 0])
+    right = matches - [0, 0.36**3, 0]
+    precision = (right + right.sum() / (matches.sum() + 1)) / (matches + 1)
+    columns = describe("descriptions")
+    assert_allclose(columns["matches"], np.log1p(matches))
+    assert_allclose(columns["precision"], np.log(precision + 0.01))
+
+
+def test_neighbours_that_tie_for_the_last_place_have_no_vote():
+    rows = unit_rows(np.array([[1.0, 0, 0], [1, 1, 0], [1, 0, 1]]))
+    train = TrainingView(rows, sparse.csr_array(np.eye(3)), np.ones(3), None, 2, 0)
+    (labels, votes), _ = SOURCES["neighbours"].fit(train).propose(rows[:1], 3)
+    assert labels[votes > 0].tolist() == [0]
