@@ -4,11 +4,9 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse, special
-from sklearn.linear_model import LogisticRegression
 
 from sklmulti._reranking.evidence import SOURCES
-from sklmulti._reranking.evidence.base import Candidates, Lesson
-from sklmulti._reranking.logistic import fit_logistic
+from sklmulti._reranking.evidence.base import Candidates, TrainingView
 from sklmulti._reranking.vectors import unit_rows
 
 X = np.array([[1.0, 0, 0], [3, 4, 0], [0, 1, 0], [0, 0, 1]])
@@ -19,9 +17,12 @@ DESCRIPTIONS = np.array([[1.0, 0, 0], [3, 4, 0], [0, 0, 0]])
 def describe(name, container=sparse.csr_array):
     """Describe the first row's labels, of probability 0.8, 0.5 and 0.1."""
     rows, table = (container(unit_rows(A)) for A in (X, DESCRIPTIONS))
-    lesson = Lesson(rows, sparse.csr_array(Y), np.array([1.0, 2, 1, 1]), table, 3, 0)
+    train = TrainingView(
+        rows, sparse.csr_array(Y), np.array([1.0, 2, 1, 1]), table, 3, 0
+    )
     candidates = Candidates(np.array([[0, 1, 2]]), special.logit([[0.8, 0.5, 0.1]]))
-    columns = SOURCES[name].fit(lesson).consult(rows[:1], 3).describe(candidates)
+    source = SOURCES[name].fit(train)
+    columns = source.describe(source.propose(rows[:1], 3)[1], candidates)
     return {name: values[0] for name, values in columns.items()}
 
 
@@ -37,7 +38,7 @@ def test_cooccurrence():
 
 @pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
 def test_neighbours_and_centroids(container):
-    # The row itself has a say of 1, and the second one of 2 * 0.6**2.
+    # The row itself has a vote of 1, and the second one of 2 * 0.6**2.
     votes = np.array([1.72, 0.72, 0]) / 1.721
     assert_allclose(describe("neighbours", container)["vote"], np.log(votes + 0.02))
     cosines = [2.2 / np.hypot(2.2, 1.6), 1.2 / np.hypot(1.2, 2.6), 0]
@@ -62,15 +63,19 @@ def test_descriptions():
     assert_allclose(columns["described"], [1, 1, 0])
 
 
-def test_the_logistic_model_equals_scikit_learn():
-    rng = np.random.default_rng(0)
-    design, weight = rng.normal(size=(200, 3)), rng.random(200)
-    y = rng.random(200) < special.expit(design @ [2, -1, 0])
-    peer = LogisticRegression(C=1 / 3, fit_intercept=False, tol=1e-10)
-    coef = fit_logistic(design, np.zeros(200), y, weight, 3.0)
-    assert_allclose(coef, peer.fit(design, y, weight).coef_[0], atol=1e-6)
-    # Without a penalty, an offset along the columns only shifts the coefficients.
-    plain, shifted = (
-        fit_logistic(design, design[:, 0] * s, y, weight, 0) for s in (0, 5)
-    )
-    assert_allclose(plain - shifted, [5, 0, 0], atol=1e-6)
+def test_the_precision_of_descriptions():
+    # The strength is the cube of the share of a description that a row holds. The
+    # first matches rows 0 and 1, both right. The second is wrong on row 0.
+    matches = np.array([1 + 2, 0.36**3 + 2 + 0.64**3, 0])
+    right = matches - [0, 0.36**3, 0]
+    precision = (right + right.sum() / (matches.sum() + 1)) / (matches + 1)
+    columns = describe("descriptions")
+    assert_allclose(columns["matches"], np.log1p(matches))
+    assert_allclose(columns["precision"], np.log(precision + 0.01))
+
+
+def test_neighbours_that_tie_for_the_last_place_have_no_vote():
+    rows = unit_rows(np.array([[1.0, 0, 0], [1, 1, 0], [1, 0, 1]]))
+    train = TrainingView(rows, sparse.csr_array(np.eye(3)), np.ones(3), None, 2, 0)
+    (labels, votes), _ = SOURCES["neighbours"].fit(train).propose(rows[:1], 3)
+    assert labels[votes > 0].tolist() == [0]
