@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from copy import copy
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,6 +14,7 @@ from sklearn.utils import Tags
 from .._parallel.blocks import Workers, meanwhile
 from .._utils.params import N_JOBS, VERBOSE, Rule, is_auto, one_of
 from .._utils.targets import encode_target
+from .._utils.types import Self
 from ..model_selection._goals import as_goal
 from .data import TrainingData
 from .decision import DECISION_RULES, goal_of, label_limits
@@ -24,9 +25,6 @@ from .scorer import BatchScorer
 from .storage import FORMAT_VERSION, migrate
 from .tuning import Validation, known_labels, validate
 from .warning_log import Log, give_warnings
-
-if TYPE_CHECKING:
-    from typing_extensions import Self
 
 COMMON_RULES: dict[str, Rule] = {
     "n_jobs": N_JOBS,
@@ -73,11 +71,9 @@ class BaseClassifier(Predictor):
 
     @property
     def _calibrates(self) -> bool:
-        if is_auto(self.calibrate):
-            return bool(
-                as_goal(self.threshold) or goal_of(self.threshold, self._labels)
-            )
-        return bool(self.calibrate)
+        if not is_auto(self.calibrate):
+            return bool(self.calibrate)
+        return bool(as_goal(self.threshold) or goal_of(self.threshold, self._labels))
 
     def fit(
         self,
@@ -85,7 +81,7 @@ class BaseClassifier(Predictor):
         y: Any,
         sample_weight: ArrayLike | None = None,
         groups: ArrayLike | None = None,
-    ) -> "Self":
+    ) -> Self:
         """Fit the model. If this fails, the estimator is left as it was.
 
         Parameters
@@ -111,11 +107,8 @@ class BaseClassifier(Predictor):
             data = TrainingData.checked(X, target, sample_weight, groups)
             train = data.with_weight()
             self._set_labels(labels := LabelFacts.of(train))
-            if (
-                train.unknown is not None
-                and labels.always.any()
-                and not labels.varying.size
-            ):
+            only_ones = labels.always.any() and not labels.varying.size
+            if only_ones and train.unknown is not None:
                 raise ValueError(
                     "y has 1 and missing values, but no label has both a 1 and a 0, so "
                     "there is nothing to learn. If a blank means that the label is "
@@ -137,7 +130,7 @@ class BaseClassifier(Predictor):
             self.__dict__ = before
             raise
 
-    def tune(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> "Self":
+    def tune(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> Self:
         """Refit the calibration and the thresholds on validation rows.
 
         The model's weights stay as they are. With `calibrate="auto"`, it is calibrated
@@ -176,7 +169,7 @@ class BaseClassifier(Predictor):
         """Whether `fit` needs out-of-fold scores."""
         return goal_of(self.threshold, self._labels) is not None or self._calibrates
 
-    def _unfitted(self) -> "Self":
+    def _unfitted(self) -> Self:
         """Return a clone, which is not to make folds of its own."""
         model = copy(self)
         if not isinstance(model.cv, int):

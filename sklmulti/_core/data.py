@@ -35,14 +35,10 @@ class TrainingData:
         """Check that the parts have the same rows, and that the weights are valid."""
         n_samples = target.indicator.shape[0]
         check_same_length("X and y", count_rows(X), n_samples)
-        return cls(
-            X,
-            target,
-            None
-            if sample_weight is None
-            else check_sample_weight(sample_weight, n_samples),
-            None if groups is None else check_groups(groups, n_samples),
-        )
+        if sample_weight is not None:
+            sample_weight = check_sample_weight(sample_weight, n_samples)
+        groups = None if groups is None else check_groups(groups, n_samples)
+        return cls(X, target, sample_weight, groups)
 
     @property
     def Y(self) -> sparse.csr_array:

@@ -24,11 +24,10 @@ pos_weight : None, float, array-like of shape (n_labels,), dict or str, default=
 threshold : None, float, array-like, dict, str or goal, default=DEFAULT
     The probability above which a label is predicted. Give one for all labels, one for
     each, or a dict by name, whose missing labels get those of "auto". A label with 1 is
-    never predicted. Or give a :term:`goal`, to tune them on
-    out-of-fold scores: "auto" (micro- and macro-F1 together), "f1_micro",
-    "f1_macro", "f1_samples", or one from :mod:`sklmulti.model_selection`. None means
-    OWN_RULE. For a 1-D target, None and "auto" predict the best class. It can be
-    changed without a new fit; see :ref:`thresholds`.
+    never predicted. Or give a :term:`goal`, to tune them on out-of-fold scores: "auto"
+    (micro- and macro-F1 together), "f1_micro", "f1_macro", "f1_samples", or one from
+    :mod:`sklmulti.model_selection`. None means OWN_RULE. For a 1-D target, None and
+    "auto" predict the best class. It acts without a new fit; see :ref:`thresholds`.
 calibrate : bool or "auto", default="auto"
     Whether to fit an increasing map to the probabilities on out-of-fold scores, so
     that they match the observed frequencies. "auto" does so if `threshold` is tuned
@@ -58,6 +57,19 @@ n_jobs : int, default=None
     depend on it.
 verbose : int, default=0
     If not 0, show a progress bar.
+""",
+    "binary_estimator": """
+estimator : classifier, default=None
+    Any scikit-learn classifier, Pipeline or search; it is cloned. None stands for a
+    ``LogisticRegression`` whose penalty follows the data. That, ``LinearSVC`` and our
+    linear estimators are solved for all sub-models together; see :ref:`own_solvers`.
+""",
+    "binary_workers": """
+n_jobs : int, default=None
+    The number of threads that predict and that run our own solvers, and of processes
+    that fit other sub-models.
+verbose : int, default=0
+    If not 0, show a progress bar over the sub-models.
 """,
     "intercept_": """
 intercept_ : ndarray of shape (n_labels,)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from copy import copy
 from operator import methodcaller
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -18,7 +18,7 @@ from .._scoring.scores import Csr, Scores
 from .._utils.indicators import with_ancestors
 from .._utils.rows import count_rows, rows_per_batch
 from .._utils.targets import Target, aligned_target, decode_target, indicator
-from .._utils.types import Floats, Indices
+from .._utils.types import Floats, Indices, Self
 from .._utils.validation import (
     LARGEST_VALUE,
     check_features,
@@ -32,9 +32,6 @@ from ..model_selection._goals import GOAL
 from .decision import choose_thresholds, label_limits, same_rule
 from .labels import LabelFacts
 from .scorer import BatchScorer
-
-if TYPE_CHECKING:
-    from typing_extensions import Self
 
 _FLOATS, _INT32 = (np.dtype(np.float64), np.dtype(np.float32)), np.dtype(np.int32)
 
@@ -104,7 +101,7 @@ class Predictor(ClassifierMixin, BaseEstimator):
         cuts = choose_thresholds(rule, labels, self._counts, self._calibration)
         self._thresholds = copy(self.threshold), cuts
 
-    def set_params(self, **params: Any) -> "Self":
+    def set_params(self, **params: Any) -> Self:
         """Set parameters.
 
         On a fitted model, `threshold`, `min_labels` and `max_labels` act at once. The
@@ -195,10 +192,8 @@ class Predictor(ClassifierMixin, BaseEstimator):
             Between 0 and 1.
         """
         adapter = self._adapter(X)
-        predicted, target = (
-            adapter.predict().indicator,
-            adapter.read_target(y, self.unknown),
-        )
+        predicted = adapter.predict().indicator
+        target = adapter.read_target(y, self.unknown)
         check_same_length("X and y", predicted.shape[0], target.indicator.shape[0])
         true, predicted, _ = overlap(target.indicator, predicted, target.unknown)
         right = np.diff((predicted != true).indptr) == 0
@@ -213,7 +208,7 @@ class Predictor(ClassifierMixin, BaseEstimator):
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_thresholds")
 
-    def __copy__(self) -> "Self":
+    def __copy__(self) -> Self:
         """Share the indices of the weights, which loading a state would make again."""
         twin = object.__new__(type(self))
         twin.__dict__.update(self.__dict__)

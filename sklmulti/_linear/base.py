@@ -2,7 +2,7 @@
 
 import reprlib
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -21,15 +21,12 @@ from .._solvers.hinge.design import Weights
 from .._utils.params import BOOLEAN, POSITIVE, integer, is_auto
 from .._utils.rows import rows_per_batch
 from .._utils.targets import encode_target
-from .._utils.types import Floats, Mask
+from .._utils.types import Floats, Mask, Self
 from .dispatch import choose_solver, solve
 from .model import LinearModel
 from .problem import NEWTON, PROXIMAL, Problem, Solution, weigh_classes
 from .search import Search, auto_context
 from .weights import DenseWeights, SparseWeights, read_only
-
-if TYPE_CHECKING:
-    from typing_extensions import Self
 
 LINEAR_RULES = COMMON_RULES | {
     "fit_intercept": BOOLEAN,
@@ -125,9 +122,8 @@ class LinearClassifier(BaseClassifier):
         self, solution: Solution, solver: str, link: MarginLink, context: FitContext
     ) -> Log:
         """Keep what a solver found, and return the warnings that it calls for."""
-        weights, intercept, self.n_iter_, converged, gap = solution.in_users_units(
-            context
-        )
+        solution = solution.in_users_units(context)
+        weights, intercept, self.n_iter_, converged, gap = solution
         self.penalty_factor_ = context.penalty_factor
         weights = SparseWeights(weights) if sparse.issparse(weights) else weights
         constant = self._labels.constant_scores[-len(intercept) :]
@@ -147,7 +143,7 @@ class LinearClassifier(BaseClassifier):
         solver: str,
         link: MarginLink,
         context: FitContext,
-    ) -> "Self":
+    ) -> Self:
         """Return a clone whose model is a solution. It has no thresholds yet."""
         model: LinearClassifier = self._unfitted()
         model.n_features_in_ = solution.weights.shape[1]
@@ -178,9 +174,9 @@ class LinearClassifier(BaseClassifier):
 
     def __getstate__(self) -> dict[str, Any]:
         state = super().__getstate__()
-        return (
-            state | {"_model": self._model.to_state()} if "_model" in state else state
-        )
+        if "_model" in state:
+            state["_model"] = self._model.to_state()
+        return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)

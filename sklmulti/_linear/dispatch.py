@@ -47,9 +47,8 @@ def _takes_few_epochs(problem: Problem) -> bool:
         return False
     pos_weight, _, l2 = problem.objectives
     weight = problem.weight * max(pos_weight.max(), 1.0)
-    settings = problem.hinge_settings._replace(
-        max_iter=min(problem.max_iter, MAX_EPOCHS)
-    )
+    epochs = min(problem.max_iter, MAX_EPOCHS)
+    settings = problem.hinge_settings._replace(max_iter=epochs)
     return coordinate.suits(data.X, weight, l2.min(), settings, problem.bias)
 
 
@@ -57,16 +56,14 @@ def _liblinear_is_faster(problem: Problem) -> bool:
     """It is on rows that a weak penalty nearly separates, where it stops early."""
     X, weight = problem.data.X, problem.weight
     lengths = row_norms(X, squared=True) + problem.bias**2
-    weakness = np.average(weight * lengths, weights=weight) / np.max(
-        problem.l1 + problem.l2
-    )
+    penalty = np.max(problem.l1 + problem.l2)
+    weakness = np.average(weight * lengths, weights=weight) / penalty
     n_rows = X.shape[0] * (1 if problem.pairs is None else 2 / problem.data.Y.shape[1])
     is_dense = not sparse.issparse(X) or is_mostly_dense(X, weight)
     if not problem.is_smooth:
         uneven = np.average(weight, weights=weight) > UNEVEN * np.median(weight)
-        limit = (
-            WEAK if uneven and (is_dense or problem.pairs is not None) else VERY_WEAK
-        )
+        stalls = uneven and (is_dense or problem.pairs is not None)
+        limit = WEAK if stalls else VERY_WEAK
     elif is_dense and n_rows >= TALL * X.shape[1]:
         limit = VERY_WEAK
     else:
@@ -160,12 +157,8 @@ def _solve_pairs(
         shared = PairProblems(X, classes, problem.weight, problem.newton_settings)
         factors = problem.class_weight / problem.l2
         tasks = [(pairs[block], factors[block]) for block in blocks]
-        parts = [
-            Solution(*_without_bias(coef, intercept, problem.bias), n_iter, converged)
-            for coef, intercept, n_iter, converged in map_blocks(
-                PairProblems.solve, shared, tasks, **options
-            )
-        ]
+        found = map_blocks(PairProblems.solve, shared, tasks, **options)
+        parts = [Solution(*_without_bias(*f[:2], problem.bias), *f[2:]) for f in found]
     else:
         parts = list(map_blocks(_solve_each_pair, problem, blocks, **options))
     return join_solutions(parts, np.argsort(np.concatenate(blocks)))

@@ -150,18 +150,14 @@ class RobustHingeClassifier(LinearClassifier):
         if self.l2 is not None:
             return None
         # The sparser a model, the earlier it stands. Few rows need L2 and little L1.
-        probe, strengths = (
-            probe_like(self, RobustHingeClassifier),
-            (L1_ALONE, 1.0, 1 / 4, 1 / 16),
-        )
+        strengths = L1_ALONE, 1.0, 1 / 4, 1 / 16
+        probe = probe_like(self, RobustHingeClassifier)
         return Search(probe, strengths, fallback=1 / 4, min_positives=100, margin=0.0)
 
     def _fit_model(self, data: TrainingData, context: FitContext) -> Log:
         data, labels = equalised(data, context), self._labels
-        self.alpha_, self.l2_ = hinge_penalties(
-            self, self.alpha, data, labels, context.strength
-        )
-        problem = self._problem(data, self.alpha_, self.l2_)
+        penalties = hinge_penalties(self, self.alpha, data, labels, context.strength)
+        (self.alpha_, self.l2_), problem = penalties, self._problem(data, *penalties)
         start = None
         if self.warm_start and context.last_labels and hasattr(self, "_model"):
             start = self._last_weights(context.last_labels, data.X.shape[1])

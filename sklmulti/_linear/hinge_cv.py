@@ -220,11 +220,8 @@ class RobustHingeClassifierCV(LinearClassifier):
         """Return the score of each fold."""
         if self.scoring is None:
             return [_mean_average_precision(m._scorer(), test) for m, test in fitted]  # noqa: SLF001 (our own class)
-        found, scorer, scores = (
-            self._validate(data, fitted),
-            get_scorer(self.scoring),
-            [],
-        )
+        found, scorer = self._validate(data, fitted), get_scorer(self.scoring)
+        scores = []
         for fold_model, test in fitted:
             model: RobustHingeClassifierCV = copy(fold_model)  # that stays as it is
             model._set_validation(found)

@@ -35,15 +35,10 @@ def fit_newton(
         problems = LabelProblems(
             X, problem.marks, problem.weight, pos_weight, alpha, settings, threads
         )
-    blocks = _by_frequency(
-        problem, problem.varying, problems.block_size(len(problem.varying))
-    )
-    result = NewtonSolution(
-        coef,
-        np.zeros(len(alpha)),
-        np.zeros(len(alpha), np.intp),
-        np.ones(len(alpha), bool),
-    )
+    size, n_labels = problems.block_size(len(problem.varying)), len(alpha)
+    blocks = _by_frequency(problem, problem.varying, size)
+    n_iter, converged = np.zeros(n_labels, np.intp), np.ones(n_labels, bool)
+    result = NewtonSolution(coef, np.zeros(n_labels), n_iter, converged)
     solutions = map_blocks(LabelProblems.solve, problems, blocks, **workers._asdict())
     for solution, block in zip(solutions, blocks, strict=True):
         for whole, part in zip(result, solution, strict=True):

@@ -23,8 +23,6 @@ HINGE_EXTRA_POSITIVES = 15
 HINGE_MANY_VALUES = 100
 # It is lowered too below so many rows, which cannot tell the useful features.
 HINGE_FEW_ROWS = 400
-# A numeric L2 penalty takes over up to this share of its work, at the size of one row.
-HINGE_L1_RELIEF = 0.3
 # The plain hinge's gradient is smaller, and rare labels would get no weights.
 PLAIN_HINGE_SHARE = 0.3
 # In place of a strength of both penalties: the rule for L1 alone, and no L2 penalty.
@@ -89,18 +87,15 @@ class AutoPenalties:
             scales_of_known_rows(X, weight, centred, unknown), unit, known, *others
         )
 
-    def hinge_l1(self, positives: Floats, l2: float | str, squared: bool) -> Floats:
+    def hinge_l1(self, positives: Floats, beside_l2: bool, squared: bool) -> Floats:
         """Return `alpha` for labels whose positive rows have these weights."""
-        count, crowding = (
-            self._count(positives),
-            self.values_per_row / HINGE_MANY_VALUES,
-        )
-        if is_auto(l2):
+        count = self._count(positives)
+        if beside_l2:
+            crowding = self.values_per_row / HINGE_MANY_VALUES
             factor = HINGE_L1_BESIDE_L2 / max(crowding, 1.0) ** 0.5
             factor *= np.minimum((self._n_rows + 100) / (HINGE_FEW_ROWS + 100), 1.0)
         else:
             factor, count = HINGE_L1_ALONE, count + HINGE_EXTRA_POSITIVES
-            factor *= 1 - HINGE_L1_RELIEF * np.minimum(l2 / self._l2_unit, 1)
         factor *= self.strength * (1 if squared else PLAIN_HINGE_SHARE)
         return factor * self.unit * self.scale * count**HINGE_GROWTH
 
@@ -111,22 +106,13 @@ class AutoPenalties:
     def tree_l1(self) -> float:
         """Return `alpha` for a label tree."""
         one_value = self.scale / (self.values_per_row + TREE_MIN_VALUES) ** 0.5
-        return (
-            TREE_L1.at(self._n_rows)
-            * self.easing
-            * self.strength
-            * self.unit
-            * one_value
-        )
+        factor = self.easing * self.strength * self.unit
+        return factor * one_value * TREE_L1.at(self._n_rows)
 
     def tree_l2(self, positives: Floats) -> Floats:
         """Return `l2` for models of a tree whose positive rows have these weights."""
-        return (
-            TREE_L2
-            * self.easing
-            * self._l2_unit
-            * self._count(positives) ** TREE_GROWTH
-        )
+        growth = self._count(positives) ** TREE_GROWTH
+        return TREE_L2 * self.easing * self._l2_unit * growth
 
     def logistic(self, weighted: bool) -> Any:
         """Return `alpha` of a logistic model, whose positives may be `weighted`."""
@@ -136,9 +122,8 @@ class AutoPenalties:
     def softmax(self, positives: Floats) -> float:
         """Return `alpha` of a softmax over the labels that vary."""
         counts = self._count(positives) if len(positives) else np.ones(1)
-        return (
-            self.easing * self._l2_unit * SOFTMAX_L2.at(float(np.sort(counts).mean()))
-        )
+        mean = float(np.sort(counts).mean())  # the same in any order of the labels
+        return self.easing * self._l2_unit * SOFTMAX_L2.at(mean)
 
     @property
     def _n_rows(self) -> Any:
@@ -164,15 +149,19 @@ def hinge_penalties(
     l2, positives = hinge.l2, labels.counts[int(labels.binary) :]
     if l2 is None:
         l2 = "auto" if is_auto(alpha) and strength != L1_ALONE else 0.0
-    # The labels that a dict leaves out get the automatic value too.
-    alpha = labels.per_model("alpha", np.nan if is_auto(alpha) else alpha, np.nan)
+    alpha = given_alpha(alpha, labels)
     check_some_penalty(alpha, l2)
     if np.isnan(alpha).any() or is_auto(l2):
         auto = AutoPenalties.of(data, bool(hinge.fit_intercept), strength or 1.0)
-        l1 = auto.hinge_l1(positives, l2, hinge.loss == "squared_hinge")
+        l1 = auto.hinge_l1(positives, is_auto(l2), hinge.loss == "squared_hinge")
         alpha = np.where(np.isnan(alpha), l1, alpha)
         l2 = auto.hinge_l2(positives) if is_auto(l2) else l2
     return alpha, labels.per_model("l2", l2)
+
+
+def given_alpha(alpha: Any, labels: LabelFacts) -> Floats:
+    """Return each model's `alpha`; NaN for "auto", and where a dict has none."""
+    return labels.per_model("alpha", np.nan if is_auto(alpha) else alpha, np.nan)
 
 
 def check_some_penalty(alpha: Any, l2: Any) -> None:

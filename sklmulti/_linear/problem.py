@@ -58,9 +58,8 @@ class Problem:
 
     def in_context(self, context: FitContext) -> "Problem":
         """Let a fold stop early, since thresholds need only rough scores."""
-        if not context.is_fold or self.weight.sum() < MIN_LOOSE_ROWS * weight_unit(
-            self.weight
-        ):
+        n_rows = self.weight.sum() / weight_unit(self.weight)
+        if not context.is_fold or n_rows < MIN_LOOSE_ROWS:
             return self
         factor, loosest = FOLD_TOL[self.loss == "log"]
         rough = replace(self, tol=max(self.tol, min(factor * self.tol, loosest)))
@@ -133,9 +132,8 @@ class Solution(NamedTuple):
         weights, factors = self.weights, context.penalty_factor
         if factors is None or sparse.issparse(weights):
             return self._replace(weights=divide_columns(weights, factors))
-        weights.coef[:] /= (
-            factors if weights.columns is None else factors[weights.columns]
-        )
+        used = slice(None) if weights.columns is None else weights.columns
+        weights.coef[:] /= factors[used]
         return self
 
 

@@ -43,9 +43,8 @@ class Search(NamedTuple):
 
 def probe_like(estimator: Any, cls: type) -> Any:
     """Return an estimator of this class with the same objective, for any labels."""
-    names = {"loss", "fit_intercept", "tol", "max_iter", "pos_weight"} & vars(
-        cls()
-    ).keys()
+    names = {"loss", "fit_intercept", "tol", "max_iter", "pos_weight"}
+    names &= cls().get_params().keys()
     params = {name: getattr(estimator, name, None) for name in names}
     if not isinstance(params["pos_weight"], str):  # numbers belong to certain labels
         params["pos_weight"] = None
@@ -60,9 +59,8 @@ def auto_context(
     search: Search | None,
 ) -> FitContext:
     """Return the context of a fit whose penalty follows the data."""
-    context = replace(
-        context, penalty_factor=penalty_factors(data.X, data.weight, centred)
-    )
+    factors = penalty_factors(data.X, data.weight, centred)
+    context = replace(context, penalty_factor=factors)
     if search is None:
         return context
     return replace(context, strength=_best_strength(search, folds, context))
@@ -90,18 +88,14 @@ def _best_strength(search: Search, folds: Folds, context: FitContext) -> float:
     def precision_at(strength: float) -> float:
         quiet = context.workers._replace(verbose=0)
         own = replace(context, workers=quiet, is_fold=True, strength=strength)
-        entries = [
-            part
-            for train, test in parts
-            for part in fit_untuned_scorer(probe, train, own).map(
-                test.X, _entries, test.marks, test.weight
-            )
-        ]
+        entries: list[Floats] = []
+        for train, test in parts:
+            scorer = fit_untuned_scorer(probe, train, own)
+            entries += scorer.map(test.X, _entries, test.marks, test.weight)
         return average_precision(*np.hstack(entries))
 
-    merits = map_on_threads(
-        precision_at, strengths, folds.count_threads(context.workers)
-    )
+    n_jobs = folds.count_threads(context.workers)
+    merits = map_on_threads(precision_at, strengths, n_jobs)
     merits[strengths.index(fallback)] += margin + LUCKY_POSITIVES / n_positives
     return strengths[np.argmax(merits >= np.max(merits) - TIE)]
 
@@ -142,6 +136,5 @@ def average_precision(scores: Floats, weight: Floats, positive: Floats) -> float
     cuts = np.unique(scores[positive > 0])
     bins = np.searchsorted(cuts, scores, side="right")
     found, predicted = (np.bincount(bins, w)[:0:-1] for w in (positive, weight))
-    return float(
-        found @ (found.cumsum() / predicted.cumsum()) / max(found.sum(), 1e-300)
-    )
+    precision = found.cumsum() / predicted.cumsum()
+    return float(found @ precision / max(found.sum(), 1e-300))

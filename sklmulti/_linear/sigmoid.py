@@ -9,10 +9,10 @@ from .._core.docstrings import with_shared_text
 from .._core.folds import FitContext
 from .._core.warning_log import Log
 from .._utils.label_weights import POS_WEIGHT
-from .._utils.params import AUTO, POSITIVE, for_labels, is_auto
+from .._utils.params import AUTO, POSITIVE, for_labels
 from .._utils.public import exported_from
 from .base import LINEAR_RULES, LinearClassifier
-from .penalties import AutoPenalties
+from .penalties import AutoPenalties, given_alpha
 from .search import Search, probe_like
 from .units import equalised
 
@@ -118,11 +118,7 @@ class SigmoidClassifier(LinearClassifier):
         return Search(probe_like(self, SigmoidClassifier), (1.0, 4.0, 1 / 4, 16.0))
 
     def _fit_model(self, data: TrainingData, context: FitContext) -> Log:
-        data, given = equalised(data, context), self.alpha
-        # The labels that a dict leaves out get the automatic value too.
-        alpha = self._labels.per_model(
-            "alpha", np.nan if is_auto(given) else given, np.nan
-        )
+        data, alpha = equalised(data, context), given_alpha(self.alpha, self._labels)
         if np.isnan(alpha).any():
             auto = AutoPenalties.of(data, bool(self.fit_intercept), context.strength)
             weighted = self.pos_weight is not None

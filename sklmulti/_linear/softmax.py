@@ -132,18 +132,16 @@ class SoftmaxClassifier(LinearClassifier):
         self.alpha_ = float(alpha)
         compete = self._labels.exclusive and not self._labels.binary
         solution = _solve(problem, self.alpha_, compete, context)
-        return self._set_solution(
-            solution, NEWTON, SOFTMAX if compete else SIGMOID, context
-        )
+        link = SOFTMAX if compete else SIGMOID
+        return self._set_solution(solution, NEWTON, link, context)
 
 
 def softmax_search(fit_intercept: bool, labels: LabelFacts) -> Search:
     """Return the search for a softmax, in which quicker logistic models stand in."""
     probe = SigmoidClassifier(pos_weight=None, fit_intercept=fit_intercept)
     # On labels, a softmax bears less of a stronger penalty than they do.
-    return Search(
-        probe, (1.0, 4.0, 1 / 4, 16.0) if labels.exclusive else (1.0, 2.0, 1 / 4)
-    )
+    strengths = (1.0, 4.0, 1 / 4, 16.0) if labels.exclusive else (1.0, 2.0, 1 / 4)
+    return Search(probe, strengths)
 
 
 def _solve(

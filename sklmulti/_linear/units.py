@@ -43,9 +43,8 @@ def penalty_factors(X: Any, weight: Floats, centred: bool) -> Floats | None:
     share, variance = _describe_columns(used, weight, centred)
     dense = share > DENSE_SHARE
     # The size of a sparse column is that of its non-zeros, however few they are.
-    size = np.sqrt(
-        variance / np.where(dense | (share == 0), 1, share - centred * share**2)
-    )
+    filled = np.where(dense | (share == 0), 1, share - centred * share**2)
+    size = np.sqrt(variance / filled)
     # The last principal components of a few rows hold only rounding errors.
     precision = np.finfo(X.dtype).eps
     varies = size > min(100 * precision * size.max(), precision**0.5)
@@ -60,12 +59,9 @@ def penalty_factors(X: Any, weight: Floats, centred: bool) -> Floats | None:
         if (rare := _if_they_carry(share < RARE_SHARE, share)).any():
             bulk = rare
         variance = variance / factors**2
-        ceiling = _ceiling(
-            variance[~bulk], MAX_COMMON_ABOVE_RARE * variance[bulk].sum()
-        )
-        factors[~bulk] *= np.sqrt(
-            np.maximum(variance[~bulk] / (ceiling or np.inf), 1.0)
-        )
+        allowed = MAX_COMMON_ABOVE_RARE * variance[bulk].sum()
+        ceiling = _ceiling(variance[~bulk], allowed) or np.inf
+        factors[~bulk] *= np.sqrt(np.maximum(variance[~bulk] / ceiling, 1.0))
     elif (median := _pull_to_median(factors, size, dense, DENSE_RANGE)) and reference:
         factors[dense] *= _over_sparse(median / reference)
     if np.allclose(factors, 1.0):
@@ -81,11 +77,8 @@ def _if_they_carry(chosen: Mask, share: Floats) -> Mask:
 
 
 def _over_sparse(ratio: Any) -> Any:
-    above, below = (
-        _excess(ratio, DENSE_ABOVE_SPARSE),
-        _excess(ratio, DENSE_BELOW_SPARSE),
-    )
-    return np.where(ratio > 1, above, below)
+    above = _excess(ratio, DENSE_ABOVE_SPARSE)
+    return np.where(ratio > 1, above, _excess(ratio, DENSE_BELOW_SPARSE))
 
 
 def _pull_to_median(factors: Floats, size: Floats, chosen: Mask, limits: Any) -> float:
@@ -179,10 +172,8 @@ def _scale(nonzero: Floats, variance: Floats) -> float:
     if len(ascending) == 0:
         return 1.0
     ceiling = ascending[-1 - min(MAX_HUGE_COLUMNS, len(ascending) // 2)]
-    variance, rare = (
-        np.minimum(variance, ceiling),
-        _if_they_carry(nonzero < RARE_SHARE, nonzero),
-    )
+    variance = np.minimum(variance, ceiling)
+    rare = _if_they_carry(nonzero < RARE_SHARE, nonzero)
     of_rare, of_common = variance[rare].sum(), variance[~rare].sum()
     if of_common > of_rare > 0:
         of_common /= _excess(of_common / of_rare, COMMON_ABOVE_RARE)

@@ -1,7 +1,7 @@
 """What the estimators that are built on a base classifier share."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -28,13 +28,11 @@ from .._linear.units import equalised
 from .._scoring.links import MarginLink
 from .._utils.params import NONE, Rule, is_auto
 from .._utils.routing import declines_weights
+from .._utils.types import Self
 from .._utils.validation import canonical_csr
 from .default import default_estimator, is_default, with_nested, with_penalty
 from .submodels import Subproblems, fit_submodels
 from .translation import is_untuned
-
-if TYPE_CHECKING:
-    from typing_extensions import Self
 
 
 def _is_classifier(value: Any) -> bool:
@@ -60,12 +58,8 @@ def is_plain_linear(estimator: Any) -> bool:
         return getattr(estimator, "multi_class", None) != "multinomial"
     if type(estimator) is SGDClassifier:
         return estimator.loss != "modified_huber"
-    return type(estimator) in (
-        LinearSVC,
-        Perceptron,
-        RidgeClassifier,
-        RidgeClassifierCV,
-    )
+    plain = LinearSVC, Perceptron, RidgeClassifier, RidgeClassifierCV
+    return type(estimator) in plain
 
 
 class Reduction(BaseClassifier):
@@ -93,9 +87,8 @@ class Reduction(BaseClassifier):
 
     @property
     def _calibrates(self) -> bool:
-        return (
-            is_auto(self.calibrate) and is_default(self._base)
-        ) or super()._calibrates
+        by_default = is_auto(self.calibrate) and is_default(self._base)
+        return by_default or super()._calibrates
 
     def _search(self) -> Search | None:
         """Return how to measure the strength of the default penalty, if at all."""
@@ -104,12 +97,11 @@ class Reduction(BaseClassifier):
     def _fit(self, data: TrainingData, folds: Folds, context: FitContext) -> Log:
         if is_default(base := self._base):
             folds = replace(folds, at_once_in=folds.at_once_in or "threads")
-            context = auto_context(
-                data, folds, context, bool(base.fit_intercept), self._search()
-            )
+            centred = bool(base.fit_intercept)
+            context = auto_context(data, folds, context, centred, self._search())
         return super()._fit(data, folds, context)
 
-    def set_params(self, **params: Any) -> "Self":
+    def set_params(self, **params: Any) -> Self:
         """Set parameters, also those of the base estimator, as in `estimator__C`.
 
         Parameters
@@ -125,9 +117,8 @@ class Reduction(BaseClassifier):
         """
         prefix = "estimator__"
         if nested := {n.removeprefix(prefix) for n in params if n.startswith(prefix)}:
-            params["estimator"] = with_nested(
-                params.get("estimator", self.estimator), nested
-            )
+            base = params.get("estimator", self.estimator)
+            params["estimator"] = with_nested(base, nested)
         return super().set_params(**params)
 
     def _check_X(self, X: Any, *, reset: bool) -> Any:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,24 +15,21 @@ from .._core.labels import LabelFacts
 from .._core.tuning import Validation
 from .._core.warning_log import Log, give_warnings
 from .._linear.base import LinearClassifier
-from .._linear.dispatch import solve
+from .._linear.dispatch import choose_solver, solve
 from .._linear.hinge import RobustHingeClassifier
 from .._linear.model import LinearModel
-from .._linear.problem import Problem
+from .._linear.problem import BASE, Problem
 from .._linear.weights import in_smaller_form
 from .._scoring.links import LOWEST, SIGMOID, MarginLink, apply_link
 from .._utils.rows import count_rows, rows_per_batch
-from .._utils.types import Floats, Indices, Mask
+from .._utils.types import Floats, Indices, Mask, Self
 from ..model_selection._goals import as_goal
 from .base import Reduction
 from .default import PENALTY, is_default
 from .linear_models import SolvedModels, make_template, stack_models
 from .streaming import read_batch_target
+from .submodels import Subproblems
 from .translation import problem_of
-
-if TYPE_CHECKING:
-    from dataclasses import replace
-from typing_extensions import Self
 
 
 class BinaryReduction(Reduction):
@@ -61,7 +58,7 @@ class BinaryReduction(Reduction):
         y: Any,
         classes: ArrayLike | None = None,
         sample_weight: ArrayLike | None = None,
-    ) -> "Self":
+    ) -> Self:
         """Update each sub-model with more samples, if the base estimator can do that.
 
         There are no folds here, so to meet a goal or to calibrate, call `tune` after
@@ -102,15 +99,30 @@ class BinaryReduction(Reduction):
             self._set_validation(Validation())
         return self
 
-    def _problem(
-        self, base: Any, data: TrainingData, counts: Floats, alpha: Any
-    ) -> Problem | None:
-        """Return what `base` minimises, given the weights of each model's classes."""
-        problem = problem_of(base, data, counts) if len(counts) else None
-        if problem and alpha is not None:
-            # A bound on the gradient would depend on the units of X.
-            return replace(problem, l2=alpha, gradient_tol=np.inf)
-        return problem
+    def _fit_binary(
+        self,
+        data: TrainingData,
+        counts: Floats,
+        rows: Indices,
+        subproblems: Callable[[], Subproblems],
+        context: FitContext,
+        pairs: Indices | None = None,
+    ) -> Log:
+        """Fit a model for each label or pair, given the weights of its two classes.
+
+        `rows` has the model of each of `estimators_`, or -1.
+        """
+        base, data, alpha = self._resolve_base(data, context)
+        self._slots = np.flatnonzero(rows >= 0)
+        if len(counts) and (problem := problem_of(base, data, counts)):
+            problem = replace(problem, pairs=pairs)
+            if alpha is not None:  # a bound on the gradient would depend on X's units
+                problem = replace(problem, l2=alpha, gradient_tol=np.inf)
+            if (solver := choose_solver(problem)) != BASE:
+                return self._solve(base, problem, solver, counts, rows, context)
+        models, log = self._fit_submodels(base, data, subproblems(), context)
+        self._keep([None if row < 0 else models[row] for row in rows])
+        return log
 
     def _solve(
         self,
@@ -121,7 +133,6 @@ class BinaryReduction(Reduction):
         rows: Indices,
         context: FitContext,
     ) -> Log:
-        """Fit with our solver. `rows` has the model of each of `estimators_`, or -1."""
         template = make_template(base)
         found = solve(problem.in_context(context), solver, context.workers)
         found = found.in_users_units(context)
@@ -131,12 +142,11 @@ class BinaryReduction(Reduction):
             own[PENALTY] = l2 if PENALTY == "alpha" else 1 / l2
         elif isinstance(template, LinearClassifier):
             own["label_counts_"] = counts
-            own |= (
-                {"alpha_": l2} if problem.loss == "log" else {"alpha_": l1, "l2_": l2}
-            )
+            is_hinge = problem.loss != "log"
+            own |= {"alpha_": l1, "l2_": l2} if is_hinge else {"alpha_": l2}
             if found.dual_gap is not None:
                 own["dual_gap_"] = found.dual_gap
-        self.solver_, self._slots = solver, np.flatnonzero(rows >= 0)
+        self.solver_ = solver
         stack = LinearModel(in_smaller_form(found.weights), found.intercept, None)
         self._keep(SolvedModels(stack, rows, template, own, solver))
         message = (

@@ -25,19 +25,15 @@ def is_default(base: Any) -> bool:
 
 def with_penalty(base: Any, alpha: float) -> LogisticRegression:
     """Return a clone of the default estimator with this strength of its L2 penalty."""
-    return clone(base).set_params(
-        **{PENALTY: alpha if PENALTY == "alpha" else 1 / alpha}
-    )
+    value = alpha if PENALTY == "alpha" else 1 / alpha
+    return clone(base).set_params(**{PENALTY: value})
 
 
 def with_nested(base: Any, names: set[str]) -> Any:
     """Return the base estimator on which parameters of these names are to be set."""
     base = default_estimator() if base is None else base
-    if (
-        type(base) is LogisticRegression
-        and PENALTY == "alpha"
-        and names & {"C", "alpha"}
-    ):
+    has_two_names = type(base) is LogisticRegression and PENALTY == "alpha"
+    if has_two_names and names & {"C", "alpha"}:
         # The penalty may so far have been set through the other name.
         other = "alpha" if "C" in names else "C"
         base.set_params(**{other: getattr(LogisticRegression(), other)})

@@ -13,10 +13,8 @@ from .._core.data import TrainingData
 from .._core.docstrings import with_shared_text
 from .._core.folds import FitContext
 from .._core.warning_log import Log
-from .._linear.dispatch import choose_solver
 from .._linear.hinge import RobustHingeClassifier
 from .._linear.model import LinearModel
-from .._linear.problem import BASE
 from .._linear.weights import SparseWeights, read_only
 from .._scoring.links import CERTAIN, SIGMOID, apply_link, hinge_link
 from .._scoring.scores import DenseScores, Scores
@@ -47,18 +45,10 @@ class OneVsAllClassifier(BinaryReduction):
 
     Parameters
     ----------
-    estimator : classifier, default=None
-        Any scikit-learn classifier, Pipeline or search; it is cloned. None stands for a
-        ``LogisticRegression`` whose penalty follows the data. That, ``LinearSVC`` and
-        our linear estimators are solved for all labels together; see
-        :ref:`own_solvers`.
+    $binary_estimator
     $unknown
     $decision
-    n_jobs : int, default=None
-        The number of threads that predict and that run our own solvers, and of
-        processes that fit other sub-models.
-    verbose : int, default=0
-        If not 0, show a progress bar over the labels.
+    $binary_workers
 
     Attributes
     ----------
@@ -166,28 +156,21 @@ class OneVsAllClassifier(BinaryReduction):
 
     def _fit_model(self, data: TrainingData, context: FitContext) -> Log:
         self._link, first = hinge_link(self._labels.rates), int(self._labels.binary)
-        self._slots = self._modelled - first
         rows = np.full(len(self.labels_) - first, -1)
-        rows[self._slots] = np.arange(len(self._slots))
+        rows[self._modelled - first] = np.arange(len(self._modelled))
         data = self._start_fit(data, context).of_labels(self._modelled)
-        base, data, alpha = self._resolve_base(data, context)
         positives = data.weight @ data.Y
         counts = np.column_stack([data.known_weight - positives, positives])
-        problem = self._problem(base, data, counts, alpha)
-        if problem and (solver := choose_solver(problem)) != BASE:
-            return self._solve(base, problem, solver, counts, rows, context)
-        models, log = self._fit_submodels(base, data, _subproblems(data), context)
-        self._keep([None if row < 0 else models[row] for row in rows])
-        return log
+        subproblems = partial(_subproblems, data)
+        return self._fit_binary(data, counts, rows, subproblems, context)
 
     def _fit_more(self, data: TrainingData, context: FitContext) -> Log:
         self._link, first = hinge_link(self._labels.rates), int(self._labels.binary)
         self._slots = self._modelled - first
         data = data.of_labels(np.arange(first, len(self.labels_)))
         previous = list(getattr(self, "estimators_", [None] * data.Y.shape[1]))
-        models, log = self._fit_submodels(
-            self._base, data, _subproblems(data), context, previous
-        )
+        problems = _subproblems(data)
+        models, log = self._fit_submodels(self._base, data, problems, context, previous)
         self._keep(models, stack_now=False)
         return log
 
@@ -207,9 +190,8 @@ class OneVsAllClassifier(BinaryReduction):
             rows, intercept[labels] = stack.weights.rows(), stack.intercept
             sizes = np.zeros(len(intercept) + 1, np.intp)
             sizes[labels + 1] = np.diff(rows.indptr)
-            coef = sparse.csr_array(
-                (rows.data, rows.indices, sizes.cumsum()), coef.shape
-            )
+            arrays = rows.data, rows.indices, sizes.cumsum()
+            coef = sparse.csr_array(arrays, coef.shape)
         return LinearModel(SparseWeights(coef[first:]), intercept[first:], link)
 
     def _per_label(self, columns: Any, low: float, high: float) -> Any:

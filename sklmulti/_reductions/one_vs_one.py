@@ -1,6 +1,5 @@
 """One binary model per pair of classes."""
 
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -13,8 +12,6 @@ from .._core.docstrings import with_shared_text
 from .._core.folds import FitContext, Folds
 from .._core.warning_log import Log
 from .._kernels.pairs import net_gain
-from .._linear.dispatch import choose_solver
-from .._linear.problem import BASE
 from .._parallel.threads import single_threaded_blas
 from .._scoring.links import CERTAIN, hinge_link
 from .._scoring.scores import DenseScores, Scores
@@ -43,21 +40,14 @@ class OneVsOneClassifier(BinaryReduction):
 
     Parameters
     ----------
-    estimator : classifier, default=None
-        Any scikit-learn classifier, Pipeline or search; it is cloned. None stands for a
-        ``LogisticRegression`` whose penalty follows the data. That, ``LinearSVC`` and
-        our linear estimators are solved for all pairs together; see :ref:`own_solvers`.
+    $binary_estimator
     calibrate : bool or "auto", default="auto"
         Whether to fit a temperature on out-of-fold scores, so that the confidence
         matches the accuracy. "auto" does so over the default base estimator. See
         :ref:`calibration`.
     cv : int, splitter or list of splits, default=3
         The folds for that. An int is a number of stratified folds.
-    n_jobs : int, default=None
-        The number of threads that predict and that run our own solvers, and of
-        processes that fit other sub-models.
-    verbose : int, default=0
-        If not 0, show a progress bar over the pairs.
+    $binary_workers
 
     Attributes
     ----------
@@ -143,17 +133,9 @@ class OneVsOneClassifier(BinaryReduction):
 
     def _fit_model(self, data: TrainingData, context: FitContext) -> Log:
         pairs, data = self._start_pairs(), self._start_fit(data, context)
-        base, data, alpha = self._resolve_base(data, context)
-        counts, self._slots = (data.weight @ data.Y)[pairs], np.arange(len(pairs))
-        if problem := self._problem(base, data, counts, alpha):
-            problem = replace(problem, pairs=pairs)
-            if (solver := choose_solver(problem)) != BASE:
-                return self._solve(base, problem, solver, counts, self._slots, context)
-        models, log = self._fit_submodels(
-            base, data, _subproblems(data, pairs), context
-        )
-        self._keep(models)
-        return log
+        counts, rows = (data.weight @ data.Y)[pairs], np.arange(len(pairs))
+        subproblems = partial(_subproblems, data, pairs)
+        return self._fit_binary(data, counts, rows, subproblems, context, pairs)
 
     def _fit_more(self, data: TrainingData, context: FitContext) -> Log:
         self._refuse_multilabel()

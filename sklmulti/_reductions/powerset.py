@@ -17,6 +17,7 @@ from .._core.warning_log import Log
 from .._linear.problem import BASE
 from .._linear.search import Search
 from .._linear.softmax import SoftmaxClassifier, softmax_search
+from .._scoring.adapter import scores_pairs
 from .._scoring.links import apply_link, hinge_link
 from .._scoring.scores import DenseScores, Scores
 from .._utils.params import integer
@@ -113,11 +114,9 @@ class LabelPowersetClassifier(Reduction):
         self.verbose = verbose
 
     def _search(self) -> Search | None:
-        return (
-            softmax_search(self._base.fit_intercept, self._labels)
-            if self._tunes
-            else None
-        )
+        if not self._tunes:
+            return None
+        return softmax_search(self._base.fit_intercept, self._labels)
 
     def _fit(self, data: TrainingData, folds: Folds, context: FitContext) -> Log:
         sets, _ = _distinct_rows(data.Y)
@@ -150,9 +149,8 @@ class LabelPowersetClassifier(Reduction):
         softmax, log = fit_untuned(softmax, sets, context)
         self.estimator_, self.solver_ = softmax, softmax.solver_
         if (base := self.estimator) is not None:  # the sub-model has the base's class
-            model = make_template(
-                with_penalty(base, softmax.alpha_) if is_default(base) else base
-            )
+            base = with_penalty(base, softmax.alpha_) if is_default(base) else base
+            model = make_template(base)
             for name in "classes_", "coef_", "intercept_", "n_features_in_":
                 setattr(model, name, getattr(softmax, name))
             self.estimator_, model.n_iter_[:] = model, softmax.n_iter_.max()
@@ -187,10 +185,8 @@ class LabelPowersetClassifier(Reduction):
             return model._scores(X)  # noqa: SLF001 (X need not be validated again)
         if hasattr(model, "predict_proba"):
             return DenseScores(np.asarray(model.predict_proba(X), dtype=np.float64))
-        if not hasattr(model, "decision_function") or _scores_pairs(model):
-            return DenseScores(
-                np.equal.outer(model.predict(X), np.arange(n_sets)) * 1.0
-            )
+        if not hasattr(model, "decision_function") or scores_pairs(model):
+            return DenseScores(1.0 * (model.predict(X)[:, None] == np.arange(n_sets)))
         margins = np.asarray(model.decision_function(X), dtype=np.float64)
         if margins.ndim == 1:
             margins = np.column_stack([-margins, margins])
@@ -199,19 +195,14 @@ class LabelPowersetClassifier(Reduction):
 
     def _scores(self, X: Any) -> Scores:
         of_sets, sets = self._set_scores(X), self.label_sets_
+        link = partial(self._labels.link, calibration=self._calibration)
         if self._labels.exclusive and sets.shape[0] == len(self.labels_):
             # Each set is a class, so `predict` needs no probabilities.
-            link = self._labels.link(
-                lambda _: of_sets.proba().copy(), self._calibration
-            )
-            return DenseScores(of_sets.to_dense(), link, reports_proba=True)
-        proba, link = (
-            of_sets.proba(),
-            self._labels.link(np.ascontiguousarray, self._calibration),
-        )
-        return DenseScores(
-            link((sets.T @ proba.T).T), own_rule=lambda: sets[proba.argmax(axis=1)]
-        )
+            of_classes = link(lambda _: of_sets.proba().copy())
+            return DenseScores(of_sets.to_dense(), of_classes, reports_proba=True)
+        proba = of_sets.proba()
+        of_labels = link(np.ascontiguousarray)((sets.T @ proba.T).T)
+        return DenseScores(of_labels, own_rule=lambda: sets[proba.argmax(axis=1)])
 
 
 def _distinct_rows(Y: sparse.csr_array) -> tuple[sparse.csr_array, Indices]:
@@ -226,11 +217,3 @@ def _distinct_rows(Y: sparse.csr_array) -> tuple[sparse.csr_array, Indices]:
 
 def _whole_problem(classes: Indices, _: int) -> Subproblem:
     return Subproblem(None, classes, "the model of label sets")
-
-
-def _scores_pairs(model: Any) -> bool:
-    """Whether a support vector machine inside has a margin per pair, not per class."""
-    return any(
-        name.endswith("decision_function_shape") and value == "ovo"
-        for name, value in model.get_params().items()
-    )

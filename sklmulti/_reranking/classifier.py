@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -21,7 +21,7 @@ from .._core.tuning import HeldOut, Validation, validate
 from .._scoring.scores import Scores
 from .._utils.public import exported_from
 from .._utils.targets import Target, encode_target
-from .._utils.types import Floats, Indices
+from .._utils.types import Floats, Indices, Self
 from .._utils.validation import check_features
 from . import inputs
 from .first_stage import FirstStage
@@ -29,9 +29,6 @@ from .held_out import batch_rows, held_out_examples
 from .hierarchy import candidate_scores, lineages, read_hierarchy
 from .parameters import RULES, are_models, are_named, make_plan
 from .ranker import Examples, Ranker, fit_ranker
-
-if TYPE_CHECKING:
-    from typing_extensions import Self
 
 
 @exported_from("sklmulti")
@@ -161,7 +158,7 @@ class RerankingClassifier(BaseClassifier):
         y: Any,
         sample_weight: ArrayLike | None = None,
         groups: ArrayLike | None = None,
-    ) -> "Self":
+    ) -> Self:
         with self._fitting() as context:
             numbers = self._check_X(X, reset=True)
             target, descriptions = self._read_target(y)
@@ -202,7 +199,7 @@ class RerankingClassifier(BaseClassifier):
                 params |= {f"{name}__{k}": v for k, v in model.get_params().items()}
         return params
 
-    def set_params(self, **params: Any) -> "Self":
+    def set_params(self, **params: Any) -> Self:
         self.estimators = params.pop("estimators", self.estimators)
         if are_named(self.estimators):
             names = dict(self.estimators).keys() - self.get_params(deep=False).keys()

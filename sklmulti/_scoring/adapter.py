@@ -154,7 +154,11 @@ class ForeignAdapter(Adapter):
         classifier = self.classifier
         has_proba = hasattr(classifier, "predict_proba")
         if hasattr(classifier, "decision_function") and not (proba and has_proba):
-            _refuse_margins_of_pairs(classifier)
+            if scores_pairs(classifier):
+                raise ValueError(
+                    f"{type(classifier).__name__} scores pairs of classes, not classes,"
+                    " because of decision_function_shape='ovo'. Use 'ovr'."
+                )
             scores = np.asarray(classifier.decision_function(X), dtype=np.float64)
             if scores.ndim == 1:
                 scores = np.column_stack([-scores, scores])
@@ -172,20 +176,15 @@ class ForeignAdapter(Adapter):
         return np.asarray(dense, np.float64)
 
 
-def _refuse_margins_of_pairs(model: Any) -> None:
-    """Look through wrappers too: three classes have as many pairs as classes."""
-    if len(getattr(model, "classes_", ())) == 2:
-        return
+def scores_pairs(model: Any) -> bool:
+    """Whether an SVM, perhaps inside wrappers, has a margin per pair of classes.
+
+    The shape cannot tell, since three classes have as many pairs as classes.
+    """
+    is_binary = len(getattr(model, "classes_", ())) == 2
     while model is not None:
         if getattr(model, "decision_function_shape", None) == "ovo":
-            raise ValueError(
-                f"{type(model).__name__} has decision_function_shape='ovo', so it "
-                "scores pairs of classes, not classes. Use 'ovr'."
-            )
-        if isinstance(model, Pipeline):
-            model = model[-1]
-        else:
-            inner = (
-                getattr(model, name) for name in _DELEGATES if hasattr(model, name)
-            )
-            model = next(inner, None)
+            return not is_binary
+        inner = (getattr(model, name) for name in _DELEGATES if hasattr(model, name))
+        model = model[-1] if isinstance(model, Pipeline) else next(inner, None)
+    return False

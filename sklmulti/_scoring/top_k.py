@@ -155,7 +155,6 @@ def _boost(
             "tail_boost needs inverse_propensity for a classifier from outside "
             "sklmulti: pass sklmulti.metrics.inverse_propensity(Y_train)."
         )
+    boost = np.power(factors, exponent)
     # A label that was on no training row stays last.
-    return np.power(factors, exponent) * (
-        True if adapter.absent is None else ~adapter.absent
-    )
+    return boost if adapter.absent is None else boost * ~adapter.absent

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,11 +20,8 @@ from .._utils.compressed import LightCsr
 from .._utils.params import AUTO, N_JOBS, NONE, integer, is_auto
 from .._utils.public import exported_from
 from .._utils.rows import row_batches
-from .._utils.types import Indices
+from .._utils.types import Indices, Self
 from ._texts import as_texts
-
-if TYPE_CHECKING:
-    from typing_extensions import Self
 
 Arrays = tuple[NDArray[Any], ...]  # of a CSR matrix
 VIEWS = "words", "pairs", "chars"
@@ -113,7 +110,7 @@ class TextVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None
         self.max_features = max_features
         self.n_jobs = n_jobs
 
-    def fit(self, X: Any, y: Any = None) -> "Self":
+    def fit(self, X: Any, y: Any = None) -> Self:
         """Learn the terms and their weights from a list or a column of texts."""
         self._fit(as_texts(X))
         return self

@@ -1,7 +1,7 @@
 """Scorers of the F-score and of the ranking metrics, for every kind of target."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,14 +17,10 @@ from .._utils.params import POSITIVE, integer, one_of
 from .._utils.public import exported_from
 from .._utils.rows import count_rows
 from .._utils.targets import aligned_target, encode_target
-from .._utils.types import Floats
+from .._utils.types import Floats, Self
 from .._utils.validation import check_same_length, check_sample_weight
 from . import _propensity, _ranking
 from ._counts import Counts, known_weight, overlap, ratio
-
-if TYPE_CHECKING:
-    from typing_extensions import Self
-
 
 _METRICS: dict[str, Callable[..., float]] = {
     "precision": _ranking.precision_at_k,
@@ -42,7 +38,7 @@ class Scorer:
 
     _weight_request: bool | str | None = None
 
-    def set_score_request(self, *, sample_weight: bool | str | None) -> "Self":
+    def set_score_request(self, *, sample_weight: bool | str | None) -> Self:
         """Say whether metadata routing is to pass weights to this scorer.
 
         Parameters

@@ -1,16 +1,14 @@
 """What the displays share: their base class, documentation and checks of input."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from sklearn.utils import check_consistent_length
 
 from .._scoring.adapter import Adapter, adapt
 from .._utils.shared_text import filled_from
 from .._utils.targets import Target
-
-if TYPE_CHECKING:
-    from typing_extensions import Self
+from .._utils.types import Self
 
 # Matplotlib would read a name with dollar signs as a formula.
 PLAIN_TEXT = {"parse_math": False, "usetex": False}
@@ -45,7 +43,7 @@ class Display:
         raise NotImplementedError
 
     @with_display_text
-    def plot(self, ax: Any = None, **line_kw: Any) -> "Self":
+    def plot(self, ax: Any = None, **line_kw: Any) -> Self:
         """Draw the curves.
 
         Parameters
