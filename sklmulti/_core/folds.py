@@ -106,8 +106,8 @@ class Folds:
             context = replace(context, workers=workers._replace(verbose=0))
         work = partial(_fit_fold, fit, context, len(splits))
         if self.at_once_in == "processes":
-            options = dict(workers._asdict(), sizes=[1] * len(trains), unit="fold")
-            models = map_blocks(work, self.data, trains, prefer="processes", **options)
+            bar: Any = {"sizes": [1] * len(trains), "unit": "fold", **workers._asdict()}
+            models = map_blocks(work, self.data, trains, prefer="processes", **bar)
         elif (n_jobs := self.count_threads(workers)) != 1:
             models = iter(map_on_threads(partial(work, self.data), trains, n_jobs))
         else:

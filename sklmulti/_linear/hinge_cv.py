@@ -234,7 +234,7 @@ class RobustHingeClassifierCV(LinearClassifier):
 def _mean_average_precision(scorer: BatchScorer, test: TrainingData) -> float:
     """Average over the labels that have a positive row, from binned probabilities."""
     weight = test.weight / weight_unit(test.weight)
-    counter = Counter(test.Y, weight, row_gains=False)
+    counter = Counter(test.Y, weight)
     for batch in scorer.map(test.X, counter.count, test.Y, weight, test.unknown):
         counter.add(batch)
     return counter.result().mean_average_precision()

@@ -80,9 +80,9 @@ def aligned_target(
     if target.kind not in ("classes", "tags"):
         names = target.labels.tolist()
         # A model that was fitted on a bare matrix has no names to match.
-        unnamed = are_positions(labels.tolist(), target.labels)
-        unnamed = unnamed and isinstance(names[0], str)
-        if as_frame(y) is not None and not (unnamed or are_positions(names, labels)):
+        bare = are_positions(labels.tolist(), target.labels)
+        unnamed = (bare and isinstance(names[0], str)) or are_positions(names, labels)
+        if is_named := as_frame(y) is not None and not unnamed:
             columns_of(names, labels, "y")
         if Y.shape[1] != len(labels):
             raise ValueError(

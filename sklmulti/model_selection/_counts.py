@@ -125,17 +125,11 @@ class Counter:
     """Collects `BinnedCounts`. `count` is safe in any thread; `add` takes its result.
 
     `Y` and `weight` are all the rows that may be counted, which set the depths. With
-    a `lowest` probability, every label keeps the rows above that instead. Without
-    `row_gains`, those stay 0, which saves ranking each row's labels.
+    a `lowest` probability, every label keeps the rows above that instead.
     """
 
     def __init__(
-        self,
-        Y: sparse.csr_array,
-        weight: Floats,
-        lowest: float | None = None,
-        *,
-        row_gains: bool = True,
+        self, Y: sparse.csr_array, weight: Floats, lowest: float | None = None
     ) -> None:
         n_labels, true = Y.shape[1], Y.T @ weight
         self._depth = None if lowest else _depth(true)
@@ -143,7 +137,7 @@ class Counter:
         self._floor = np.full(n_labels, floor, np.int32)
         per_row = true.sum() / weight.sum()
         n_ranks = math.ceil(RANKS_PER_LABEL * per_row - 1e-9) + SPARE_RANKS
-        self._n_ranks = min(n_ranks, n_labels) if row_gains else 0
+        self._n_ranks = min(n_ranks, n_labels)
         self._listed = self._right = sparse.csr_array((n_labels, N_BINS))
         self._row_gains = np.zeros((len(ROW_BETAS), N_BINS))
         self._n_rows = 0.0
@@ -239,8 +233,6 @@ def _row_gains(
     proba: Scores, Y: sparse.csr_array, weight: Floats, n_ranks: int
 ) -> Floats:
     """Sum by bin what each row's best labels, in turn, add to its F-scores."""
-    if n_ranks == 0:
-        return np.zeros((len(ROW_BETAS), N_BINS))
     top, values = proba.top_k(n_ranks)
     bins = bins_of(values.ravel())
     hits = values_at(Y, top).cumsum(axis=1) * weight[:, None]

@@ -169,7 +169,7 @@ def _count(
 ) -> BinnedCounts:
     """Count the labels in `columns`. The target may have more than the model."""
     Y = target.indicator
-    counter = Counter(Y[:, columns], weight, CUTS[SHOWN.start], row_gains=False)
+    counter = Counter(Y[:, columns], weight, CUTS[SHOWN.start])
     count = partial(_count_batch, counter, columns)
     for batch in adapter.map_scores(count, Y, weight, target.unknown, proba=True):
         counter.add(batch)

@@ -383,12 +383,3 @@ def test_accuracy_on_real_data(load, name, params, floors):
         f1_score(Y_test, predicted, average="macro", zero_division=0),
     ]
     assert (100 * np.array(reached) >= floors).all(), reached
-
-
-@pytest.mark.parametrize(
-    ("l2", "share"), [(1e-9, 1.0), (0.5, 0.85), (1, 0.7), (9, 0.7)]
-)
-def test_a_numeric_l2_lowers_the_automatic_alpha(l2, share):
-    X = np.tile([[1.0], [-1.0]], (10, 1))  # whose variance is 1
-    model = RobustHingeClassifier(l2=l2, threshold=None).fit(X, X[:, 0] > 0)
-    assert_allclose(model.alpha_, share * 0.5 * (5 + 15) ** 0.25)

@@ -37,12 +37,9 @@ def test_the_hinge_has_an_l2_penalty_only_where_it_helps():
 
 def test_noise_calls_for_a_stronger_penalty_than_the_formula():
     X, y = load_digits(return_X_y=True)
-    X = (X[:, :, None] == np.arange(17)).reshape(
-        len(X), -1
-    )  # many features, to overfit
+    X = (X[:, :, None] == np.arange(17)).reshape(len(X), -1)  # enough to overfit
     noisy = np.where(np.arange(len(y)) % 3, y, y[::-1])
     for target, is_stronger in (y, False), (noisy, True):
         formula = SigmoidClassifier(threshold=None).fit(X, target).alpha_
-        assert (
-            SigmoidClassifier().fit(X, target).alpha_ > formula
-        ).all() == is_stronger
+        searched = SigmoidClassifier().fit(X, target).alpha_
+        assert (searched > formula).all() == is_stronger
