@@ -283,5 +283,6 @@ def _count_terms(
         ngram_counts=np.cumsum(sizes * np.arange(len(sizes)))[:-1].tolist(),
         ngram_indexes=columns,
     )
-    present = g.nonzero(counts)
+    # The first column is always listed, as older runtimes cannot sum an empty vector.
+    present = g.nonzero(g.ScatterElements(counts, [0], np.ones(1, np.float32)))
     return present, g.cast(g.Gather(counts, present), np.float64)

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
@@ -117,6 +117,7 @@ def test_the_seed_decides_the_trees(long_tail):
     density=st.sampled_from([0, 0.2, 1]),
     beam_size=st.sampled_from([1, 2, 10**9]),
 )
+@example(seed=8530, shape=(4, 4, 5), density=0.2, beam_size=1)
 def test_degenerate_data(seed, shape, density, beam_size):
     """Empty rows, and labels that are equal, empty or on every row."""
     rng, (n, d, n_labels) = np.random.default_rng(seed), shape

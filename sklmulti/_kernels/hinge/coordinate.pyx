@@ -243,6 +243,8 @@ cdef class CoordinateAscent:
             spend(self.space, N_SINGLES * (n_entries + self.rows.count))
             if epoch and options.free_intercept:
                 group.intercept += options.bias_square * group.rate * group.imbalance
+            if 2 * epoch >= options.max_iter:  # over-relaxed steps can cycle
+                options.relaxation = 1
             shuffle(self.rows.order, self.rows.count, &state)
             run_epoch(self.rows, group, options)
             for k in range(group.size):
