@@ -41,6 +41,8 @@ class FitContext:
     # An automatic penalty acts on the weights times these factors, at this strength.
     penalty_factor: Floats | None = None
     strength: float = 1.0
+    # The mean row of X, and the share of each class's margin on it that is to be kept.
+    priors: tuple[Floats, float] | None = None
     last_labels: LabelFacts | None = None  # of the fit that this one replaces
     # It is found in the caller's thread, since folds run in threads of our own.
     shared_process: int | None = field(default_factory=shared_process)

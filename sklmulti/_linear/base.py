@@ -24,6 +24,7 @@ from .._utils.targets import encode_target
 from .._utils.types import Floats, Mask, Self
 from .dispatch import choose_solver, solve
 from .model import LinearModel
+from .priors import excess, with_prior_share
 from .problem import NEWTON, PROXIMAL, Problem, Solution, weigh_classes
 from .search import Search, auto_context
 from .weights import DenseWeights, SparseWeights, read_only
@@ -96,8 +97,10 @@ class LinearClassifier(BaseClassifier):
     def _fit(self, data: TrainingData, folds: Folds, context: FitContext) -> Log:
         folds = replace(folds, at_once_in="threads")
         if is_auto(self.alpha):
-            centred = bool(self.fit_intercept)
-            context = auto_context(data, folds, context, centred, self._search())
+            centred, search = bool(self.fit_intercept), self._search()
+            context = auto_context(data, folds, context, centred, search)
+            if search is not None:
+                context = with_prior_share(self, search.probe, folds, context)
         return super()._fit(data, folds, context)
 
     def _problem(self, data: TrainingData, l1: Any, l2: Any) -> Problem:
@@ -128,6 +131,9 @@ class LinearClassifier(BaseClassifier):
         weights = SparseWeights(weights) if sparse.issparse(weights) else weights
         constant = self._labels.constant_scores[-len(intercept) :]
         intercept = np.where(constant == 0, intercept, constant)
+        if context.priors is not None:
+            mean_row, share = context.priors
+            intercept -= excess(weights.margins(mean_row, intercept)[0], share)
         self._model, self.solver_ = LinearModel(weights, intercept, link), solver
         if gap is not None:
             self.dual_gap_ = gap

@@ -12,8 +12,9 @@ from .._core.docstrings import with_shared_text
 from .._core.folds import FitContext, Folds
 from .._core.warning_log import Log
 from .._linear.base import LINEAR_RULES, convergence_warning, no_weight_warning
-from .._linear.hinge import HINGE_RULES
+from .._linear.hinge import HINGE_RULES, RobustHingeClassifier
 from .._linear.penalties import AutoPenalties, check_some_penalty
+from .._linear.priors import excess, with_prior_share
 from .._linear.problem import COORDINATE, PROXIMAL, weigh_classes
 from .._linear.search import Search, auto_context, probe_like
 from .._linear.units import divide_columns, equalised
@@ -179,6 +180,9 @@ class LabelTreeClassifier(BaseClassifier):
                 search = Search(probe, strengths=(1.0, 3.0, 1 / 4))
             centred = bool(self.fit_intercept)
             context = auto_context(data, folds, context, centred, search)
+            if search is not None:  # a flat hinge stands in, as it has margins
+                flat = probe_like(self, RobustHingeClassifier).set_params(l2="auto")
+                context = with_prior_share(self, flat, folds, context)
         return super()._fit(data, folds, context)
 
     def _fit_model(self, data: TrainingData, context: FitContext) -> Log:
@@ -193,6 +197,12 @@ class LabelTreeClassifier(BaseClassifier):
             training, labels.varying, seeds.tolist(), *sizes, auto.scale, n_jobs
         )
         forest, models = train(training, nodes, n_trees, self.depth_, n_jobs, verbose)
+        if context.priors is not None and self.depth_ == 1:
+            mean_row, share = context.priors
+            values = divide_columns(mean_row, self.penalty_factor_)[0]
+            parts = forest.weight * values[forest.weight_feature]
+            sums = np.bincount(forest.weight_child, parts, len(forest.intercept))
+            forest.intercept[:] -= excess(forest.intercept + sums, share)
         self.alpha_, self.n_weights_ = training.alpha, len(forest.weight)
         del training  # The merged copy of X need not exist beside the index.
         link = hinge_link(np.concatenate([model.rate for model in models]))
