@@ -15,9 +15,9 @@ from .._parallel.blocks import Workers, meanwhile
 from .._utils.params import N_JOBS, VERBOSE, Rule, is_auto, one_of
 from .._utils.targets import encode_target
 from .._utils.types import Self
-from ..model_selection._goals import as_goal
+from ..model_selection._goals import Goal, as_goal
 from .data import TrainingData
-from .decision import DECISION_RULES, goal_of, label_limits
+from .decision import DECISION_RULES, goal_of, label_limits, thresholded_labels
 from .folds import ENOUGH_TO_TUNE, FitContext, Folds
 from .labels import LabelFacts
 from .predictor import Predictor
@@ -73,7 +73,11 @@ class BaseClassifier(Predictor):
     def _calibrates(self) -> bool:
         if not is_auto(self.calibrate):
             return bool(self.calibrate)
-        return bool(as_goal(self.threshold) or goal_of(self.threshold, self._labels))
+        return bool(as_goal(self.threshold) or self._goal())
+
+    def _goal(self) -> Goal | None:
+        """Check `threshold` against the target, and return the goal that it has."""
+        return goal_of(self.threshold, thresholded_labels(self, self._labels))
 
     def fit(
         self,
@@ -142,7 +146,7 @@ class BaseClassifier(Predictor):
             Rows that the model was not fitted on.
         y : array-like, sparse matrix, or sequence of sets or lists
             Their true classes or labels. Tags that the model does not know are left
-            out.
+            out. A row of `outlier_label` is one that should be declined.
         sample_weight : array-like of shape (n_samples,), default=None
             A weight of 2 repeats a row, and one of 0 drops it.
 
@@ -154,8 +158,9 @@ class BaseClassifier(Predictor):
         adapter = self._adapter(X)
         for name in "calibrate", "unknown":
             self._rules[name].check(name, getattr(self, name))
-        goal_of(self.threshold, self._labels)
-        target = known_labels(adapter.read_target(y, self.unknown), len(self.labels_))
+        self._goal()
+        target = adapter.read_target(y, self.unknown)
+        target = known_labels(target, len(self.labels_), self.outlier_label)
         data = TrainingData.checked(adapter.X, target, sample_weight).with_weight()
         uncalibrated: BaseClassifier = copy(self)
         uncalibrated._calibration = None
@@ -167,7 +172,7 @@ class BaseClassifier(Predictor):
     @property
     def _tunes(self) -> bool:
         """Whether `fit` needs out-of-fold scores."""
-        return goal_of(self.threshold, self._labels) is not None or self._calibrates
+        return self._goal() is not None or self._calibrates
 
     def _unfitted(self) -> Self:
         """Return a clone, which is not to make folds of its own."""
@@ -187,8 +192,8 @@ class BaseClassifier(Predictor):
         self.inverse_propensity_ = labels.inverse_propensity[:-1]
 
     def _set_validation(self, found: Validation) -> None:
-        self._calibration = found.calibration
-        self._counts = found.counts.pack() if found.counts else None
+        self._counts, self._calibration, self._answers = found.pack()
+        self.__dict__.pop("_tally", None)  # a stream will go on from these counts
         self._choose_thresholds()
 
     def _fit_clone(self, data: TrainingData, context: FitContext) -> tuple[Any, Log]:

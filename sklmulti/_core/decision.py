@@ -1,18 +1,40 @@
 """From the parameters `threshold`, `min_labels` and `max_labels` to decisions."""
 
+import math
+from dataclasses import replace
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from .._scoring.links import ALWAYS, HIGHEST, NEVER, Calibration, calibrated
-from .._utils.params import AUTO, BOOLEAN, CV, NONE, for_labels, integer, is_auto, real
+from .._utils.params import (
+    AUTO,
+    BOOLEAN,
+    CV,
+    NONE,
+    Rule,
+    for_labels,
+    integer,
+    is_auto,
+    real,
+)
 from .._utils.types import Floats
-from ..model_selection._counts import BinnedCounts, PackedCounts
+from ..metrics._counts import Counts
+from ..model_selection._counts import CUTS, BinnedCounts
 from ..model_selection._goals import BOTH_F1, GOAL, Goal, as_goal, meet_goal
 from .labels import LabelFacts
 
+
+def _is_class_name(value: Any) -> bool:
+    return isinstance(value, str | np.bool_) or (
+        isinstance(value, Real) and math.isfinite(value)
+    )
+
+
 DECISION_RULES = {
     "threshold": NONE | GOAL | for_labels(real(0, 1)),
+    "outlier_label": NONE | Rule(_is_class_name, "a string or a finite number"),
     "calibrate": AUTO | BOOLEAN,
     "cv": CV,
     "min_labels": integer(0),
@@ -39,6 +61,19 @@ def label_limits(estimator: Any, labels: LabelFacts) -> tuple[int, int | None]:
     return int(least), most and int(most)
 
 
+def thresholded_labels(estimator: Any, labels: LabelFacts) -> LabelFacts:
+    """Return the labels as the thresholds see them: with an outlier label, as tags."""
+    if (outlier_label := estimator.outlier_label) is None:
+        return labels
+    DECISION_RULES["outlier_label"].check("outlier_label", outlier_label)
+    if not labels.exclusive or estimator.min_labels:
+        raise ValueError(
+            f"outlier_label={outlier_label!r} needs one class per row, and "
+            "min_labels=0. A multilabel model declines a row by giving it no label."
+        )
+    return replace(labels, kind="tags")
+
+
 def goal_of(rule: Any, labels: LabelFacts) -> Goal | None:
     """Check `threshold` against the target, and return the goal that it needs met.
 
@@ -50,7 +85,8 @@ def goal_of(rule: Any, labels: LabelFacts) -> Goal | None:
     if labels.exclusive and not labels.binary:
         raise ValueError(
             f"threshold must be None or 'auto' for a target of {len(labels.names)} "
-            f"classes, which is predicted by the arg max; got {rule!r}."
+            f"classes, which is predicted by the arg max; got {rule!r}. To decline the "
+            "rows below a threshold, set outlier_label."
         )
     if goal := as_goal(rule):
         return goal
@@ -68,14 +104,14 @@ def same_rule(first: Any, second: Any) -> bool:
 
 
 def choose_thresholds(
-    rule: Any, labels: LabelFacts, counts: PackedCounts | None, calibration: Calibration
+    rule: Any, labels: LabelFacts, counts: BinnedCounts | None, calibration: Calibration
 ) -> Floats | None:
     """Return `thresholds_`, with one entry for two classes: that of the second."""
     goal, cuts = goal_of(rule, labels), np.array(0.5)
     if rule is None or (labels.exclusive and is_auto(rule)):
         return None
     if goal and counts:
-        cuts = _meet(goal, BinnedCounts.unpack(counts), labels, calibration)
+        cuts = _meet(goal, counts, labels, calibration)
     elif as_goal(rule):
         raise ValueError(
             f"threshold={rule!r} needs validation scores, and this model was fitted "
@@ -91,6 +127,14 @@ def choose_thresholds(
     return cuts
 
 
+def expected_counts(
+    cuts: Floats, labels: LabelFacts, counts: BinnedCounts, calibration: Calibration
+) -> Counts:
+    """Return what some `thresholds_` would have given on the validation rows."""
+    edges = _calibrated_cuts(CUTS[:-1], labels, calibration)
+    return counts.totals_from(np.searchsorted(edges, cuts))
+
+
 def _meet(
     goal: Goal, counts: BinnedCounts, labels: LabelFacts, calibration: Calibration
 ) -> Floats:
@@ -99,8 +143,14 @@ def _meet(
         own = np.full(len(counts.true), 0.5)
     else:
         own = meet_goal(goal, counts)
+    return _calibrated_cuts(own, labels, calibration)
+
+
+def _calibrated_cuts(
+    own: Floats, labels: LabelFacts, calibration: Calibration
+) -> Floats:
     if labels.exclusive:
-        both = calibrated(np.append(1 - own, own), calibration)
-        return both[1:] / both.sum()
+        both = calibrated(np.array([1 - own, own]), calibration)
+        return both[1] / both.sum(axis=0)
     # Nothing exceeds `ALWAYS`, but unlike 1 it lets `min_labels` add the label.
     return np.where(own < 1, calibrated(own.copy(), calibration), ALWAYS)

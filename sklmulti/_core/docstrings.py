@@ -8,7 +8,14 @@ from .._utils.shared_text import filled_from
 
 Documented = TypeVar("Documented", bound=type)
 
+_OUTLIER_LABEL = """
+outlier_label : str or number, default=None
+    With one class per row, what to predict if the best class is below its threshold.
+    `threshold` then works as for labels, with 0.5 for None, and a goal is over the
+    rows that are answered. It acts without a new fit; see :ref:`declining`.
+"""
 _SHARED = {
+    "outlier_label": _OUTLIER_LABEL,
     "loss": """
 loss : {"squared_hinge", "hinge"}, default=DEFAULT
     The loss of each sample. "hinge" drops the square.
@@ -20,7 +27,7 @@ pos_weight : None, float, array-like of shape (n_labels,), dict or str, default=
     "unbiased" is 2/p - 1; of two classes, each is weighted by its own. A dict or a
     pandas Series is matched by name, and the labels that it leaves out get 1.
 """,
-    "decision": """
+    "decision": f"""
 threshold : None, float, array-like, dict, str or goal, default=DEFAULT
     The probability above which a label is predicted. Give one for all labels, one for
     each, or a dict by name, whose missing labels get those of "auto". A label with 1 is
@@ -28,6 +35,7 @@ threshold : None, float, array-like, dict, str or goal, default=DEFAULT
     (micro- and macro-F1 together), "f1_micro", "f1_macro", "f1_samples", or one from
     :mod:`sklmulti.model_selection`. None means OWN_RULE. For a 1-D target, None and
     "auto" predict the best class. It acts without a new fit; see :ref:`thresholds`.
+{_OUTLIER_LABEL.strip()}
 calibrate : bool or "auto", default="auto"
     Whether to fit an increasing map to the probabilities on out-of-fold scores, so
     that they match the observed frequencies. "auto" does so if `threshold` is tuned
@@ -89,6 +97,9 @@ solver_ : str or tuple of str
 thresholds_ : ndarray of shape (n_labels,) or None
     The probabilities that `predict` cuts at, or None if no thresholds decide. Two
     classes have one, that of the second. It can be assigned to.
+expected_precision_, expected_recall_ : float
+    What the present thresholds gave on the validation rows, over all decisions. Of two
+    classes without an `outlier_label`, they are those of the second.
 labels_ : ndarray of shape (n_labels,)
     The class, tag or column name of each column of the scores.
 classes_ : ndarray of shape (n_classes,) or (n_labels, 2)

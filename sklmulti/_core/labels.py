@@ -32,11 +32,16 @@ class LabelFacts:
     @classmethod
     def of(cls, data: TrainingData) -> "LabelFacts":
         """Count the labels of rows that all have a positive weight."""
-        Y, target, names = data.Y, data.target, data.target.labels
-        if target.kind == "classes" and len(names) < 2:
+        if data.target.kind == "classes" and len(names := data.target.labels) < 2:
             raise ValueError(
                 f"y has only one class, {names.tolist()[0]!r}; at least 2 are needed."
             )
+        return cls.of_batch(data)
+
+    @classmethod
+    def of_batch(cls, data: TrainingData) -> "LabelFacts":
+        """The same, for rows that may have only one class."""
+        Y, target, names = data.Y, data.target, data.target.labels
         if len(names) == 0:
             raise ValueError("No row of y has a tag; at least one is needed.")
         n_positive = np.bincount(Y.indices, minlength=len(names))
@@ -51,7 +56,7 @@ class LabelFacts:
 
     def with_batch(self, batch: TrainingData) -> "LabelFacts":
         """Count in more rows, whose target has the same columns."""
-        both = self, LabelFacts.of(batch)
+        both = self, LabelFacts.of_batch(batch)
         absent = np.all([part.absent for part in both], axis=0)
         no_negative = np.all([p.always | (p.known[:-1] == 0) for p in both], axis=0)
         counts, known = self.counts + both[1].counts, self.known + both[1].known
@@ -62,6 +67,23 @@ class LabelFacts:
             counts=counts,
             known=known,
             inverse_propensity=_inverse_propensity(counts, known, batch.weight),
+        )
+
+    def without_rows(self) -> "LabelFacts":
+        """Return the same labels, before any row."""
+        empty = self.with_names(self.names, np.full(len(self.names), -1))
+        return replace(empty, known=0 * self.known)
+
+    def with_names(self, names: NDArray[Any], source: Indices) -> "LabelFacts":
+        """Add labels that are known on no row yet, where `source` is -1."""
+        return replace(
+            self,
+            names=names,
+            absent=np.append(self.absent, True)[source],
+            always=np.append(self.always, False)[source],
+            counts=np.append(self.counts, 0.0)[source],
+            known=np.append(np.append(self.known[:-1], 0.0)[source], self.known[-1]),
+            inverse_propensity=self.inverse_propensity[np.append(source, -1)],
         )
 
     @property

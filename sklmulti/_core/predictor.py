@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from copy import copy
+from dataclasses import replace
 from operator import methodcaller
 from typing import Any
 
@@ -26,13 +27,23 @@ from .._utils.validation import (
     check_same_length,
     check_sample_weight,
 )
-from ..metrics._counts import overlap
-from ..model_selection._counts import PackedCounts
-from ..model_selection._goals import GOAL
-from .decision import choose_thresholds, label_limits, same_rule
+from ..metrics._counts import Counts, overlap
+from ..model_selection._counts import BinnedCounts, PackedCounts
+from ..model_selection._goals import as_goal
+from .answers import possible_answers, read_answers
+from .decision import (
+    choose_thresholds,
+    expected_counts,
+    goal_of,
+    label_limits,
+    same_rule,
+    thresholded_labels,
+)
 from .labels import LabelFacts
 from .scorer import BatchScorer
 
+# Thresholds that are to be chosen when they are needed; no valid rule is empty.
+NOT_CHOSEN = (), None, None
 _FLOATS, _INT32 = (np.dtype(np.float64), np.dtype(np.float32)), np.dtype(np.int32)
 
 
@@ -47,6 +58,7 @@ class Predictor(ClassifierMixin, BaseEstimator):
     _own_threshold: float | None = 0.5
     # An estimator that can skip unknown entries makes this a parameter.
     unknown = "error"
+    outlier_label: Any = None
 
     threshold: Any
     min_labels: int
@@ -55,7 +67,11 @@ class Predictor(ClassifierMixin, BaseEstimator):
     labels_: NDArray[Any]
     _labels: LabelFacts
     _calibration: Calibration
-    _counts: PackedCounts | None  # of validation rows, to meet any goal from
+    # The counts of validation rows, to meet any goal from, as in `Validation`.
+    _counts: PackedCounts | None
+    _answers: PackedCounts | None
+    # The `threshold` and `outlier_label` that were last met, and the cuts that do so.
+    _thresholds: tuple[Any, Any, Floats | None]
 
     def _scores(self, X: Any) -> Scores:
         """Score a batch of validated rows, with two columns for two classes.
@@ -85,27 +101,66 @@ class Predictor(ClassifierMixin, BaseEstimator):
         if cuts is not None:
             present = getattr(self, "thresholds_", None)
             default = 0.5 if present is None else present
-            cuts = self._labels.per_model("thresholds_", cuts, default)
+            labels = thresholded_labels(self, self._labels)
+            cuts = labels.per_model("thresholds_", cuts, default)
         # A copy of the rule shows when a dict or an array is changed in place.
-        self._thresholds = copy(self.threshold), cuts
+        self._thresholds = copy(self.threshold), self.outlier_label, cuts
+
+    @property
+    def expected_precision_(self) -> float:
+        """The precision of the present thresholds on the validation rows."""
+        return float(self._expected_counts().precision())
+
+    @property
+    def expected_recall_(self) -> float:
+        """The recall of the present thresholds on the validation rows."""
+        return float(self._expected_counts().recall())
+
+    def _expected_counts(self) -> Counts:
+        cuts, labels = self.thresholds_, thresholded_labels(self, self._labels)
+        if cuts is None and labels.exclusive:  # the best class is predicted
+            cuts = (
+                np.array([0.5]) if labels.binary else np.full(len(labels.names), 1e-200)
+            )
+            labels = labels if labels.binary else replace(labels, kind="tags")
+        counts, calibration = self._validation_for(labels)
+        if cuts is None or counts is None:
+            raise NoThresholdsError(
+                "The expected precision and recall need thresholds and validation "
+                "scores. Fit with threshold='auto', or call tune(X, y)."
+            )
+        return expected_counts(cuts, labels, counts, calibration)
+
+    def _validation_for(self, labels: LabelFacts) -> tuple[Any, Calibration]:
+        """Return the counts of what the thresholds act on, and their calibration."""
+        if labels.exclusive == self._labels.exclusive:
+            return self._counts and BinnedCounts.unpack(self._counts), self._calibration
+        counts = self._answers and BinnedCounts.unpack(self._answers)
+        if counts and self.outlier_label is not None:  # as a class, it is no answer
+            _, column = possible_answers(self.labels_, self.outlier_label)
+            counts = counts.without(column)
+        return counts, None
 
     def _present_thresholds(self) -> Floats | None:
-        if not same_rule(self._thresholds[0], self.threshold):
+        rule, outlier_label, _ = self._thresholds
+        if not same_rule(rule, self.threshold) or outlier_label != self.outlier_label:
             self._choose_thresholds()
-        return self._thresholds[1]
+        return self._thresholds[2]
 
     def _choose_thresholds(self) -> None:
-        rule, labels = self.threshold, self._labels
+        rule, labels = self.threshold, thresholded_labels(self, self._labels)
         if rule is None and not labels.exclusive:
-            rule = self._own_threshold
-        cuts = choose_thresholds(rule, labels, self._counts, self._calibration)
-        self._thresholds = copy(self.threshold), cuts
+            rule = 0.5 if self._labels.exclusive else self._own_threshold
+        tuned = goal_of(rule, labels) is not None
+        found = self._validation_for(labels) if tuned else (None, None)
+        cuts = choose_thresholds(rule, labels, *found)
+        self._thresholds = copy(self.threshold), self.outlier_label, cuts
 
     def set_params(self, **params: Any) -> Self:
         """Set parameters.
 
-        On a fitted model, `threshold`, `min_labels` and `max_labels` act at once. The
-        others need a new fit.
+        On a fitted model, `threshold`, `outlier_label`, `min_labels` and `max_labels`
+        act at once. The others need a new fit.
 
         Parameters
         ----------
@@ -121,8 +176,8 @@ class Predictor(ClassifierMixin, BaseEstimator):
         # Even an unchanged value replaces assigned thresholds, unless it is a goal that
         # could not be met again.
         replaces = "threshold" in params and hasattr(self, "_thresholds")
-        if replaces and (self._counts or not GOAL.accepts(self.threshold)):
-            self._thresholds = (), None  # no valid rule is an empty tuple
+        if replaces and (self._counts or self._answers or not as_goal(self.threshold)):
+            self._thresholds = NOT_CHOSEN
         return self
 
     def predict(self, X: Any) -> Any:
@@ -140,7 +195,7 @@ class Predictor(ClassifierMixin, BaseEstimator):
         """
         adapter = self._adapter(X)
         if self._labels.exclusive:
-            return self.labels_[adapter.classes()]
+            return adapter.answers[0][adapter.classes()]
         Y, labels = adapter.chosen(), self._labels
         return decode_target(Target(Y, self.labels_, labels.kind, labels.dtype))
 
@@ -259,10 +314,18 @@ class NativeAdapter(Adapter):
     ) -> Iterator[Result]:
         return self.scorer.map(self.X, function, *by_row)
 
+    @property
+    def answers(self) -> tuple[NDArray[Any], int | None]:
+        """What `predict` may return, and where the outlier label is among that."""
+        if (outlier_label := self.classifier.outlier_label) is None:
+            return self.labels, None
+        thresholded_labels(self.classifier, self.facts)  # which checks it
+        return possible_answers(self.labels, outlier_label)
+
     def classes(self) -> Indices:
-        """Return the column of each row's predicted class."""
+        """Return the position of each row's predicted class in `answers`."""
         label_limits(self.classifier, self.facts)
-        choose = methodcaller("choose_class", self.thresholds)
+        choose = methodcaller("choose_class", self.thresholds, self.answers[1])
         return np.concatenate(list(self.scorer.map(self.X, choose)))
 
     def chosen(self) -> Csr:
@@ -275,14 +338,17 @@ class NativeAdapter(Adapter):
         return sparse.csr_array(sparse.vstack([A.tocsr() for A in (Y, *others)], "csr"))
 
     def predict(self, like: Target | None = None) -> Target:
+        names, _ = self.answers
         if self.facts.exclusive:
             classes = self.classes()
-            Y = indicator(classes, np.arange(len(classes) + 1), len(self.labels))
+            Y = indicator(classes, np.arange(len(classes) + 1), len(names))
         else:
             Y = self.chosen().tocsr()
-        return Target(Y, self.labels, self.facts.kind, self.facts.dtype)
+        return Target(Y, names, self.facts.kind, self.facts.dtype)
 
     def read_target(self, y: Any, unknown: str = "error") -> Target:
+        if self.answers[1] is not None:
+            return read_answers(y, self.labels, self.classifier.outlier_label)
         target = aligned_target(y, self.labels, self.facts.kind, unknown)
         return with_ancestors(target, self.lineage)
 

@@ -15,8 +15,9 @@ from .._scoring.scores import DenseScores, Scores
 from .._utils.label_weights import weight_unit
 from .._utils.targets import Target
 from .._utils.types import Floats
-from ..model_selection._counts import BatchCounts, BinnedCounts, Counter
-from .calibration import fit_log_odds_map, fit_temperature, summarise_classes
+from ..model_selection._counts import BinnedCounts, Counter
+from .answers import count_answers, summarise_answers
+from .calibration import fit_log_odds_map, fit_temperature
 from .data import TrainingData
 from .scorer import BatchScorer
 
@@ -30,17 +31,36 @@ class Validation(NamedTuple):
     # Of its own probabilities; None for over two classes.
     counts: BinnedCounts | None = None
     calibration: Calibration = None
+    answers: BinnedCounts | None = None  # of the best class's calibrated probability
+
+    def pack(self) -> tuple[Any, Calibration, Any]:
+        """Return the fields as a model stores them."""
+        counts, calibration, answers = self
+        return counts and counts.pack(), calibration, answers and answers.pack()
+
+    @classmethod
+    def unpack(
+        cls, counts: Any, calibration: Calibration, answers: Any
+    ) -> "Validation":
+        """Undo `pack`."""
+        counts, answers = (c and BinnedCounts.unpack(c) for c in (counts, answers))
+        return cls(counts, calibration, answers)
 
 
-def known_labels(target: Target, n_known: int) -> Target:
-    """Leave out the tags that the model lacks, which are in the last columns."""
+def known_labels(target: Target, n_known: int, outlier_label: Any) -> Target:
+    """Leave out the tags that the model lacks, which are in the last columns.
+
+    A row of the outlier label is left with no class.
+    """
     Y, new = target.indicator, target.labels[n_known:].tolist()
     is_new = Y.indices >= n_known
-    if target.kind == "classes" and new:
-        raise ValueError(
-            "y has a class that the model was not fitted on, first at row "
-            f"{is_new.argmax()}. Leave such rows out."
-        )
+    if target.kind == "classes":
+        is_new = Y.indices >= n_known + (new[:1] == [outlier_label])
+        if is_new.any():
+            raise ValueError(
+                "y has a class that the model was not fitted on, first at row "
+                f"{is_new.argmax()}. Leave such rows out, or give them outlier_label."
+            )
     if 2 * is_new.sum() > Y.nnz:
         message = (
             f"{is_new.mean():.0%} of the tags in y are unknown to the model, such as "
@@ -57,10 +77,19 @@ def validate(
     data: TrainingData, folds: Iterable[HeldOut], calibrate: bool
 ) -> Validation:
     """Score the test rows of each fold of `data` once, with its uncalibrated model."""
+    return conclude(*score_held_out(data, folds), data.Y.shape[1], calibrate)
+
+
+def score_held_out(
+    data: TrainingData, folds: Iterable[HeldOut], lowest: float | None = None
+) -> tuple[BinnedCounts | None, list[Floats]]:
+    """Return the counts of labels, as `Counter` does, and the summaries of classes."""
     exclusive, unit = data.target.kind == "classes", weight_unit(data.weight)
     counter = None
     if data.target.is_binary or not exclusive:
-        counter = Counter(data.Y[:, [1]] if exclusive else data.Y, data.weight / unit)
+        counter = Counter(
+            data.Y[:, [1]] if exclusive else data.Y, data.weight / unit, lowest
+        )
     summaries = []
     for scorer, test in folds:
         count = partial(_count_batch, counter, exclusive)
@@ -71,13 +100,24 @@ def validate(
                 counter.add(counts)
         del scorer, batches  # so that no two folds' models are in memory at once
 
-    calibration: Calibration = None
+    return counter.result() if counter else None, summaries if exclusive else []
+
+
+def conclude(
+    counts: BinnedCounts | None, summaries: list[Floats], n_labels: int, calibrate: bool
+) -> Validation:
+    """Fit the calibration to the summaries of classes, or else to the counts."""
     with single_threaded_blas():
-        if calibrate and summaries and exclusive:
-            calibration = fit_temperature(np.vstack(summaries), data.Y.shape[1])
-        elif calibrate and counter is not None:
-            calibration = fit_log_odds_map(*counter.pooled)
-    return Validation(counter.result() if counter else None, calibration)
+        if not summaries:
+            if calibrate and counts:
+                return Validation(counts, fit_log_odds_map(*counts.pooled))
+            return Validation(counts)
+        rows = np.vstack(summaries)
+        with_class = rows[rows[:, 0] >= 0, 2:]
+        temperature = fit_temperature(with_class, n_labels) if calibrate else None
+        return Validation(
+            counts, temperature, count_answers(rows, n_labels, temperature)
+        )
 
 
 def _count_batch(
@@ -87,9 +127,10 @@ def _count_batch(
     Y: sparse.csr_array,
     weight: Floats,
     unknown: sparse.csr_array | None,
-) -> tuple[BatchCounts | None, Any]:
+) -> tuple[BinnedCounts | None, Any]:
+    """Return a batch's counts, and the summaries of its classes if it has those."""
     proba = scores.as_proba()
-    summary = summarise_classes(proba, Y, weight) if exclusive else None
+    summary = summarise_answers(proba, Y, weight) if exclusive else None
     if counter is None:
         return None, summary
     if exclusive:  # a threshold is for the second of two classes

@@ -19,7 +19,6 @@ from .._scoring.links import SIGMOID, MarginLink, hinge_link
 from .._scoring.scores import Scores
 from .._solvers.hinge.design import Weights
 from .._utils.params import BOOLEAN, POSITIVE, integer, is_auto
-from .._utils.rows import rows_per_batch
 from .._utils.targets import encode_target
 from .._utils.types import Floats, Mask, Self
 from .dispatch import choose_solver, solve
@@ -63,7 +62,7 @@ class LinearClassifier(BaseClassifier):
             weights: Any = SparseWeights(sparse.csr_array(coef, copy=True))
         else:
             weights = DenseWeights(np.asarray(coef), None, np.shape(coef)[-1])
-        self._model = replace(self._model, weights=weights)
+        self._set_model(replace(self._model, weights=weights))
 
     @property
     def intercept_(self) -> Floats:
@@ -73,7 +72,11 @@ class LinearClassifier(BaseClassifier):
 
     @intercept_.setter
     def intercept_(self, intercept: Any) -> None:
-        self._model = replace(self._model, intercept=np.array(intercept, np.float64))
+        self._set_model(replace(self._model, intercept=np.array(intercept, np.float64)))
+
+    def _set_model(self, model: LinearModel) -> None:
+        self._model = model
+        self.__dict__.pop("_stream", None)  # `partial_fit` will go on from this model
 
     def decision_function(self, X: Any) -> Floats:
         """Return the margin of each class or label.
@@ -134,7 +137,8 @@ class LinearClassifier(BaseClassifier):
         if context.priors is not None:
             mean_row, share = context.priors
             intercept -= excess(weights.margins(mean_row, intercept)[0], share)
-        self._model, self.solver_ = LinearModel(weights, intercept, link), solver
+        self._set_model(LinearModel(weights, intercept, link))
+        self.solver_ = solver
         if gap is not None:
             self.dual_gap_ = gap
         log = convergence_warning(self, converged, "labels")
@@ -159,7 +163,7 @@ class LinearClassifier(BaseClassifier):
 
     def _check_X(self, X: Any, *, reset: bool) -> Any:
         X = super()._check_X(X, reset=reset)
-        if not reset:  # the user may have assigned other weights
+        if not reset and "_model" in vars(self):  # the user may have assigned weights
             shape = (1 if self._labels.binary else len(self.labels_), X.shape[1])
             found = self._model.weights.shape, self._model.intercept.shape
             if found != (shape, shape[:1]):
@@ -170,10 +174,7 @@ class LinearClassifier(BaseClassifier):
         return X
 
     def _batch_rows(self) -> int:
-        if not self._model.lists_labels:
-            return super()._batch_rows()
-        # Sparse rows seldom list over a quarter of the labels.
-        return rows_per_batch(max(len(self.labels_) // 4, 512))
+        return self._model.batch_rows
 
     def _scores(self, X: Any) -> Scores:
         return self._model.scores(X, self._labels, self._calibration)

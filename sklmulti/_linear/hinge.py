@@ -15,7 +15,8 @@ from .._solvers.hinge.design import Weights
 from .._utils.label_weights import POS_WEIGHT
 from .._utils.params import AUTO, BOOLEAN, NONE, for_labels, one_of, real
 from .._utils.public import exported_from
-from .base import LINEAR_RULES, LinearClassifier
+from .base import LINEAR_RULES
+from .online import OnlineHinge
 from .penalties import L1_ALONE, hinge_penalties
 from .search import Search, probe_like
 from .units import divide_columns, equalised
@@ -29,7 +30,7 @@ HINGE_RULES = {
 
 @exported_from("sklmulti")
 @with_shared_text
-class RobustHingeClassifier(LinearClassifier):
+class RobustHingeClassifier(OnlineHinge):
     """A sparse linear model per label, from the hinge loss with an L1 penalty.
 
     This is Babbar and Schölkopf's method, named for the penalty's equivalence to a
@@ -118,6 +119,7 @@ class RobustHingeClassifier(LinearClassifier):
         pos_weight: Any = None,
         unknown: str = "error",
         threshold: Any = "auto",
+        outlier_label: Any = None,
         calibrate: Any = "auto",
         cv: Any = 3,
         min_labels: int = 0,
@@ -135,6 +137,7 @@ class RobustHingeClassifier(LinearClassifier):
         self.pos_weight = pos_weight
         self.unknown = unknown
         self.threshold = threshold
+        self.outlier_label = outlier_label
         self.calibrate = calibrate
         self.cv = cv
         self.min_labels = min_labels

@@ -125,6 +125,7 @@ class RobustHingeClassifierCV(LinearClassifier):
         pos_weight: Any = None,
         unknown: str = "error",
         threshold: Any = "auto",
+        outlier_label: Any = None,
         calibrate: Any = "auto",
         cv: Any = 3,
         min_labels: int = 0,
@@ -142,6 +143,7 @@ class RobustHingeClassifierCV(LinearClassifier):
         self.pos_weight = pos_weight
         self.unknown = unknown
         self.threshold = threshold
+        self.outlier_label = outlier_label
         self.calibrate = calibrate
         self.cv = cv
         self.min_labels = min_labels

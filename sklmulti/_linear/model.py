@@ -10,6 +10,7 @@ from .._core.labels import LabelFacts
 from .._core.scorer import LastResult
 from .._scoring.links import Calibration, MarginLink, apply_link
 from .._scoring.scores import DenseScores, Scores, SparseScores, best_first
+from .._utils.rows import rows_per_batch
 from .._utils.types import Floats
 from .weights import FEW_LABELS, DenseWeights, SparseWeights
 
@@ -48,6 +49,14 @@ class LinearModel:
         """Whether sparse rows are scored only on the labels that share a feature."""
         many = len(self.intercept) > FEW_LABELS
         return many and isinstance(self.weights, SparseWeights)
+
+    @property
+    def batch_rows(self) -> int:
+        """How many rows to score at once; few list over a quarter of the labels."""
+        n_labels = max(len(self.intercept), 2)
+        return rows_per_batch(
+            max(n_labels // 4, 512) if self.lists_labels else n_labels
+        )
 
     def scores(self, X: Any, labels: LabelFacts, calibration: Calibration) -> Scores:
         """Score a batch of validated rows, with two columns for two classes."""

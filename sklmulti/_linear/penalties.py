@@ -141,18 +141,23 @@ class AutoPenalties:
 def hinge_penalties(
     hinge: Any,
     alpha: Any,
-    data: TrainingData,
+    data: "TrainingData | AutoPenalties",
     labels: LabelFacts,
     strength: float = 1.0,
 ) -> tuple[Floats, Floats]:
-    """Return the L1 and the L2 penalty of each model, under a hinge's parameters."""
+    """Return the L1 and the L2 penalty of each model, under a hinge's parameters.
+
+    The data may have been measured already.
+    """
     l2, positives = hinge.l2, labels.counts[int(labels.binary) :]
     if l2 is None:
         l2 = "auto" if is_auto(alpha) and strength != L1_ALONE else 0.0
     alpha = given_alpha(alpha, labels)
     check_some_penalty(alpha, l2)
     if np.isnan(alpha).any() or is_auto(l2):
-        auto = AutoPenalties.of(data, bool(hinge.fit_intercept), strength or 1.0)
+        auto = data
+        if isinstance(auto, TrainingData):
+            auto = AutoPenalties.of(auto, bool(hinge.fit_intercept), strength or 1.0)
         l1 = auto.hinge_l1(positives, is_auto(l2), hinge.loss == "squared_hinge")
         alpha = np.where(np.isnan(alpha), l1, alpha)
         l2 = auto.hinge_l2(positives) if is_auto(l2) else l2

@@ -1,8 +1,8 @@
 """What the solvers of binary linear models minimise, and what they return."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -142,20 +142,32 @@ def weigh_classes(data: TrainingData, pos_weight: Any) -> tuple[TrainingData, Fl
 
     Of two classes, only the second gets a model.
     """
-    names, binary = data.target.labels, data.target.is_binary
+    by_rule = partial(
+        positive_weights, Y=data.Y, weight=data.weight, unknown=data.unknown
+    )
+    factors = class_factors(
+        pos_weight, data.target.labels, data.target.is_binary, by_rule
+    )
+    if data.target.is_binary:
+        if (
+            factors[0] != 1
+        ):  # both classes have factors, which go into the rows' weights
+            data = replace(data, sample_weight=data.weight * factors[data.Y.indices])
+            factors = np.ones(2)
+        return data.of_labels(np.array([1])), factors[None]
+    return data, np.column_stack([np.ones(len(factors)), factors])
+
+
+def class_factors(
+    pos_weight: Any, names: Any, binary: bool, by_rule: Callable[[str], Floats]
+) -> Floats:
+    """Return the weight of each label's positive rows; of two classes, of both."""
     pos_weight = by_name(1.0 if pos_weight is None else pos_weight, names, "pos_weight")
-    by_rule = isinstance(pos_weight, str)
-
-    def factors() -> Floats:
-        if by_rule:
-            return positive_weights(pos_weight, data.Y, data.weight, data.unknown)
-        return per_label("pos_weight", pos_weight, data.target.labels, default=1.0)
-
-    if binary and (
-        isinstance(pos_weight, Mapping) or (by_rule and pos_weight != "balanced")
-    ):
-        # Each class has a factor of its own, so that neither name is favoured.
-        data = replace(data, sample_weight=data.weight * factors()[data.Y.indices])
-        return data.of_labels(np.array([1])), np.ones((1, 2))
-    data = data.of_labels(np.array([1])) if binary else data
-    return data, np.column_stack([np.ones(data.Y.shape[1]), factors()])
+    if isinstance(pos_weight, str):
+        factors = by_rule(pos_weight)
+        return (
+            np.append(1, factors[1]) if binary and pos_weight == "balanced" else factors
+        )
+    if binary and not isinstance(pos_weight, Mapping):
+        return np.append(1, per_label("pos_weight", pos_weight, names[1:]))
+    return per_label("pos_weight", pos_weight, names, default=1.0)

@@ -88,6 +88,7 @@ class SigmoidClassifier(LinearClassifier):
         pos_weight: Any = "propensity",
         unknown: str = "error",
         threshold: Any = "auto",
+        outlier_label: Any = None,
         calibrate: Any = "auto",
         cv: Any = 3,
         min_labels: int = 0,
@@ -102,6 +103,7 @@ class SigmoidClassifier(LinearClassifier):
         self.pos_weight = pos_weight
         self.unknown = unknown
         self.threshold = threshold
+        self.outlier_label = outlier_label
         self.calibrate = calibrate
         self.cv = cv
         self.min_labels = min_labels

@@ -98,6 +98,7 @@ class SoftmaxClassifier(LinearClassifier):
         alpha: Any = "auto",
         *,
         threshold: Any = "auto",
+        outlier_label: Any = None,
         calibrate: Any = "auto",
         cv: Any = 3,
         min_labels: int = 0,
@@ -110,6 +111,7 @@ class SoftmaxClassifier(LinearClassifier):
     ) -> None:
         self.alpha = alpha
         self.threshold = threshold
+        self.outlier_label = outlier_label
         self.calibrate = calibrate
         self.cv = cv
         self.min_labels = min_labels

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.metaestimators import available_if
 
+from .._core.batches import read_batch_target
 from .._core.data import TrainingData
 from .._core.folds import FitContext
 from .._core.labels import LabelFacts
@@ -27,7 +28,6 @@ from ..model_selection._goals import as_goal
 from .base import Reduction
 from .default import PENALTY, is_default
 from .linear_models import SolvedModels, make_template, stack_models
-from .streaming import read_batch_target
 from .submodels import Subproblems
 from .translation import problem_of
 

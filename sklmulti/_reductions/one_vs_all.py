@@ -91,6 +91,7 @@ class OneVsAllClassifier(BinaryReduction):
         *,
         unknown: str = "error",
         threshold: Any = None,
+        outlier_label: Any = None,
         calibrate: Any = "auto",
         cv: Any = 3,
         min_labels: int = 0,
@@ -101,6 +102,7 @@ class OneVsAllClassifier(BinaryReduction):
         self.estimator = estimator
         self.unknown = unknown
         self.threshold = threshold
+        self.outlier_label = outlier_label
         self.calibrate = calibrate
         self.cv = cv
         self.min_labels = min_labels

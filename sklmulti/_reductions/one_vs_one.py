@@ -41,6 +41,10 @@ class OneVsOneClassifier(BinaryReduction):
     Parameters
     ----------
     $binary_estimator
+    threshold : None, float, array-like, dict, str or goal, default=None
+        The probability that a class needs, if there is an `outlier_label`; or else that
+        which the second of two classes needs. See :ref:`thresholds`.
+    $outlier_label
     calibrate : bool or "auto", default="auto"
         Whether to fit a temperature on out-of-fold scores, so that the confidence
         matches the accuracy. "auto" does so over the default base estimator. See
@@ -79,19 +83,23 @@ class OneVsOneClassifier(BinaryReduction):
     [0, 1, 2]
     """
 
-    # These are not parameters here, as the class with the most votes is predicted.
-    threshold, min_labels, max_labels = None, 0, None
+    # These are not parameters here, as each row has one class.
+    min_labels, max_labels = 0, None
 
     def __init__(
         self,
         estimator: Any = None,
         *,
+        threshold: Any = None,
+        outlier_label: Any = None,
         calibrate: Any = "auto",
         cv: Any = 3,
         n_jobs: int | None = None,
         verbose: int = 0,
     ) -> None:
         self.estimator = estimator
+        self.threshold = threshold
+        self.outlier_label = outlier_label
         self.calibrate = calibrate
         self.cv = cv
         self.n_jobs = n_jobs

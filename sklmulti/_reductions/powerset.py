@@ -96,6 +96,7 @@ class LabelPowersetClassifier(Reduction):
         *,
         max_label_sets: int = 1000,
         threshold: Any = None,
+        outlier_label: Any = None,
         calibrate: Any = "auto",
         cv: Any = 3,
         min_labels: int = 0,
@@ -106,6 +107,7 @@ class LabelPowersetClassifier(Reduction):
         self.estimator = estimator
         self.max_label_sets = max_label_sets
         self.threshold = threshold
+        self.outlier_label = outlier_label
         self.calibrate = calibrate
         self.cv = cv
         self.min_labels = min_labels

@@ -59,6 +59,7 @@ def is_untuned(base: Any) -> bool:
         and all(rule.accepts(getattr(base, n)) for n, rule in base._rules.items())  # noqa: SLF001
         and (base.threshold is None or (is_auto(base.threshold) and not base.calibrate))
         and (is_auto(base.calibrate) or not base.calibrate)
+        and base.outlier_label is None
         and not base.verbose
     )
 

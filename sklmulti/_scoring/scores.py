@@ -81,11 +81,18 @@ class Scores(ABC):
         entries = LightCsr(top.ravel(), top.ravel(), indptr, top.shape)
         return self.as_proba().at(entries).reshape(top.shape)
 
-    def choose_class(self, threshold: Floats | None) -> Indices:
-        """Return each row's best class, or the second of two if it passes."""
-        if threshold is None:
-            return self.top_k(1)[0].ravel()
-        return (self.proba()[:, 1] > threshold).astype(np.intp)
+    def choose_class(self, thresholds: Floats | None, outlier: int | None) -> Indices:
+        """Return each row's best class, or `outlier` if that is below its threshold.
+
+        With no outlier, a threshold is for the second of two classes.
+        """
+        if thresholds is not None and outlier is None:
+            return (self.proba()[:, 1] > thresholds).astype(np.intp)
+        best, values = self.top_k(1)
+        if thresholds is None or outlier is None:
+            return best.ravel()
+        declined = self.proba_of(best, values) < thresholds[best]
+        return np.where(declined, outlier, best).ravel()
 
     def choose_labels(
         self,

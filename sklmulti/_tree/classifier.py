@@ -139,6 +139,7 @@ class LabelTreeClassifier(BaseClassifier):
         leaf_size: Any = "auto",
         branching: int = 256,
         threshold: Any = "auto",
+        outlier_label: Any = None,
         calibrate: Any = "auto",
         cv: Any = 3,
         min_labels: int = 0,
@@ -159,6 +160,7 @@ class LabelTreeClassifier(BaseClassifier):
         self.leaf_size = leaf_size
         self.branching = branching
         self.threshold = threshold
+        self.outlier_label = outlier_label
         self.calibrate = calibrate
         self.cv = cv
         self.min_labels = min_labels

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .._core.answers import possible_answers
 from .._core.decision import label_limits
 from .._linear.view import LinearView
 from .._scoring.links import (
@@ -97,20 +98,33 @@ def _interpolated(g: Graph, x: Value, knots: Floats, values: Floats) -> Value:
 
 
 def class_names(model: Any) -> NDArray[Any]:
-    """Return the classes as strings, int64, float64 or booleans."""
-    names = np.array(model.labels_.tolist())
+    """Return what `predict` may give, as strings, int64, float64 or booleans."""
+    names = model.labels_
+    if (outlier_label := model.outlier_label) is not None:
+        if isinstance(outlier_label, str) != isinstance(names[0], str):
+            raise ValueError(
+                f"An ONNX output has one type, but outlier_label is {outlier_label!r} "
+                f"and the classes are like {names.tolist()[0]!r}."
+            )
+        names, _ = possible_answers(names, outlier_label)
+    names = np.array(names.tolist())
     return names.astype(object) if names.dtype.kind == "U" else names
 
 
 def add_class(g: Graph, view: LinearView, margins: Value, proba: Value) -> Value:
-    """Return each row's best class, or the second of two if it passes."""
+    """Return what `Scores.choose_class` does, by name."""
     model = view.classifier
     label_limits(model, view.labels)  # which refuses what `predict` does
-    if (cuts := model.thresholds_) is None:
-        chosen = g.ArgMax(margins, axis=1, keepdims=0)
-    else:
-        passes = g.Greater(g.Gather(proba, 1, axis=1), np.asarray(cuts, np.float64))
-        chosen = g.cast(passes, np.int64)
+    if (cuts := model.thresholds_) is not None and model.outlier_label is None:
+        chosen = g.cast(g.Greater(g.Gather(proba, 1, axis=1), cuts), np.int64)
+        return g.Gather(class_names(model), chosen)
+    chosen = g.ArgMax(margins, axis=1, keepdims=0)
+    if cuts is not None and model.outlier_label is not None:
+        _, outlier = possible_answers(model.labels_, model.outlier_label)
+        declined = g.Less(
+            g.ReduceMax(proba, axes=[1], keepdims=0), g.Gather(cuts, chosen)
+        )
+        chosen = g.Where(declined, outlier, chosen)
     return g.Gather(class_names(model), chosen)
 
 

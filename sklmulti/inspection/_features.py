@@ -114,7 +114,7 @@ def explain(estimator: Any, X: Any, k: int | None = 5) -> list[dict[Any, Terms]]
     N_TERMS.check("k", k)
     view = linear_view(estimator, "explain")
     adapter: Any = adapt(estimator, X)
-    Y = adapter.predict().indicator
+    Y = adapter.predict().indicator[:, : len(adapter.labels)]  # no outlier label
     terms = _largest(view, _contributions(view, adapter.X, Y), k)
     pairs = zip(adapter.labels[Y.indices].tolist(), terms, strict=True)
     return [dict(islice(pairs, size)) for size in np.diff(Y.indptr).tolist()]

@@ -61,7 +61,7 @@ class PrecisionAtLeast(_AtLeast):
 
     def _choose_bins(self, counts: BinnedCounts) -> Indices:
         bins = self._lowest_precise_bins(counts)
-        if (recall := counts.recall_from(bins)) < MIN_USEFUL_RECALL:
+        if (recall := counts.totals_from(bins).recall()) < MIN_USEFUL_RECALL:
             warnings.warn(
                 f"{self!r} leaves a recall of only {recall:.1%} on the validation "
                 "rows, so few labels will be predicted, and how many is a matter of "

@@ -5,8 +5,8 @@ They add up over batches and folds, so no matrix of all probabilities is needed.
 
 import math
 import zlib
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +18,7 @@ from .._scoring.scores import Scores
 from .._utils.compressed import compressed, with_values
 from .._utils.rows import entry_rows, values_at
 from .._utils.types import Floats, Indices
+from ..metrics._counts import Counts, ratio
 
 # The probability at the lower edge of each bin, and one that nothing exceeds.
 CUTS = np.append(special.expit(log_odds_at(np.arange(N_BINS) - 0.5)), 1.0)
@@ -34,6 +35,10 @@ SHARED_DEPTH = 2**17
 ROW_BETAS = np.array([0.25, 0.5, 1.0, 2.0, 4.0])
 RANKS_PER_LABEL, SPARE_RANKS = 3, 5
 
+# A count that has faded to this weight is dropped.
+FADED = 0.003
+_SUMMED = "n_rows", "listed", "right", "row_gains", "pooled"
+
 PackedCounts = dict[str, Any]
 
 
@@ -42,20 +47,62 @@ class BinnedCounts:
     """Histograms of each label's probabilities, which sum the weights of the rows."""
 
     n_rows: float
-    true: Floats  # of each label's positive rows
     listed: sparse.csr_array  # labels by bins, of all rows
     right: sparse.csr_array  # the same, of the positive rows
     floor: Indices  # the lowest bin that `listed` keeps for each label
     # For each of `ROW_BETAS`, what each bin adds to the sum of the rows' F-scores.
     row_gains: Floats
+    pooled: Floats  # by bin, over the labels that vary: all rows, then positive ones
+
+    @property
+    def true(self) -> Floats:
+        """The weight of each label's positive rows."""
+        return self.right.sum(axis=1)
 
     def kept_right(self) -> sparse.csr_array:
         """Return `right` without the bins that `listed` lacks."""
         return _from_floor(self.right, self.floor)
 
-    def recall_from(self, bins: Indices) -> float:
-        """Return the share of all positives that are in each label's bin or above."""
-        return float(_from_floor(self.right, bins).sum() / self.true.sum())
+    def take(self, labels: Indices) -> "BinnedCounts":
+        """Select labels; -1 stands for one that has no counts."""
+        listed, right = (
+            sparse.vstack([table, sparse.csr_array((1, N_BINS))], format="csr")[labels]
+            for table in (self.listed, self.right)
+        )
+        floor = np.append(self.floor, LOWEST_CUT)[labels]
+        return replace(self, listed=listed, right=right, floor=floor)
+
+    def blend(self, fade: float, new: "BinnedCounts | None" = None) -> "BinnedCounts":
+        """Return these counts times `fade`, plus any new ones."""
+        sums = {name: fade * getattr(self, name) for name in _SUMMED}
+        if new is not None:
+            sums = {name: old + getattr(new, name) for name, old in sums.items()}
+        floor = self.floor if new is None else np.maximum(self.floor, new.floor)
+        for table, lowest in (sums["listed"], floor), (sums["right"], 0 * floor):
+            kept = table.indices >= np.repeat(lowest, np.diff(table.indptr))
+            table.data *= kept & (table.data > FADED)
+            table.eliminate_zeros()
+        return BinnedCounts(floor=floor, **sums)
+
+    def without(self, label: int) -> "BinnedCounts":
+        """Return the counts of the other labels, in the same places."""
+        listed, right = (
+            with_values(table, table.data * (entry_rows(table) != label))
+            for table in (self.listed, self.right)
+        )
+        return replace(self, listed=listed, right=right, pooled=0 * self.pooled)
+
+    def totals_from(self, bins: Indices) -> Counts:
+        """Return the outcome of predicting each label from its bin upwards."""
+        # What the floors cut off is known in sum, and is shared among their labels.
+        cut_off = np.maximum(self.pooled[0] - self.listed.sum(axis=0), 0)
+        lacking, asking = (
+            from_bin_up(np.bincount(ends, minlength=N_BINS + 1))[1:]
+            for ends in (self.floor, np.minimum(bins, self.floor))
+        )
+        predicted = _from_floor(self.listed, bins).sum()
+        predicted += cut_off @ ratio(lacking - asking, lacking)
+        return Counts(self.true.sum(), predicted, _from_floor(self.right, bins).sum())
 
     def mean_average_precision(self) -> float:
         """Return the mean over the labels that have a positive; a bin is a tie."""
@@ -73,6 +120,7 @@ class BinnedCounts:
         arrays: dict[str, Any] = {
             "floor": self.floor.astype(np.int16),
             "row_gains": self.row_gains,
+            "pooled": self.pooled.astype(np.float32),
         }
         for name, table in ("listed", self.listed), ("right", self.right):
             arrays[f"{name}_sizes"] = np.diff(table.indptr).astype(np.int16)
@@ -96,8 +144,11 @@ class BinnedCounts:
             for name in ("listed", "right")
         )
         floor, gains = arrays["floor"].astype(np.intp), arrays["row_gains"]
-        gains = gains.reshape(-1, N_BINS)
-        return cls(packed["n_rows"], right.sum(axis=1), listed, right, floor, gains)
+        pooled: Any = arrays.get("pooled")
+        if pooled is None:  # as in format 2
+            pooled = [A.sum(axis=0) for A in (listed, _from_floor(right, floor))]
+        gains, pooled = (np.reshape(a, (-1, N_BINS)) for a in (gains, pooled))
+        return cls(packed["n_rows"], listed, right, floor, gains, pooled.astype(float))
 
 
 def _deflate(array: NDArray[Any]) -> tuple[str, bytes]:
@@ -109,16 +160,6 @@ def _deflate(array: NDArray[Any]) -> tuple[str, bytes]:
 def _inflate(dtype: str, deflated: bytes) -> NDArray[Any]:
     planes = np.frombuffer(zlib.decompress(deflated), np.uint8)
     return planes.reshape(np.dtype(dtype).itemsize, -1).T.copy().ravel().view(dtype)
-
-
-class BatchCounts(NamedTuple):
-    """The part of one batch of rows in the counts."""
-
-    n_rows: float
-    listed: sparse.csr_array
-    right: sparse.csr_array
-    pooled: Floats  # by bin, over the labels that vary: all rows, then positive ones
-    row_gains: Floats
 
 
 class Counter:
@@ -141,7 +182,7 @@ class Counter:
         self._listed = self._right = sparse.csr_array((n_labels, N_BINS))
         self._row_gains = np.zeros((len(ROW_BETAS), N_BINS))
         self._n_rows = 0.0
-        self.pooled = np.zeros((2, N_BINS))
+        self._pooled = np.zeros((2, N_BINS))
 
     def count(
         self,
@@ -149,7 +190,7 @@ class Counter:
         Y: sparse.csr_array,
         weight: Floats,
         unknown: sparse.csr_array | None = None,
-    ) -> BatchCounts:
+    ) -> BinnedCounts:
         """Count the probabilities of a batch, except at its `unknown` entries."""
         proba = scores.as_proba()
         listed, rest = proba.arrays()
@@ -164,33 +205,31 @@ class Counter:
         shape, weights = self._listed.shape, weight[entry_rows(Y)]
         right = sparse.coo_array((weights, (Y.indices, bins)), shape).tocsr()
         pooled_right = np.bincount(bins, weights * varies[Y.indices], N_BINS)
-        return BatchCounts(
+        return BinnedCounts(
             float(weight.sum()),
             sparse.csr_array(table, shape),
             right,
-            np.array([pooled, pooled_right]),
+            self._floor,
             _row_gains(proba, Y, weight, self._n_ranks),
+            np.array([pooled, pooled_right]),
         )
 
-    def add(self, batch: BatchCounts) -> None:
+    def add(self, batch: BinnedCounts) -> None:
         """Add a batch's counts, and drop the bins that are now below the depth."""
         self._listed = self._listed + batch.listed
         self._right = self._right + batch.right
         self._n_rows += batch.n_rows
-        self.pooled += batch.pooled
+        self._pooled += batch.pooled
         self._row_gains += batch.row_gains
         if self._depth is not None:
             self._prune(self._depth)
 
     def result(self) -> BinnedCounts:
         """Return the counts of all that was added."""
-        true = self._right.sum(axis=1)
         if self._depth is not None:
-            self._prune(_depth(true))
-        floor = self._floor.astype(np.intp)
-        return BinnedCounts(
-            self._n_rows, true, self._listed, self._right, floor, self._row_gains
-        )
+            self._prune(_depth(self._right.sum(axis=1)))
+        tables = self._listed, self._right, self._floor.astype(np.intp)
+        return BinnedCounts(self._n_rows, *tables, self._row_gains, self._pooled)
 
     def _prune(self, depth: Floats) -> None:
         """Raise each floor to the bin in which the depth is reached.
@@ -205,7 +244,7 @@ class Counter:
         self._floor, self._listed = floor, _from_floor(table, floor)
 
 
-def from_bin_up(counts: Floats) -> Floats:
+def from_bin_up(counts: NDArray[Any]) -> Floats:
     """Turn counts by bin into those of each bin and all above it."""
     return np.cumsum(counts[..., ::-1], axis=-1)[..., ::-1]
 

@@ -161,7 +161,10 @@ class LabelFrequencyDisplay(Display):
 def _predict(estimator: Any, X: Any, train: Target) -> sparse.csr_array:
     """Return the predictions, if they are in the columns of the training target."""
     adapter = adapt(estimator, X)
-    predicted, labels, *_ = adapter.predict(train)
+    output = adapter.predict(train)
+    if getattr(adapter.classifier, "outlier_label", None) is not None:
+        output = output.take(np.arange(len(adapter.labels)))
+    predicted, labels, *_ = output
     # If the columns of two matrices have different names, they are matched by position.
     by_name = train.kind in ("classes", "tags") or set(train.labels) == set(labels)
     if predicted.shape[1] != len(train.labels) or (

@@ -20,7 +20,6 @@ from .._utils.validation import check_sample_weight
 from ..metrics._counts import Counts
 from ..model_selection._counts import (
     CUTS,
-    BatchCounts,
     BinnedCounts,
     Counter,
     from_bin_up,
@@ -183,7 +182,7 @@ def _count_batch(
     Y: sparse.csr_array,
     weight: Floats,
     unknown: sparse.csr_array | None,
-) -> BatchCounts:
+) -> BinnedCounts:
     scores = scores.as_proba()
     shown = scores.above(np.full_like(scores.arrays()[1], CUTS[SHOWN.start]))
     proba = shown._replace(data=scores.at(shown)).tocsr()

@@ -1,0 +1,98 @@
+"""Validation that follows a stream, from each row's scores before it is learnt.
+
+Old scores come from an older model, and perhaps from other data, so they fade.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._utils.types import Floats, Indices
+from ..model_selection._counts import BinnedCounts
+from .answers import N_FACTS
+from .calibration import N_BEST_CLASSES
+from .data import TrainingData
+from .labels import LabelFacts
+from .scorer import BatchScorer
+from .tuning import Validation, conclude, score_held_out
+
+# Scores fade e-fold over this share of the rows so far, or over so many rows at most.
+FADING_SHARE, MOST_FADING_ROWS = 0.4, 100_000
+# Of the rows in that time, so many are scored.
+ENOUGH_ROWS = 10_000
+# Labels are counted above this probability, and classes on the latest rows only.
+LOWEST_COUNTED, MOST_SUMMARIES = 0.02, 3000
+
+
+class Tally(NamedTuple):
+    """What a stream's rows, and the validation before them, say of its model."""
+
+    counts: BinnedCounts | None
+    # For classes: the latest rows' `summarise_answers`, and the validation before them.
+    summaries: Floats
+    answers: BinnedCounts | None
+    temperature: float | None
+    calibrate: bool = False
+
+    @classmethod
+    def after(cls, found: Validation) -> "Tally":
+        """Go on from what `fit` or `tune` has found."""
+        temperature = (
+            found.calibration if isinstance(found.calibration, float) else None
+        )
+        no_rows = np.empty((0, N_FACTS + N_BEST_CLASSES))
+        return cls(found.counts, no_rows, found.answers, temperature)
+
+    def with_labels(self, labels: LabelFacts, source: Indices) -> "Tally":
+        """Make room for new labels, where `source` is -1."""
+        counts = (
+            self.counts.take(source) if self.counts and not labels.exclusive else None
+        )
+        summaries, moved = (
+            self.summaries.copy(),
+            np.append(np.flatnonzero(source >= 0), -1),
+        )
+        summaries[:, :2] = moved[summaries[:, :2].astype(np.intp)]
+        answers = self.answers and self.answers.take(source)
+        return Tally(counts, summaries, answers, self.temperature)
+
+    def with_rows(
+        self, scorer: BatchScorer, data: TrainingData, n_seen: float
+    ) -> "Tally":
+        """Count shuffled rows, which follow `n_seen` others."""
+        horizon = min(FADING_SHARE * n_seen, MOST_FADING_ROWS)
+        fade = float(np.exp(-(n_rows := data.Y.shape[0]) / horizon))
+        if (n_scored := int(n_rows * ENOUGH_ROWS / horizon) + 1) < n_rows:
+            data = data.take(np.arange(n_scored))
+        counts, new = score_held_out(data, [(scorer, data)], LOWEST_COUNTED)
+        if counts and self.counts:
+            counts = self.counts.blend(fade, counts)
+        width = self.summaries.shape[1]
+        padded = [np.pad(part, [(0, 0), (0, width - part.shape[1])]) for part in new]
+        summaries = np.vstack([self.summaries, *padded])
+        summaries[: len(self.summaries), 2] *= fade
+        answers = self.answers and self.answers.blend(fade)
+        return Tally(counts, summaries[-MOST_SUMMARIES:], answers, self.temperature)
+
+    def validation(self, labels: LabelFacts) -> Validation:
+        """Return the counts, and the calibration that they call for."""
+        n_labels, calibrate = len(labels.names), self.calibrate
+        rows = [self.summaries[:, : N_FACTS + max(n_labels, 2)]] * labels.exclusive
+        found = conclude(self.counts, rows, n_labels, calibrate)
+        if not (self.answers and self.answers.n_rows and found.answers):
+            return found
+        answers = self.answers.blend(1.0, found.answers)
+        logs = np.log(np.append(self.temperature or 1.0, found.calibration or 1.0))
+        mean = np.average(logs, weights=[self.answers.n_rows, found.answers.n_rows])
+        return Validation(
+            self.counts, float(np.exp(mean)) if calibrate else None, answers
+        )
+
+    def to_state(self) -> tuple[Any, ...]:
+        """Return the fields in classes that a pickle may name."""
+        return tuple(vars(f) if isinstance(f, BinnedCounts) else f for f in self)
+
+    @classmethod
+    def from_state(cls, state: tuple[Any, ...]) -> "Tally":
+        """Undo `to_state`."""
+        return cls._make(BinnedCounts(**f) if isinstance(f, dict) else f for f in state)

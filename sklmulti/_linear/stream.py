@@ -1,0 +1,251 @@
+"""A hinge that learns from a stream: its units, its step sizes and its state.
+
+doc/life.rst describes the method, and doc/evidence.rst has the trials behind it.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from .._core.data import TrainingData
+from .._core.labels import LabelFacts
+from .._kernels.hinge.online import average_intercepts
+from .._parallel.blocks import map_on_threads
+from .._scoring.links import CERTAIN, hinge_link
+from .._solvers import interrupt
+from .._solvers.hinge.online import Block, Rules, features_of
+from .._solvers.repeats import merge_rows, row_unit
+from .._utils.compressed import compressed
+from .._utils.label_weights import weights_by_count
+from .._utils.types import Floats, Indices
+from .model import LinearModel
+from .penalties import AutoPenalties, hinge_penalties
+from .problem import class_factors
+from .units import DENSE_SHARE, divide_columns, feature_scale
+from .weights import SparseWeights
+
+# Labels are dealt to so many blocks, which can learn at the same time.
+N_BLOCKS = 8
+# For rows of unit length, a weight's step is 1 / (DAMPING + the norm of its gradients).
+DAMPING = 0.5
+# An intercept's is this times as long, and times the root of its label's rate.
+INTERCEPT_STEP = 1.5
+# The strength of automatic penalties, as in the search of `fit`. Classes are cleaner.
+TAG_STRENGTH, CLASS_STRENGTH = 1.25, 0.25
+# One pass sees each row once, so a class of n rows weighs 1 + BOOST / sqrt(n + 1.5).
+BOOST = 10.0
+# A negative row takes a step once those before it have this much gradient together.
+LEAST_GRADIENT = 0.25
+# The positives of an earlier fit count in the average over time, up to so many.
+MOST_PAST_POSITIVES = 1e5
+# Fewer rows cannot tell the offsets of the columns, or whether they are dense.
+MIN_ROWS_FOR_UNITS = 10
+
+
+@dataclass(frozen=True)
+class Stream:
+    """Online hinges of all labels; of two classes, too, each has its own.
+
+    They learn from `(X - offset) / factors / scale`, and from weights over `unit`.
+    """
+
+    labels: LabelFacts
+    offset: sparse.csr_array
+    factors: Floats | None
+    scale: float
+    unit: float
+    values_per_row: float
+    n_measured: int  # the rows that those were measured on
+    state: Floats  # the kernel's `Label` for each label
+    rules: Any = None  # of the last update
+    blocks: tuple[Block, ...] = ()
+
+    @classmethod
+    def start(
+        cls,
+        hinge: Any,
+        data: TrainingData,
+        factors: Floats | None,
+        labels: LabelFacts,
+        model: LinearModel | None,
+    ) -> "Stream":
+        """Measure the units on some rows, and go on from a model of `labels`."""
+        X, weight = sparse.csr_array(data.X, dtype=np.float64), data.weight
+        (n_rows, n_features), n_labels = X.shape, len(labels.names)
+        centred = bool(hinge.fit_intercept) and n_rows >= MIN_ROWS_FOR_UNITS
+        dense = np.bincount(X.indices, minlength=n_features) > DENSE_SHARE * n_rows
+        offset = sparse.csr_array([weight @ X / weight.sum() * dense * centred])
+        scale = feature_scale(divide_columns(X, factors), weight, centred)
+        unit, size = row_unit(X, weight), max(X.nnz / n_rows, 1.0)
+        coef = sparse.csr_array((n_labels, n_features))
+        intercept = np.full(n_labels, CERTAIN)
+        if model is not None:
+            coef, intercept = model.weights.rows(), model.intercept
+            if labels.binary:
+                coef = sparse.vstack([-coef, coef], format="csr")
+                intercept = np.append(-intercept, intercept)
+        state = _new_state(hinge, n_labels)
+        learnt = (np.abs(intercept) < CERTAIN) & bool(hinge.fit_intercept)
+        state[:, 0] = np.where(
+            learnt, intercept + coef @ offset.toarray()[0], state[:, 0]
+        )
+        state[:, 1] = state[:, 3] = np.minimum(
+            labels.counts / unit, MOST_PAST_POSITIVES
+        )
+        n_measured = n_rows if X.nnz else 0
+        stream = cls(labels, offset, factors, scale, unit, size, n_measured, state)
+        rules = stream.rules_for(hinge)
+        coef = divide_columns(coef * scale, None if factors is None else 1 / factors)
+        blocks = tuple(
+            Block.with_weights(np.arange(first, n_labels, N_BLOCKS), coef, rules)
+            for first in range(N_BLOCKS)
+        )
+        return replace(stream, blocks=blocks)
+
+    def with_labels(self, hinge: Any, names: Any, source: Indices) -> "Stream":
+        """Add models with no weights for new labels, where `source` is -1."""
+        moved, new = np.flatnonzero(source >= 0), np.flatnonzero(source < 0)
+        blocks = tuple(
+            block._replace(
+                labels=np.append(
+                    moved[block.labels],
+                    new[(first - len(moved)) % N_BLOCKS :: N_BLOCKS],
+                )
+            )
+            for first, block in enumerate(self.blocks)
+        )
+        state = np.vstack([self.state, _new_state(hinge, 1)])[source]
+        labels = self.labels.with_names(names, source)
+        return replace(self, labels=labels, state=state, blocks=blocks)
+
+    def prepare(self, data: TrainingData) -> TrainingData:
+        """Merge repeated rows and shuffle them, as a chunk may be sorted by label."""
+        X, target, weight = (
+            sparse.csr_array(data.X, dtype=np.float64),
+            data.target,
+            data.weight,
+        )
+        if len(weight) > 1:
+            X, marks, weight = merge_rows(X, data.marks, weight)
+            Y, unknown = (
+                sparse.csr_array(A, dtype=np.int8) for A in (marks > 0, marks < 0)
+            )
+            target = target._replace(
+                indicator=Y, unknown=unknown if unknown.nnz else None
+            )
+            order = np.random.RandomState(0).permutation(len(weight))
+            return TrainingData(X, target, weight).take(order)
+        return TrainingData(X, target, weight)
+
+    def learn(
+        self, hinge: Any, data: TrainingData
+    ) -> tuple["Stream", LinearModel, sparse.csr_array]:
+        """Return the new stream, the model before it, and the rows in its columns."""
+        X = data.X
+        if self.offset.nnz:
+            X = X - self.offset[np.zeros(X.shape[0], np.intp)]
+        X = divide_columns(X, self.factors)
+        features, indices = np.unique(X.indices.astype(np.int32), return_inverse=True)
+        shape = X.shape[0], max(len(features), 1)
+        X = sparse.csr_array((X.data / self.scale, indices, X.indptr), shape)
+        stream = replace(self, labels=self.labels.with_batch(data))
+        rules, state = stream.rules_for(hinge), self.state.copy()
+        table = np.column_stack(rules)
+        rows = compressed(X), compressed(data.marks), data.weight / self.unit
+        settings = hinge.loss == "squared_hinge", LEAST_GRADIENT
+
+        def learn_block(block: Block) -> tuple[Block, Any]:
+            learner = block.learner(features, table, self.state)
+            before = learner.weights()
+            learner.learn(*rows, state, *settings, interrupt.checkpoint)
+            return block.updated(features, learner, rules.l1), before
+
+        n_jobs = hinge.n_jobs if X.nnz > 1000 else 1  # threads take longer to start
+        blocks, before = zip(
+            *map_on_threads(learn_block, self.blocks, n_jobs), strict=True
+        )
+        coef = _stack(before, (len(state), shape[1]))
+        stream = replace(stream, state=state, rules=table, blocks=blocks)
+        return stream, _as_model(coef, average_intercepts(self.state), self.labels), X
+
+    def model(self) -> LinearModel:
+        """Return the present model, in the user's units."""
+        parts = []
+        for block in self.blocks:
+            features = features_of(block.segments)
+            values, rows, columns = block.learner(
+                features, self.rules, self.state
+            ).weights()
+            parts.append((values / self.scale, rows, features[columns]))
+        coef = _stack(parts, (len(self.state), self.offset.shape[1]))
+        coef = divide_columns(coef, self.factors)
+        intercept = average_intercepts(self.state) - coef @ self.offset.toarray()[0]
+        return _as_model(coef, intercept, self.labels)
+
+    def penalties(self, hinge: Any) -> tuple[Floats, Floats]:
+        """Return `alpha_` and `l2_`, in the user's units."""
+        labels = self.labels
+        known = np.maximum(labels.known[int(labels.binary) : -1], self.unit)
+        strength = CLASS_STRENGTH if labels.exclusive else TAG_STRENGTH
+        auto = AutoPenalties(
+            self.scale, self.unit, known, self.values_per_row, strength, 1.0
+        )
+        return hinge_penalties(hinge, hinge.alpha, auto, labels)
+
+    def rules_for(self, hinge: Any) -> Rules:
+        """Return how each label learns, under a hinge's parameters."""
+        labels = self.labels
+        size, l1_unit = len(labels.names), self.scale * self.unit
+        l1, l2 = (np.broadcast_to(p, size) for p in self.penalties(hinge))
+        counts, known = labels.counts / self.unit, labels.known[:-1] / self.unit
+        positive = class_factors(
+            hinge.pos_weight,
+            labels.names,
+            labels.binary,
+            lambda rule: weights_by_count(rule, counts, known),
+        )
+        negative = positive[::-1] if labels.binary else 1.0
+        return Rules(
+            l1 / l1_unit,
+            DAMPING + l2 / (l1_unit * self.scale),
+            positive * (1 + BOOST / np.sqrt(counts + 1.5)),
+            negative * (1 + BOOST / np.sqrt(np.abs(known - counts) + 1.5)),
+            INTERCEPT_STEP * bool(hinge.fit_intercept) * np.sqrt(labels.rates),
+        )
+
+    def to_state(self) -> dict[str, Any]:
+        """Return the fields in classes that a pickle may name."""
+        blocks = [tuple(block) for block in self.blocks]
+        return vars(self) | {"labels": vars(self.labels), "blocks": blocks}
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> "Stream":
+        """Undo `to_state`."""
+        blocks = tuple(map(Block._make, state["blocks"]))
+        return replace(
+            cls(**state), labels=LabelFacts(**state["labels"]), blocks=blocks
+        )
+
+
+def _new_state(hinge: Any, n_labels: int) -> Floats:
+    """At an intercept of -1, a label that has no weights has no loss on a negative."""
+    return np.tile([-1.0 if hinge.fit_intercept else 0.0, 0, 0, 0, 0], (n_labels, 1))
+
+
+def _stack(weights: Any, shape: tuple[int, int]) -> sparse.csr_array:
+    """Put together what `Learner.weights` has returned for each block."""
+    values, *places = map(np.concatenate, zip(*weights, strict=True))
+    return sparse.csr_array((values, places), shape)
+
+
+def _as_model(
+    coef: sparse.csr_array, intercept: Floats, labels: LabelFacts
+) -> LinearModel:
+    if labels.binary:
+        coef, intercept = (coef[[1]] - coef[[0]]) / 2, np.diff(intercept) / 2
+    constant = labels.constant_scores[-len(intercept) :]
+    coef.data[np.repeat(constant != 0, np.diff(coef.indptr))] = 0
+    intercept = np.where(constant == 0, intercept, constant)
+    return LinearModel(SparseWeights(coef), intercept, hinge_link(labels.model_rates))

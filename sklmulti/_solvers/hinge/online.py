@@ -1,0 +1,103 @@
+"""The state of online hinges, as values that a chunk of rows updates at its own cost.
+
+A block of labels has a stack of segments, each with the whole state of some features. A
+chunk adds one segment, and segments of like size are merged. No array is ever changed,
+so an update that fails leaves nothing behind.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from ..._kernels.hinge.online import ENTRY, Learner, gather
+from ..._utils.types import Floats, Indices
+
+# A block keeps so many pairs of a feature and a label that have no weight, at least.
+# When it has grown twice as large, it forgets those that are furthest from having one.
+SPARE_ENTRIES = 2**17
+
+# Ascending features, where the entries of each start, and the entries.
+Segment = tuple[NDArray[np.int32], Indices, NDArray[Any]]
+
+
+class Rules(NamedTuple):
+    """How each label learns. The kernel's `Rule` describes the fields."""
+
+    l1: Floats
+    damping: Floats
+    positive: Floats
+    negative: Floats
+    intercept_step: Floats
+
+
+class Block(NamedTuple):
+    """Some labels, in the order in which they came, and their state."""
+
+    labels: Indices
+    segments: tuple[Segment, ...]  # later ones replace earlier ones
+    size_when_pruned: int
+
+    @classmethod
+    def with_weights(
+        cls, labels: Indices, coef: sparse.csr_array, rules: Rules
+    ) -> "Block":
+        """Return the state that has these weights, and has seen no gradient."""
+        by_feature = coef[labels].tocsc()
+        value, label = by_feature.data, labels[by_feature.indices]
+        entries = np.zeros(len(value), ENTRY)
+        entries["label"] = by_feature.indices
+        entries["steps"] = (
+            value * rules.damping[label] + np.sign(value) * rules.l1[label]
+        )
+        features = np.arange(coef.shape[1], dtype=np.int32)
+        return cls(
+            labels, (_segment(features, by_feature.indptr, entries),), len(value)
+        )
+
+    def learner(
+        self, features: NDArray[np.int32], rules: Floats, state: Floats
+    ) -> Learner:
+        """Return a copy of the state of some features, which it numbers from 0."""
+        return Learner(*gather(self.segments, features), self.labels, rules, state)
+
+    def updated(
+        self, features: NDArray[np.int32], learner: Learner, l1: Floats
+    ) -> "Block":
+        """Return the block with what a learner has learnt."""
+        *older, newest = *self.segments, _segment(features, *learner.entries())
+        while older and len(older[-1][2]) <= 2 * len(newest[2]):
+            both = older.pop(), newest
+            features = features_of(both)
+            newest = features, *gather(both, features)
+        if older or len(newest[2]) <= 2 * max(self.size_when_pruned, SPARE_ENTRIES):
+            return self._replace(segments=(*older, newest))
+        features, indptr, entries = newest
+        reach = (
+            np.abs(entries["steps"])
+            - l1[self.labels].astype(np.float32)[entries["label"]]
+        )
+        n_kept = int(np.count_nonzero(reach > 0)) + SPARE_ENTRIES
+        kept = np.sort(np.argpartition(-reach, min(n_kept, len(reach) - 1))[:n_kept])
+        pruned = _segment(features, np.searchsorted(kept, indptr), entries[kept])
+        return Block(self.labels, (pruned,), len(kept))
+
+
+def features_of(segments: Any) -> NDArray[np.int32]:
+    """Return the features that some segments have."""
+    features = np.concatenate([features for features, *_ in segments])
+    features.sort(kind="stable")  # which merges sorted runs, unlike `np.unique`
+    return features[np.diff(features, prepend=-1) > 0]
+
+
+def _segment(
+    features: NDArray[np.int32], indptr: Any, entries: NDArray[Any]
+) -> Segment:
+    """Leave out the features that have no entry."""
+    used = np.flatnonzero(indptr[1:] > indptr[:-1])
+    return (
+        features[used],
+        np.append(indptr[used], len(entries)).astype(np.intp),
+        entries,
+    )
