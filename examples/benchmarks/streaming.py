@@ -141,7 +141,13 @@ def declining():
     rows = [row("folds")]
     held_texts, held_y = zip(*parts["val"], *parts["oos_val"], strict=True)
     model.tune(router[0].transform(held_texts), held_y)
-    header = ["Thresholds from", "Expected", "Right", "Answered", "Out of scope declined"]
+    header = [
+        "Thresholds from",
+        "Expected",
+        "Right",
+        "Answered",
+        "Out of scope declined",
+    ]
     table("The softmax on clinc150, at a precision of 98", header, [*rows, row("tune")])
 
 

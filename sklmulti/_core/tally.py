@@ -12,14 +12,13 @@ from ..model_selection._counts import BinnedCounts
 from .answers import N_FACTS
 from .calibration import N_BEST_CLASSES
 from .data import TrainingData
+from .folds import ENOUGH_TO_TUNE
 from .labels import LabelFacts
 from .scorer import BatchScorer
 from .tuning import Validation, conclude, score_held_out
 
 # Scores fade e-fold over this share of the rows so far, or over so many rows at most.
-FADING_SHARE, MOST_FADING_ROWS = 0.4, 100_000
-# Of the rows in that time, so many are scored.
-ENOUGH_ROWS = 10_000
+FADING_SHARE, MOST_FADING_ROWS = 0.4, 200_000
 # Labels are counted above this probability, and classes on the latest rows only.
 LOWEST_COUNTED, MOST_SUMMARIES = 0.02, 3000
 
@@ -59,10 +58,10 @@ class Tally(NamedTuple):
     def with_rows(
         self, scorer: BatchScorer, data: TrainingData, n_seen: float
     ) -> "Tally":
-        """Count shuffled rows, which follow `n_seen` others."""
-        horizon = min(FADING_SHARE * n_seen, MOST_FADING_ROWS)
+        """Count shuffled rows, which follow `n_seen` others; of many, only some."""
+        horizon = min(FADING_SHARE * n_seen + 1, MOST_FADING_ROWS)
         fade = float(np.exp(-(n_rows := data.Y.shape[0]) / horizon))
-        if (n_scored := int(n_rows * ENOUGH_ROWS / horizon) + 1) < n_rows:
+        if (n_scored := int(n_rows * ENOUGH_TO_TUNE / horizon) + 1) < n_rows:
             data = data.take(np.arange(n_scored))
         counts, new = score_held_out(data, [(scorer, data)], LOWEST_COUNTED)
         if counts and self.counts:

@@ -23,7 +23,7 @@ from .units import penalty_factors
 
 # Rows are scored before they are learnt, a piece at a time, so a piece must be small
 # beside what has been learnt. It has this share of the rows so far, within limits.
-PIECE_SHARE, PIECE_ROWS = 0.5, (100, 50_000)
+PIECE_SHARE, PIECE_ROWS = 0.5, (25, 50_000)
 # Units that were measured on fewer rows are measured again on a chunk twice as large.
 ENOUGH_FOR_UNITS = 100
 
@@ -129,7 +129,7 @@ class OnlineHinge(LinearClassifier):
             stop = min(start + int(np.clip(PIECE_SHARE * n_seen, *PIECE_ROWS)), n_rows)
             piece = data.take(np.arange(start, stop)) if stop - start < n_rows else data
             stream, model, X = stream.learn(self, piece)
-            if tunes and len(last.varying):
+            if tunes:
                 scores = partial(model.scores, labels=last, calibration=None)
                 scorer = BatchScorer(scores, model.batch_rows, self.n_jobs)
                 tally = tally.with_rows(scorer, replace(piece, X=X), n_seen)

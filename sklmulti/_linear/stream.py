@@ -34,10 +34,13 @@ DAMPING = 0.5
 INTERCEPT_STEP = 1.5
 # The strength of automatic penalties, as in the search of `fit`. Classes are cleaner.
 TAG_STRENGTH, CLASS_STRENGTH = 1.25, 0.25
+# Beyond so many positives they grow as the noise does, or ever more weights would stay.
+MANY_POSITIVES = 150
 # One pass sees each row once, so a class of n rows weighs 1 + BOOST / sqrt(n + 1.5).
 BOOST = 10.0
-# A negative row takes a step once those before it have this much gradient together.
-LEAST_GRADIENT = 0.25
+# A negative row takes a step once those before it have enough gradient together: within
+# these limits, a multiple of the root of the label's positives.
+LEAST_GRADIENT, GRADIENT_GROWTH = (0.25, 2.0), 0.05
 # The positives of an earlier fit count in the average over time, up to so many.
 MOST_PAST_POSITIVES = 1e5
 # Fewer rows cannot tell the offsets of the columns, or whether they are dense.
@@ -154,12 +157,12 @@ class Stream:
         rules, state = stream.rules_for(hinge), self.state.copy()
         table = np.column_stack(rules)
         rows = compressed(X), compressed(data.marks), data.weight / self.unit
-        settings = hinge.loss == "squared_hinge", LEAST_GRADIENT
+        squared = hinge.loss == "squared_hinge"
 
         def learn_block(block: Block) -> tuple[Block, Any]:
             learner = block.learner(features, table, self.state)
             before = learner.weights()
-            learner.learn(*rows, state, *settings, interrupt.checkpoint)
+            learner.learn(*rows, state, squared, interrupt.checkpoint)
             return block.updated(features, learner, rules.l1), before
 
         n_jobs = hinge.n_jobs if X.nnz > 1000 else 1  # threads take longer to start
@@ -188,7 +191,10 @@ class Stream:
         """Return `alpha_` and `l2_`, in the user's units."""
         labels = self.labels
         known = np.maximum(labels.known[int(labels.binary) : -1], self.unit)
+        counts = labels.counts[int(labels.binary) :]
+        rarer = np.minimum(counts, known - counts) / self.unit
         strength = CLASS_STRENGTH if labels.exclusive else TAG_STRENGTH
+        strength *= np.maximum(rarer / MANY_POSITIVES, 1.0) ** 0.25
         auto = AutoPenalties(
             self.scale, self.unit, known, self.values_per_row, strength, 1.0
         )
@@ -213,6 +219,7 @@ class Stream:
             positive * (1 + BOOST / np.sqrt(counts + 1.5)),
             negative * (1 + BOOST / np.sqrt(np.abs(known - counts) + 1.5)),
             INTERCEPT_STEP * bool(hinge.fit_intercept) * np.sqrt(labels.rates),
+            np.clip(GRADIENT_GROWTH * np.sqrt(counts), *LEAST_GRADIENT),
         )
 
     def to_state(self) -> dict[str, Any]:

@@ -120,7 +120,7 @@ class BinnedCounts:
         arrays: dict[str, Any] = {
             "floor": self.floor.astype(np.int16),
             "row_gains": self.row_gains,
-            "pooled": self.pooled.astype(np.float32),
+            "pooled": self.pooled,
         }
         for name, table in ("listed", self.listed), ("right", self.right):
             arrays[f"{name}_sizes"] = np.diff(table.indptr).astype(np.int16)
@@ -148,7 +148,7 @@ class BinnedCounts:
         if pooled is None:  # as in format 2
             pooled = [A.sum(axis=0) for A in (listed, _from_floor(right, floor))]
         gains, pooled = (np.reshape(a, (-1, N_BINS)) for a in (gains, pooled))
-        return cls(packed["n_rows"], listed, right, floor, gains, pooled.astype(float))
+        return cls(packed["n_rows"], listed, right, floor, gains, pooled)
 
 
 def _deflate(array: NDArray[Any]) -> tuple[str, bytes]:

@@ -179,3 +179,19 @@ def test_a_label_that_is_off_never_fills_up_a_row(small, exported):
     model = SigmoidClassifier(threshold={0: 1.0, 3: 1.0}, min_labels=6).fit(*small)
     label, _ = exported(model, small[0]).run(new_rows(20))
     assert label.tolist() == [[0, 1, 1, 0, 1, 1, 1]] * 60
+
+
+@pytest.mark.parametrize("n_classes", [2, 4])
+@pytest.mark.parametrize(
+    ("names", "outlier"),
+    [([*"abcd"], "ask a person"), ([3, 5, 7, 9], -1), ([*"abcd"], "b")],
+)
+def test_a_streamed_model_declines_alike(exported, small, n_classes, names, outlier):
+    X, Y = small
+    y = np.array(names)[(2 * Y[:, 1] + Y[:, 0]) % n_classes]
+    model = RobustHingeClassifier(threshold=0.7, outlier_label=outlier)
+    model.partial_fit(X[:60], y[:60]).partial_fit(X[60:], y[60:])
+    assert 0 < np.mean(model.predict(X) == outlier) < 1
+    exported(model, X).check(X)
+    with pytest.raises(ValueError, match="An ONNX output has one type"):
+        exported(model.set_params(outlier_label="?" if outlier == -1 else -1), X)

@@ -32,6 +32,5 @@ class Learner:
         weight: Floats,
         state: Floats,
         squared: bool,
-        least_gradient: float,
         checkpoint: Callable[[], None],
     ) -> None: ...

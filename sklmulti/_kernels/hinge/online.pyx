@@ -35,6 +35,7 @@ cdef struct Rule:  # a row of `rules`
     double positive  # the weight of a positive row
     double negative
     double intercept_step  # over that of a weight
+    double least_gradient  # of the negative rows, for a step
 
 cdef struct Label:  # a row of `state`
     double intercept
@@ -133,7 +134,7 @@ cdef class Learner:
     def __init__(self, const Py_ssize_t[::1] indptr, entries, labels, rules, state):
         cdef Py_ssize_t j, p, n_labels = len(labels)
         own, self.state, self.labels = rules[labels], state[labels], labels
-        cdef Rule* rule = <Rule*> doubles_of("rules", own, 5 * n_labels)
+        cdef Rule* rule = <Rule*> doubles_of("rules", own, 6 * n_labels)
         self.rules.assign(rule, rule + n_labels)
         check_size("entries", len(entries), indptr[len(indptr) - 1])
         self.features.resize(len(indptr) - 1)
@@ -162,17 +163,20 @@ cdef class Learner:
         cdef int[:, ::1] places = np.empty((2, size), np.intc)
         cdef Label* labels = self.own_labels()
         cdef Cell cell
+        cdef double value, now
         with nogil:
             size = 0
             for j in range(n):
                 for cell in self.features[j].cells:
-                    if cell.place >= 0:
-                        values[size] = self.features[j].weights[cell.place].value - (
-                            cell.entry.lag / elapsed(labels[cell.entry.label].n_positives + 1)
-                        )
-                        places[0, size] = <int> self.labels[cell.entry.label]
-                        places[1, size] = <int> j
-                        size += 1
+                    if cell.place < 0:
+                        continue
+                    value = self.features[j].weights[cell.place].value
+                    now = elapsed(labels[cell.entry.label].n_positives + 1)
+                    # A weight of 0 is not averaged, so that the model stays sparse.
+                    values[size] = value - cell.entry.lag / now if value else 0
+                    places[0, size] = <int> self.labels[cell.entry.label]
+                    places[1, size] = <int> j
+                    size += 1
         return values.base, *places.base
 
     cdef Label* own_labels(self) except? NULL:
@@ -199,7 +203,6 @@ cdef class Learner:
         const double[::1] weight,
         state,
         bint squared,
-        double least_gradient,
         checkpoint,
     ):
         """Take the rows in turn, and write the block's new part into `state`.
@@ -243,7 +246,7 @@ cdef class Learner:
                     gap, cost = max(1 + scores[k], 0.0), weight[i] * self.rules[k].negative
                     x = cost * (2 * gap if squared else <double> (gap > 0))
                     labels[k].unspent += x
-                    if labels[k].unspent > least_gradient and x > 0:
+                    if labels[k].unspent > self.rules[k].least_gradient and x > 0:
                         self.step(
                             X, i, k, &labels[k], -labels[k].unspent, x / gap
                         )

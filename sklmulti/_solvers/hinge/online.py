@@ -30,6 +30,7 @@ class Rules(NamedTuple):
     positive: Floats
     negative: Floats
     intercept_step: Floats
+    least_gradient: Floats
 
 
 class Block(NamedTuple):
