@@ -1,5 +1,6 @@
 """Scorers of the F-score and of the ranking metrics, for every kind of target."""
 
+import warnings
 from collections.abc import Callable
 from typing import Any, NoReturn
 
@@ -12,11 +13,11 @@ from sklearn.utils.metadata_routing import MetadataRequest
 from .._scoring.adapter import Adapter, adapt
 from .._scoring.top_k import rank
 from .._utils.indicators import with_ancestors
-from .._utils.label_weights import check_inverse_propensity
+from .._utils.label_weights import check_inverse_propensity, positive_weights
 from .._utils.params import POSITIVE, integer, one_of
 from .._utils.public import exported_from
 from .._utils.rows import count_rows
-from .._utils.targets import aligned_target, encode_target
+from .._utils.targets import Target, aligned_target, encode_target
 from .._utils.types import Floats, Self
 from .._utils.validation import check_same_length, check_sample_weight
 from . import _propensity, _ranking
@@ -213,7 +214,8 @@ class TopKScorer(Scorer):
         top, _ = rank(adapter, self.k, unknown=target.unknown)
         options: dict[str, Any] = {"sample_weight": sample_weight}
         if self.metric in _PROPENSITY_SCORED:
-            known, unseen = self._factors(adapter)
+            weight = check_sample_weight(sample_weight, Y.shape[0])
+            known, unseen = self._factors(adapter, target, weight)
             further = np.full(Y.shape[1] - len(known), unseen)
             options["inverse_propensity"] = np.append(known, further)
         return _METRICS[self.metric](Y, top, **options)
@@ -225,17 +227,24 @@ class TopKScorer(Scorer):
             "threshold, use f1_scorer or one of scikit-learn's scorers."
         )
 
-    def _factors(self, adapter: Adapter) -> tuple[Floats, float]:
+    def _factors(
+        self, adapter: Adapter, scored: Target, weight: Floats
+    ) -> tuple[Floats, float]:
         """Return the inverse propensities of the model's labels, and of any other."""
         if self.inverse_propensity is not None:
             given = check_inverse_propensity(self.inverse_propensity, adapter.labels)
             return given, given.max()
         known, unseen = adapter.inverse_propensity, adapter.unseen_inverse_propensity
         if known is None or unseen is None:
-            raise ValueError(
-                f"{self.metric!r} needs inverse_propensity for a classifier from "
-                "outside sklmulti: pass sklmulti.metrics.inverse_propensity(Y_train)."
+            warnings.warn(
+                f"{type(adapter.classifier).__name__} keeps no counts of its training "
+                f"labels, so {self!r} counts the scored rows. To compare it with an "
+                "estimator of sklmulti, give both the same inverse_propensity.",
+                stacklevel=3,
             )
+            Y, unknown = scored.indicator, scored.unknown
+            known = positive_weights("propensity", Y, weight, unknown)
+            return known, known.max()
         return known, unseen
 
     def __repr__(self) -> str:
@@ -259,7 +268,8 @@ default="precision"
         How many of each row's best labels count.
     inverse_propensity : array-like of shape (n_labels,), default=None
         For "psprecision" and "psndcg". The estimators of sklmulti default to those of
-        the rows they were fitted on; other classifiers need it.
+        the rows they were fitted on. Other classifiers keep no counts, so they get
+        those of the scored rows, and a warning; see :ref:`comparing`.
 
     Returns
     -------

@@ -11,10 +11,15 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.exceptions import NotFittedError, UnsetMetadataPassedError
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score, fbeta_score
-from sklearn.model_selection import GridSearchCV, TunedThresholdClassifierCV
+from sklearn.model_selection import (
+    GridSearchCV,
+    TunedThresholdClassifierCV,
+    cross_validate,
+)
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.svm import LinearSVC
 
 from sklmulti import SigmoidClassifier, metrics, predict_top_k
 from sklmulti.metrics import f1_scorer, inverse_propensity, top_k_scorer
@@ -103,6 +108,26 @@ def test_propensities_are_those_of_the_training_rows():
     assert scorer(*arguments) == of_train(*arguments) != of_test(*arguments)
 
 
+def test_other_classifiers_get_the_propensities_of_the_scored_rows():
+    model, scorer = OneVsRestClassifier(LinearSVC()), top_k_scorer("psprecision", k=2)
+    with pytest.warns(UserWarning, match="counts the scored rows"):
+        result = cross_validate(model, X, Y, scoring=scorer, cv=[(TRAIN, TEST)])
+    top = np.argsort(-model.fit(X[TRAIN], Y[TRAIN]).decision_function(X[TEST]))[:, :2]
+    rarity = 1 + (np.log(40) - 1) * (2.5 / (Y[TEST].sum(axis=0) + 1.5)) ** 0.55
+    gains = Y[TEST] * rarity
+    expected = np.take_along_axis(gains, top, 1).sum() / np.sort(gains)[:, -2:].sum()
+    assert_allclose(result["test_score"], expected)
+
+
+@pytest.mark.filterwarnings("ignore:.*counts the scored rows")
+def test_weights_of_the_scored_rows_count_in_their_propensities():
+    y, weight = NAMES[Y.argmax(axis=1)], np.arange(120) % 3
+    model, scorer = LinearSVC().fit(X[TRAIN], y[TRAIN]), top_k_scorer("psndcg", k=2)
+    y[-2:] = "z"  # a class that the model never saw
+    repeated = scorer(model, X.repeat(weight, axis=0), y.repeat(weight))
+    assert_allclose(scorer(model, X, y, sample_weight=weight), repeated)
+
+
 @pytest.mark.parametrize("routing", [False, True])
 def test_weights_reach_a_dict_of_scorers(routing):
     if not routing:  # only from 1.7 does a search then give its scorers the weights
@@ -143,7 +168,6 @@ def test_bad_input():
         (lambda: top_k_scorer(inverse_propensity=[1]), "got 'precision'"),
         (lambda: f1_scorer(beta=-1), "beta must be .* got -1"),
         (lambda: f1_scorer(None), "average must be one of .* got None"),
-        (lambda: top_k_scorer("psndcg")(forest, X, Y), "needs inverse_propensity"),
         (lambda: top_k_scorer(k=7)(forest, X, Y), "6; got 7"),
         (lambda: f1_scorer()(forest, X, Y[1:]), "119 and 120"),
     ]:
