@@ -68,7 +68,10 @@ def cross_val_proba(
     """
     CV.check("cv", cv)
     if not hasattr(estimator, "predict_proba"):
-        raise ValueError(f"estimator must have predict_proba; got {estimator!r}.")
+        raise ValueError(
+            f"estimator must have predict_proba; got {estimator!r}. tune_thresholds "
+            "also takes the margins of cross_val_predict(method='decision_function')."
+        )
     target = encode_target(y, unknown="ignore")
     n_samples, labels = target.indicator.shape[0], target.labels
     check_same_length("X and y", count_rows(X), n_samples)

@@ -1,10 +1,10 @@
-"""Tune thresholds for the probabilities of any model."""
+"""Tune thresholds for the probabilities or margins of any model."""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import sparse
+from scipy import sparse, special
 from sklearn.utils import check_array
 
 from .._scoring.adapter import parts_of
@@ -18,6 +18,11 @@ from .._utils.types import Floats
 from .._utils.validation import canonical_csr, check_sample_weight
 from ._counts import Counter
 from ._goals import GOAL, as_goal, meet_goal
+
+# Margins are counted at the log-odds `MARGIN_SLOPE * arcsinh(standardised margin)`. As
+# they are, an SVM's would crowd into a few bins. The arcsinh keeps the extremes apart,
+# and slopes of 1.5 to 4 did about equally well on held-out rows.
+MARGIN_SLOPE = 3.0
 
 
 def tune_thresholds(
@@ -42,7 +47,8 @@ def tune_thresholds(
         Probabilities from a model that was not fitted on these rows. A sparse matrix
         may leave out those too low to matter. A list of one (n_samples, 2) array per
         label, as forests give, works too. For two classes: both columns, or the second
-        alone.
+        alone. A dense array with values outside 0 to 1 holds margins, such as those of
+        `decision_function`, and the thresholds are then margins too.
     goal : {"auto", "f1_micro", "f1_macro", "f1_samples"} or goal, default="auto"
         "auto" maximises the sum of micro- and macro-F1. The goals are :class:`FScore`,
         :class:`PrecisionAtLeast` and :class:`RecallAtLeast`. For two classes, a goal is
@@ -56,7 +62,7 @@ def tune_thresholds(
     Returns
     -------
     thresholds : ndarray of shape (n_labels,), or (1,) for two classes
-        A label with no positive row gets one that none of its probabilities exceeds.
+        A label with no positive row gets one that none of its values exceeds.
 
     Examples
     --------
@@ -79,9 +85,14 @@ def tune_thresholds(
     weight = weight / weight_unit(weight)
 
     counter, seen = Counter(Y, weight), Y.T @ weight > 0
+    are_margins = proba.min() < 0 or proba.max() > 1
+    if are_margins:
+        centre, spread = _centre_and_spread(proba, np.outer(weight, seen), unknown)
     row_size = proba.size // Y.shape[0] + 1  # of a sparse matrix, the stored entries
     for rows in row_batches(Y.shape[0], rows_per_batch(row_size + 64)):
         part = proba[rows].astype(np.float64)
+        if are_margins:
+            part = special.expit(MARGIN_SLOPE * np.arcsinh((part - centre) / spread))
         scores = (
             SparseScores(part, np.zeros(Y.shape[1]))
             if sparse.issparse(part)
@@ -91,6 +102,9 @@ def tune_thresholds(
         counter.add(counter.count(scores.times(seen), *by_row))
     goal = as_goal(goal)
     thresholds = meet_goal(goal, counter.result())
+    if are_margins:
+        standardised = np.sinh(special.logit(thresholds) / MARGIN_SLOPE)
+        thresholds = centre + spread * standardised
     if (unseen := np.flatnonzero(~seen)).size:
         values = proba[:, unseen]
         if unknown is not None:
@@ -101,23 +115,43 @@ def tune_thresholds(
     return thresholds
 
 
+def _centre_and_spread(
+    margins: Floats, weight: Floats, unknown: sparse.csr_array | None
+) -> tuple[float, float]:
+    """Return the median of the known entries, and the others' median distance from it.
+
+    Medians ignore the huge margins that a fold's model may give a label that it lacks.
+    """
+    if unknown is not None:
+        weight[unknown.nonzero()] = 0
+    centre = _median(margins, weight)
+    distance = np.abs(margins - centre)
+    return centre, _median(distance, weight * (distance > 0)) or 1.0
+
+
+def _median(values: Floats, weight: Floats) -> float:
+    order = np.argsort(values, axis=None)
+    below = np.cumsum(weight.take(order))
+    return float(values.take(order[np.searchsorted(below, below[-1] / 2)]))
+
+
 def _check_proba(proba: Any) -> Any:
-    """Return a 2-D array or a CSR array of values from 0 to 1."""
+    """Return a 2-D array, or a CSR array of values from 0 to 1."""
     if sparse.issparse(proba):
         proba = canonical_csr(proba, "proba")
     elif isinstance(proba, list) and proba and np.ndim(proba[0]) == 2:
         # A label that never varied in training has only one column.
         proba = np.column_stack([np.asarray(p)[:, 1:].sum(axis=1) for p in proba])
     proba = check_array(proba, accept_sparse="csr", ensure_2d=False, input_name="proba")
+    if not sparse.issparse(proba):
+        return proba.reshape(len(proba), -1)
     for extreme in proba.min(), proba.max():
         if not 0 <= extreme <= 1:
             raise ValueError(
-                f"proba must hold probabilities, from 0 to 1; got {extreme}. Pass "
-                "margins through a sigmoid first."
+                f"A sparse proba must hold probabilities, from 0 to 1; got {extreme}. "
+                "Pass margins as a dense array."
             )
-    if sparse.issparse(proba):
-        return sparse.csr_array(proba)
-    return proba.reshape(len(proba), -1)
+    return sparse.csr_array(proba)
 
 
 def _common_shape(

@@ -9,7 +9,10 @@ from scipy import sparse
 from scipy.special import expit, logit
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import f1_score, precision_recall_curve
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.svm import LinearSVC
 
+from sklmulti.datasets import make_long_tail_classification
 from sklmulti.model_selection import FScore, tune_thresholds
 
 GOALS = ("auto", "f1_micro", "f1_macro", "f1_samples")
@@ -101,8 +104,49 @@ def test_probabilities_need_no_calibration(scale, shift):
     assert f1(y, proba > tuned, "binary") > f1(y, proba > best, "binary") - 0.01
 
 
+@pytest.mark.parametrize(("scale", "shift"), [(1, 0), (0.001, -1), (1e4, 0), (0.1, 50)])
+def test_margins_on_any_scale_match_an_exhaustive_search(scale, shift):
+    Y, proba = draw(10_000, 3)
+    margins = scale * logit(proba) + shift
+    margins[:3000, 2] = -1e30  # as from a fold whose model lacks the label
+    best = [best_cut(y, column) for y, column in zip(Y.T, margins.T, strict=True)]
+    tuned = tune_thresholds(Y, margins, "f1_macro")
+    assert f1(Y, margins > tuned, "macro") > f1(Y, margins > best, "macro") - 0.01
+
+
+def test_crowded_margins_of_an_svm_do_better_than_their_sigmoid():
+    X, Y = make_long_tail_classification(1200, 300, 12, random_state=0)
+    model, Y = OneVsRestClassifier(LinearSVC(C=0.003)), Y.toarray()
+    margins = model.fit(X[:400], Y[:400]).decision_function(X)
+    tuning, new = slice(400, 800), slice(800, None)
+    direct, squashed = (
+        f1(Y[new], scores[new] > tune_thresholds(Y[tuning], scores[tuning]), "macro")
+        for scores in (margins, expit(margins))
+    )
+    assert direct > squashed
+
+
+@given(seed=seeds)
+def test_only_the_margins_that_count_set_the_scale(seed):
+    Y, proba = draw(60, 4, seed)
+    rng, margins = np.random.default_rng(seed), logit(proba)
+    weight, known = rng.integers(1, 4, size=60), rng.random(Y.shape) < 0.8
+    Y[0], known[0] = True, True
+    partial = np.where(known, Y, np.nan)
+    expected = tune_thresholds(*(A.repeat(weight, axis=0) for A in (partial, margins)))
+    # Unknown entries and a label with no positive get margins far from the others.
+    margins = np.column_stack([np.where(known, margins, 1e6), np.full(60, 1e6)])
+    partial, given = np.column_stack([partial, np.zeros(60)]), margins.copy()
+    cuts = tune_thresholds(partial, given, sample_weight=weight)
+    assert_allclose(cuts[:4], expected)
+    assert cuts[4] >= 1e6
+    assert_array_equal(given, margins)
+
+
 @goals
-@pytest.mark.parametrize(("low", "high"), [(0, 1), (0.02, 0.05), (0.9, 0.99)])
+@pytest.mark.parametrize(
+    ("low", "high"), [(0, 1), (0.02, 0.05), (0.9, 0.99), (-1.01, -1), (-800, 900)]
+)
 def test_separable_labels_are_separated(goal, low, high):
     Y, _ = draw(300, 5)
     proba = np.where(Y, high, low)
@@ -145,6 +189,8 @@ def test_no_evidence(goal):
     zeros = np.zeros((3, 3))
     assert_allclose(tune_thresholds(zeros, zeros, goal), 0.5)
     assert_allclose(tune_thresholds(np.eye(3), zeros, goal), 0.5, atol=0.01)
+    for Y in zeros, np.eye(3):
+        assert np.isfinite(tune_thresholds(Y, zeros - 1, goal)).all()
 
 
 @goals
@@ -191,7 +237,7 @@ def test_memory_follows_the_stored_entries():
     ("Y", "proba", "options", "message"),
     [
         (np.eye(2), np.eye(2), {"goal": "f1"}, "goal must be one of .* got 'f1'"),
-        (np.eye(2), -np.eye(2), {}, "from 0 to 1; got -1"),
+        (np.eye(2), -sparse.identity(2), {}, "from 0 to 1; got -1"),
         (np.eye(2), 2 * sparse.identity(2), {}, "from 0 to 1; got 2"),
         (np.eye(2), np.full((2, 2), np.nan), {}, "proba contains NaN"),
         (np.eye(2), np.eye(3), {}, r"shape \(2, 2\).* got \(3, 3\)"),
