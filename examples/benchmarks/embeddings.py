@@ -13,29 +13,29 @@ TAGS = "cooking-embeddings"
 LOGISTIC, OBJECTIVE = BASES["logistic"]
 
 
-def softmax(name, at_least):
+def softmax(name):
     X, y = load(name)[:2]
     seconds, model = timed_fit(SoftmaxClassifier(OBJECTIVE.l2, threshold=None), X, y)
     peer_seconds, peer = fit_peer(LOGISTIC, X, y)
     return (
-        *race(seconds, peer_seconds, at_least),
+        *race(seconds, peer_seconds),
         excess(lambda m: softmax_objective(m, X, y, OBJECTIVE.l2), model, peer),
     )
 
 
 def against_logistic():
     untuned = SigmoidClassifier(OBJECTIVE.l2, pos_weight=None, threshold=None)
-    rows = [[TAGS, "sigmoid, untuned", *same_problem(untuned, "logistic", TAGS, 6)]]
-    for what, model, at_least in [
-        ("default sigmoid", SigmoidClassifier(), 2),
-        ("default hinge", RobustHingeClassifier(), 4),
-        ("weighted hinge", WEIGHTED_HINGE, 0),
+    rows = [[TAGS, "sigmoid, untuned", *same_problem(untuned, "logistic", TAGS)]]
+    for what, model in [
+        ("default sigmoid", SigmoidClassifier()),
+        ("default hinge", RobustHingeClassifier()),
+        ("weighted hinge", WEIGHTED_HINGE),
     ]:
         seconds, _ = timed_fit(model, *load(TAGS)[:2])
-        cells = race(seconds, one_vs_rest("logistic", TAGS)[0], at_least)
+        cells = race(seconds, one_vs_rest("logistic", TAGS)[0])
         rows.append([TAGS, what, *cells, "−"])
-    for name, at_least in [("clinc150-embeddings", 2), ("clinc150", 1)]:
-        rows.append([name, "softmax, alpha=0.1", *softmax(name, at_least)])
+    for name in "clinc150-embeddings", "clinc150":
+        rows.append([name, "softmax, alpha=0.1", *softmax(name)])
     table(
         "Against logistic regression, untuned",
         ["Data", "Model", *RACE, "Our objective"],

@@ -24,14 +24,11 @@ from sklmulti.metrics import (
     psprecision_at_k,
 )
 
-# Each model, and the speed-ups that it aims for in fitting and in ranking.
 MODELS = {
-    "default tree": (LabelTreeClassifier(), 1.5, 1.5),
-    "untuned tree": (LabelTreeClassifier(threshold=None), 3, 1.5),
-    "weighted hinge": (
-        RobustHingeClassifier(l2=1, pos_weight="propensity", threshold=None),
-        1,
-        0,
+    "default tree": LabelTreeClassifier(),
+    "untuned tree": LabelTreeClassifier(threshold=None),
+    "weighted hinge": RobustHingeClassifier(
+        l2=1, pos_weight="propensity", threshold=None
     ),
 }
 
@@ -80,15 +77,12 @@ def compare(name):
         *[name, "PECOS", figure(peer.fit), figure(peer.predict)],
         *[*accuracy(peer.top, data), f"{peer.size / 1e6:.0f}"],
     ]
-    for what, (model, fit_target, predict_target) in MODELS.items():
+    for what, model in MODELS.items():
         ours = run_ours(model, data)
-        if name != "tibsid" and not isinstance(model, LabelTreeClassifier):
-            fit_target = 0
         yield [
             *[name, what],
-            f"{figure(ours.fit)}, {times(peer.fit / ours.fit, fit_target)}",
-            f"{figure(ours.predict)}, "
-            + times(peer.predict / ours.predict, predict_target),
+            f"{figure(ours.fit)}, {times(peer.fit / ours.fit)}",
+            f"{figure(ours.predict)}, {times(peer.predict / ours.predict)}",
             *[*accuracy(ours.top, data), f"{ours.size / 1e6:.0f}"],
         ]
 

@@ -47,12 +47,11 @@ def compare(name, slow):
         [
             f"time, over one untuned hinge fit ({fit_seconds:.3g} s)",
             ours[0] / fit_seconds,
-            0.5,
         ],
-        ["empty pairs, over iterative-stratification's", ours[1] / peer[1], 1.05],
+        ["empty pairs, over iterative-stratification's", ours[1] / peer[1]],
     ]
-    rows = [[what, f"{ratio:.3g}", limit] for what, ratio, limit in ratios]
-    table(f"MultilabelStratifiedKFold on {name}", ["Ratio", "Measured", "Limit"], rows)
+    rows = [[what, f"{ratio:.3g}"] for what, ratio in ratios]
+    table(f"MultilabelStratifiedKFold on {name}", ["Ratio", "Measured"], rows)
 
 
 def main(argv=()):

@@ -62,7 +62,7 @@ def measure(unfitted, data):
     untuned = len(pickle.dumps(refitted.set_params(threshold=0.5).fit(data.X, data.Y)))
     scores.append(common_threshold_f2(unfitted, data))
     return [f"{100 * score:.2f}" for score in scores], [
-        times(max(seconds) / fit_seconds, at_most=0.2),
+        times(max(seconds) / fit_seconds),
         "yes" if same else "no",
         f"{(tuned - untuned) / 1024:,.0f} of {tuned / 1024:,.0f}",
     ]

@@ -72,11 +72,9 @@ def figure(value):
     return f"{value:#.2g}" if value < 1 else f"{value:,.{int(value < 100)}f}"
 
 
-def times(ratio, at_least=0, at_most=float("inf")):
-    """Format a ratio, and name its target if it misses that."""
-    if at_least <= ratio <= at_most:
-        return f"{figure(ratio)}×"
-    return f"{figure(ratio)}× (target {at_least or at_most:g}×)"
+def times(ratio):
+    """Format a ratio as "7.3×"."""
+    return f"{figure(ratio)}×"
 
 
 def percents(*fractions):

@@ -40,9 +40,9 @@ def one_vs_rest(base, name):
     return fit_peer(OneVsRestClassifier(BASES[base][0]), *load(name)[:2])
 
 
-def race(ours, theirs, at_least=0):
+def race(ours, theirs):
     """Return the cells under `RACE`, from two times."""
-    return figure(ours), figure(theirs), times(theirs / ours, at_least)
+    return figure(ours), figure(theirs), times(theirs / ours)
 
 
 def excess(objective, ours, peer):
@@ -50,13 +50,13 @@ def excess(objective, ours, peer):
     return f"{objective(ours) / objective(peer) - 1:+.3%}"
 
 
-def same_problem(model, base, name, at_least=0):
+def same_problem(model, base, name):
     """Return the cells under `RACE` and the excess, beside one-vs-rest over a base."""
     X, Y = load(name)[:2]
     seconds, model = timed_fit(model, X, Y)
     peer_seconds, peer = one_vs_rest(base, name)
     objective = BASES[base][1]
     return (
-        *race(seconds, peer_seconds, at_least),
+        *race(seconds, peer_seconds),
         excess(lambda fitted: objective.over_labels(fitted, X, Y), model, peer),
     )

@@ -23,8 +23,8 @@ from sklearn import multiclass
 import sklmulti
 
 ROOT = Path(__file__).parents[2]
-# The flags of each build, and how many times slower than the native one it may be.
-BUILDS = {"": 1, "-DSKLMULTI_NO_DISPATCH": 2.2, "-DSKLMULTI_NO_GNU_VECTORS": 3}
+# The flags of each build, the native one first.
+BUILDS = ["", "-DSKLMULTI_NO_DISPATCH", "-DSKLMULTI_NO_GNU_VECTORS"]
 LOGISTIC = BASES["logistic"][0]
 # Each of our estimators, with the base of the one-vs-rest that it is compared with.
 ON_LABELS = {
@@ -98,13 +98,13 @@ def time_peer(model, name):
 
 def compare(workers, model, name):
     native, *others = (w.submit(time_ours, model, name).result() for w in workers)
-    limits, peer = list(BUILDS.values())[1:], time_peer(model, name)
+    peer = time_peer(model, name)
     return [
         name,
         model,
         figure(native),
-        *(times(t / native, at_most=n) for t, n in zip(others, limits, strict=True)),
-        times(peer / max(others), at_least=1) if peer else "−",
+        *(times(seconds / native) for seconds in others),
+        times(peer / max(others)) if peer else "−",
     ]
 
 

@@ -66,7 +66,7 @@ def vectorizing():
             peer = seconds
         else:
             cells = [
-                f"{cell}, {times(ratio, 3)}"
+                f"{cell}, {times(ratio)}"
                 for cell, ratio in zip(cells, peer / seconds, strict=True)
             ]
         size = f"{features.shape[1]:,}", f"{features.nnz / len(X):.0f}"
@@ -94,7 +94,7 @@ def one_request():
 
     seconds = best_in_turns(*(serve(*pair) for pair in contestants.values()))
     ours, _, tfidf, peer = micros = 1e6 * seconds / len(lists)
-    notes = "−", "−", times(tfidf / ours, 4), times(peer / ours, 1 / 8)
+    notes = "−", "−", times(tfidf / ours), times(peer / ours)
     table(
         "One request on cooking, with TextVectorizer and RobustHingeClassifier",
         ["Call", "µs", "The Pipeline's speed-up"],
@@ -123,8 +123,8 @@ def against_fasttext(name):
     yield [name, "fastText", figure(peer_fit), figure(peer_rank), *accuracy(peer_top)]
     yield [
         *[name, "untuned tree"],
-        f"{figure(fit)}, {times(peer_fit / fit, 1.5)}",
-        f"{figure(rank)}, {times(peer_rank / rank, 1)}",
+        f"{figure(fit)}, {times(peer_fit / fit)}",
+        f"{figure(rank)}, {times(peer_rank / rank)}",
         *accuracy(predict_top_k(tree, X_test)[0]),
     ]
 

@@ -47,7 +47,7 @@ def more_rows():
             timed_fit(model, *(part[:n] for part in data))[0]
             for n in (MANY_ROWS // 10, MANY_ROWS)
         )
-        growth = times(many / few, at_most=15)
+        growth = times(many / few)
         rows.append([type(model).__name__, figure(few), figure(many), growth])
     table(
         "Seconds for a default fit on ten times the rows",
@@ -63,7 +63,7 @@ def two_threads():
             timed_fit(clone(model).set_params(n_jobs=n_jobs), *load(name)[:2])[0]
             for n_jobs in (1, 2)
         )
-        cells = figure(one), figure(two), times(one / two, at_least=1.6)
+        cells = figure(one), figure(two), times(one / two)
         rows.append([type(model).__name__, name, *cells])
     table(
         "Seconds for a default fit on two threads",

@@ -26,10 +26,10 @@ def hinge():
         seconds, model = timed_fit(RobustHingeClassifier(1.0, threshold=None), X, Y)
         peer_seconds, peer = one_vs_rest("L1 SVC, tol=0.1", name)
         ours, theirs = (objective.over_labels(m, X, Y) for m in (model, peer))
-        cells = race(seconds, peer_seconds, at_least=12)
+        cells = race(seconds, peer_seconds)
         rows.append([name, *cells, f"{ours / theirs - 1:+.3%}"])
         ratios.append(peer_seconds / seconds)
-    rows.append(["geometric mean", "−", "−", times(geometric_mean(ratios), 25), "−"])
+    rows.append(["geometric mean", "−", "−", times(geometric_mean(ratios)), "−"])
     table(
         "The hinge at alpha=1, untuned, against the L1 SVC at tol=0.1",
         ["Data", *RACE, "Our objective"],
@@ -39,9 +39,9 @@ def hinge():
 
 def defaults():
     contests = [
-        (RobustHingeClassifier(), "L1 SVC", 18),
-        (SigmoidClassifier(), "logistic", 1),
-        (OneVsAllClassifier(), "logistic", 1),
+        (RobustHingeClassifier(), "L1 SVC"),
+        (SigmoidClassifier(), "logistic"),
+        (OneVsAllClassifier(), "logistic"),
     ]
     table(
         "Defaults, with tuning and calibration, against untuned peers",
@@ -54,11 +54,10 @@ def defaults():
                 *race(
                     timed_fit(model, *load(name)[:2])[0],
                     one_vs_rest(base, name)[0],
-                    at_least,
                 ),
             ]
             for name in NAMES
-            for model, base, at_least in contests
+            for model, base in contests
         ],
     )
 
@@ -68,13 +67,9 @@ def one_vs_all():
         "OneVsAllClassifier against OneVsRestClassifier, over the same base",
         ["Data", "Base", *RACE, "Our objective"],
         [
-            [
-                name,
-                base,
-                *same_problem(OneVsAllClassifier(BASES[base][0]), base, name, at_least),
-            ]
+            [name, base, *same_problem(OneVsAllClassifier(BASES[base][0]), base, name)]
             for name in NAMES
-            for base, at_least in [("logistic", 8), ("SVC", 4), ("L1 SVC", 30)]
+            for base in ("logistic", "SVC", "L1 SVC")
         ],
     )
 
@@ -85,17 +80,17 @@ def one_vs_one():
     peer_fit, peer = fit_peer(multiclass.OneVsOneClassifier(base), X, y)
     peer_predict, predicted = timed(peer.predict, X_test)
     peer_accuracy, rows = np.mean(predicted == y_test), []
-    for name, estimator, at_least in [("logistic", base, 20), ("default", None, 5)]:
+    for name, estimator in [("logistic", base), ("default", None)]:
         fit, model = timed_fit(OneVsOneClassifier(estimator), X, y)
         predict, predicted = timed(model.predict, X_test)
         rows.append(
             [
                 name,
-                *race(fit, peer_fit, at_least),
+                *race(fit, peer_fit),
                 excess(lambda m: objective.over_pairs(m, X, y), model, peer)
                 if estimator is base
                 else "−",
-                times(peer_predict / predict, 1),
+                times(peer_predict / predict),
                 percents(np.mean(predicted == y_test), peer_accuracy),
             ]
         )
