@@ -21,6 +21,7 @@ TIMED = [
 UNTIMED = [
     "shapes",
     "accuracy",
+    "comparing",
     "penalties",
     "probabilities",
     "defaults",
