@@ -28,7 +28,7 @@ UNTIMED = [
     "goals",
     "doubts",
 ]
-GROUPS = {"timed": TIMED, "untimed": UNTIMED, "long": ["reranking"]}
+GROUPS = {"timed": TIMED, "untimed": UNTIMED, "long": ["reranking", "streaming"]}
 
 HERE = Path(__file__).parent
 TABLE = re.compile(r"^\.\. table:: (.*)\n\n(?:   .*\n)+", re.MULTILINE)

@@ -2,6 +2,7 @@
 
 import copy
 import json
+import os
 import pickle
 import sys
 import time
@@ -87,7 +88,7 @@ def speed():
     table("Streaming hashed cooking, against one-vs-all over SGD", header, rows)
 
 
-def long_stream(n_chunks, size=20_000, n_features=2**20, n_labels=10_000):
+def long_stream(n_chunks, size=50_000, n_features=2**20, n_labels=10_000):
     """Return the seconds of each chunk, and the number of weights at the end.
 
     A row has three labels, four words of each, and 20 others, all by Zipf's law.
@@ -103,7 +104,7 @@ def long_stream(n_chunks, size=20_000, n_features=2**20, n_labels=10_000):
         arrays = np.ones(columns.size), columns.ravel(), indptr
         return sparse.csr_array(arrays, (size, width))
 
-    model, seconds = RobustHingeClassifier(n_jobs=2), []
+    model, seconds = RobustHingeClassifier(n_jobs=-1), []
     for _ in range(n_chunks):
         labels = zipf(n_labels, size, 3)
         own = own_words[labels.repeat(4, axis=1), zipf(30, size, 12)]
@@ -115,12 +116,20 @@ def long_stream(n_chunks, size=20_000, n_features=2**20, n_labels=10_000):
 
 
 def scale():
-    peak, (seconds, n_weights) = isolated(long_stream, 500)
+    peak, (seconds, n_weights) = isolated(long_stream, 200)
     cells = map(figure, [sum(seconds), seconds[9], seconds[-1], max(seconds), peak])
     table(
-        "Ten million generated rows in 500 chunks, on two threads",
-        ["All, s", "Tenth chunk, s", "Last, s", "Slowest, s", "Peak MiB", "Weights"],
-        [[*cells, f"{n_weights:,}"]],
+        "Ten million generated rows in 200 chunks",
+        [
+            "Threads",
+            "All, s",
+            "Tenth chunk, s",
+            "Last, s",
+            "Slowest, s",
+            "Peak MiB",
+            "Weights",
+        ],
+        [[min(os.cpu_count(), 8), *cells, f"{n_weights:,}"]],
     )
 
 

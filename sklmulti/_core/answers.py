@@ -19,8 +19,8 @@ from .._utils.types import Floats
 from ..model_selection._counts import LOWEST_CUT, ROW_BETAS, BinnedCounts
 from .calibration import N_BEST_CLASSES
 
-# The columns of a summary before its probabilities.
-N_FACTS = 4
+# The columns of a summary, of which `N_FACTS` come before its probabilities.
+CLASSES, WEIGHT, RIGHT, N_FACTS = slice(2), 2, 3, 4
 
 
 def possible_answers(classes: NDArray[Any], outlier_label: Any) -> tuple[Any, int]:
@@ -63,7 +63,8 @@ def summarise_answers(proba: Scores, Y: sparse.csr_array, weight: Floats) -> Flo
 
 def count_answers(summaries: Floats, n_classes: int, temperature: Any) -> BinnedCounts:
     """Count the best class of each row at its calibrated probability."""
-    (true, best), (weight, right) = summaries[:, :2].T.astype(int), summaries[:, 2:4].T
+    true, best = summaries[:, CLASSES].T.astype(int)
+    weight, right = summaries[:, WEIGHT], summaries[:, RIGHT]
     bins = bins_of(confidence(summaries[:, N_FACTS:], n_classes)(temperature or 1.0))
     has_class = true >= 0
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from .._utils.types import Floats, Indices
 from ..model_selection._counts import BinnedCounts
-from .answers import N_FACTS
+from .answers import CLASSES, N_FACTS, WEIGHT
 from .calibration import N_BEST_CLASSES
 from .data import TrainingData
 from .folds import ENOUGH_TO_TUNE
@@ -47,11 +47,8 @@ class Tally(NamedTuple):
         counts = (
             self.counts.take(source) if self.counts and not labels.exclusive else None
         )
-        summaries, moved = (
-            self.summaries.copy(),
-            np.append(np.flatnonzero(source >= 0), -1),
-        )
-        summaries[:, :2] = moved[summaries[:, :2].astype(np.intp)]
+        summaries, moved = self.summaries.copy(), np.flatnonzero(source >= 0)
+        summaries[:, CLASSES] = moved[summaries[:, CLASSES].astype(np.intp)]
         answers = self.answers and self.answers.take(source)
         return Tally(counts, summaries, answers, self.temperature)
 
@@ -69,7 +66,7 @@ class Tally(NamedTuple):
         width = self.summaries.shape[1]
         padded = [np.pad(part, [(0, 0), (0, width - part.shape[1])]) for part in new]
         summaries = np.vstack([self.summaries, *padded])
-        summaries[: len(self.summaries), 2] *= fade
+        summaries[: len(self.summaries), WEIGHT] *= fade
         answers = self.answers and self.answers.blend(fade)
         return Tally(counts, summaries[-MOST_SUMMARIES:], answers, self.temperature)
 

@@ -16,7 +16,7 @@ from .._utils.label_weights import weight_unit
 from .._utils.targets import Target
 from .._utils.types import Floats
 from ..model_selection._counts import BinnedCounts, Counter
-from .answers import count_answers, summarise_answers
+from .answers import WEIGHT, count_answers, summarise_answers
 from .calibration import fit_log_odds_map, fit_temperature
 from .data import TrainingData
 from .scorer import BatchScorer
@@ -113,7 +113,7 @@ def conclude(
                 return Validation(counts, fit_log_odds_map(*counts.pooled))
             return Validation(counts)
         rows = np.vstack(summaries)
-        with_class = rows[rows[:, 0] >= 0, 2:]
+        with_class = rows[rows[:, 0] >= 0, WEIGHT:]
         temperature = fit_temperature(with_class, n_labels) if calibrate else None
         return Validation(
             counts, temperature, count_answers(rows, n_labels, temperature)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import sparse
 
 from .._core.batches import read_batch_target
 from .._core.data import TrainingData
@@ -14,6 +15,7 @@ from .._core.predictor import NOT_CHOSEN
 from .._core.scorer import BatchScorer
 from .._core.tally import Tally
 from .._core.tuning import Validation
+from .._solvers.repeats import merge_rows
 from .._utils.params import is_auto
 from .._utils.types import Self
 from .base import LinearClassifier
@@ -90,7 +92,7 @@ class OnlineHinge(LinearClassifier):
                 stream = stream.with_labels(self, target.labels, source)
                 tally = tally.with_labels(stream.labels, source)
             self._labels = stream.labels
-            stream, tally = self._learn(stream.prepare(data), stream, tally)
+            stream, tally = self._learn(_merged_and_shuffled(data), stream, tally)
             self._set_labels(stream.labels)
             for name in *_DERIVED, "_packed", "n_iter_", "dual_gap_":
                 self.__dict__.pop(name, None)
@@ -148,3 +150,15 @@ class OnlineHinge(LinearClassifier):
         super().__setstate__(state)
         for name in _VALUES.keys() & state:
             setattr(self, name, _VALUES[name].from_state(state[name]))
+
+
+def _merged_and_shuffled(data: TrainingData) -> TrainingData:
+    """Merge repeated rows and shuffle them, as a chunk may be sorted by label."""
+    X = sparse.csr_array(data.X, dtype=np.float64)
+    if X.shape[0] == 1:
+        return replace(data, X=X)
+    X, marks, weight = merge_rows(X, data.marks, data.weight)
+    Y, unknown = (A.astype(np.int8) for A in (marks > 0, marks < 0))
+    target = data.target._replace(indicator=Y, unknown=unknown if unknown.nnz else None)
+    order = np.random.RandomState(0).permutation(len(weight))
+    return TrainingData(X, target, weight).take(order)

@@ -1,6 +1,7 @@
 """A hinge that learns from a stream: its units, its step sizes and its state.
 
-doc/life.rst describes the method, and doc/evidence.rst has the trials behind it.
+doc/life.rst describes the method. The constants were chosen on held-out training rows
+of ten data sets; halving or doubling one moves nDCG@5 by a few tenths of a point.
 """
 
 from dataclasses import dataclass, replace
@@ -15,8 +16,8 @@ from .._kernels.hinge.online import average_intercepts
 from .._parallel.blocks import map_on_threads
 from .._scoring.links import CERTAIN, hinge_link
 from .._solvers import interrupt
-from .._solvers.hinge.online import Block, Rules, features_of
-from .._solvers.repeats import merge_rows, row_unit
+from .._solvers.hinge.online import LabelBlock, Rules, features_of, new_state
+from .._solvers.repeats import row_unit
 from .._utils.compressed import compressed
 from .._utils.label_weights import weights_by_count
 from .._utils.types import Floats, Indices
@@ -28,8 +29,9 @@ from .weights import SparseWeights
 
 # Labels are dealt to so many blocks, which can learn at the same time.
 N_BLOCKS = 8
-# For rows of unit length, a weight's step is 1 / (DAMPING + the norm of its gradients).
-DAMPING = 0.5
+# Rows are scaled to this length, and a weight's step is then 1 / (DAMPING + l2 + the
+# norm of its gradients).
+ROW_LENGTH, DAMPING = 1.5, 0.5
 # An intercept's is this times as long, and times the root of its label's rate.
 INTERCEPT_STEP = 1.5
 # The strength of automatic penalties, as in the search of `fit`. Classes are cleaner.
@@ -63,7 +65,7 @@ class Stream:
     n_measured: int  # the rows that those were measured on
     state: Floats  # the kernel's `Label` for each label
     rules: Any = None  # of the last update
-    blocks: tuple[Block, ...] = ()
+    blocks: tuple[LabelBlock, ...] = ()
 
     @classmethod
     def start(
@@ -80,7 +82,7 @@ class Stream:
         centred = bool(hinge.fit_intercept) and n_rows >= MIN_ROWS_FOR_UNITS
         dense = np.bincount(X.indices, minlength=n_features) > DENSE_SHARE * n_rows
         offset = sparse.csr_array([weight @ X / weight.sum() * dense * centred])
-        scale = feature_scale(divide_columns(X, factors), weight, centred)
+        scale = feature_scale(divide_columns(X, factors), weight, centred) / ROW_LENGTH
         unit, size = row_unit(X, weight), max(X.nnz / n_rows, 1.0)
         coef = sparse.csr_array((n_labels, n_features))
         intercept = np.full(n_labels, CERTAIN)
@@ -89,20 +91,16 @@ class Stream:
             if labels.binary:
                 coef = sparse.vstack([-coef, coef], format="csr")
                 intercept = np.append(-intercept, intercept)
-        state = _new_state(hinge, n_labels)
         learnt = (np.abs(intercept) < CERTAIN) & bool(hinge.fit_intercept)
-        state[:, 0] = np.where(
-            learnt, intercept + coef @ offset.toarray()[0], state[:, 0]
-        )
-        state[:, 1] = state[:, 3] = np.minimum(
-            labels.counts / unit, MOST_PAST_POSITIVES
-        )
+        intercept = intercept + coef @ offset.toarray()[0]
+        past = np.minimum(labels.counts / unit, MOST_PAST_POSITIVES)
+        state = new_state(np.where(learnt, intercept, _first_intercept(hinge)), past)
         n_measured = n_rows if X.nnz else 0
         stream = cls(labels, offset, factors, scale, unit, size, n_measured, state)
         rules = stream.rules_for(hinge)
         coef = divide_columns(coef * scale, None if factors is None else 1 / factors)
         blocks = tuple(
-            Block.with_weights(np.arange(first, n_labels, N_BLOCKS), coef, rules)
+            LabelBlock.with_weights(np.arange(first, n_labels, N_BLOCKS), coef, rules)
             for first in range(N_BLOCKS)
         )
         return replace(stream, blocks=blocks)
@@ -119,28 +117,10 @@ class Stream:
             )
             for first, block in enumerate(self.blocks)
         )
-        state = np.vstack([self.state, _new_state(hinge, 1)])[source]
+        blank = new_state(np.array([_first_intercept(hinge)]), np.zeros(1))
+        state = np.vstack([self.state, blank])[source]
         labels = self.labels.with_names(names, source)
         return replace(self, labels=labels, state=state, blocks=blocks)
-
-    def prepare(self, data: TrainingData) -> TrainingData:
-        """Merge repeated rows and shuffle them, as a chunk may be sorted by label."""
-        X, target, weight = (
-            sparse.csr_array(data.X, dtype=np.float64),
-            data.target,
-            data.weight,
-        )
-        if len(weight) > 1:
-            X, marks, weight = merge_rows(X, data.marks, weight)
-            Y, unknown = (
-                sparse.csr_array(A, dtype=np.int8) for A in (marks > 0, marks < 0)
-            )
-            target = target._replace(
-                indicator=Y, unknown=unknown if unknown.nnz else None
-            )
-            order = np.random.RandomState(0).permutation(len(weight))
-            return TrainingData(X, target, weight).take(order)
-        return TrainingData(X, target, weight)
 
     def learn(
         self, hinge: Any, data: TrainingData
@@ -159,16 +139,15 @@ class Stream:
         rows = compressed(X), compressed(data.marks), data.weight / self.unit
         squared = hinge.loss == "squared_hinge"
 
-        def learn_block(block: Block) -> tuple[Block, Any]:
+        def learn_block(block: LabelBlock) -> tuple[LabelBlock, Any]:
             learner = block.learner(features, table, self.state)
             before = learner.weights()
             learner.learn(*rows, state, squared, interrupt.checkpoint)
             return block.updated(features, learner, rules.l1), before
 
         n_jobs = hinge.n_jobs if X.nnz > 1000 else 1  # threads take longer to start
-        blocks, before = zip(
-            *map_on_threads(learn_block, self.blocks, n_jobs), strict=True
-        )
+        learnt = map_on_threads(learn_block, self.blocks, n_jobs)
+        blocks, before = zip(*learnt, strict=True)
         coef = _stack(before, (len(state), shape[1]))
         stream = replace(stream, state=state, rules=table, blocks=blocks)
         return stream, _as_model(coef, average_intercepts(self.state), self.labels), X
@@ -178,9 +157,8 @@ class Stream:
         parts = []
         for block in self.blocks:
             features = features_of(block.segments)
-            values, rows, columns = block.learner(
-                features, self.rules, self.state
-            ).weights()
+            learner = block.learner(features, self.rules, self.state)
+            values, rows, columns = learner.weights()
             parts.append((values / self.scale, rows, features[columns]))
         coef = _stack(parts, (len(self.state), self.offset.shape[1]))
         coef = divide_columns(coef, self.factors)
@@ -194,10 +172,9 @@ class Stream:
         counts = labels.counts[int(labels.binary) :]
         rarer = np.minimum(counts, known - counts) / self.unit
         strength = CLASS_STRENGTH if labels.exclusive else TAG_STRENGTH
-        strength *= np.maximum(rarer / MANY_POSITIVES, 1.0) ** 0.25
-        auto = AutoPenalties(
-            self.scale, self.unit, known, self.values_per_row, strength, 1.0
-        )
+        growth: Any = np.maximum(rarer / MANY_POSITIVES, 1.0) ** 0.25
+        units = self.scale * ROW_LENGTH, self.unit, known, self.values_per_row
+        auto = AutoPenalties(*units, strength * growth, easing=1.0)
         return hinge_penalties(hinge, hinge.alpha, auto, labels)
 
     def rules_for(self, hinge: Any) -> Rules:
@@ -230,15 +207,15 @@ class Stream:
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> "Stream":
         """Undo `to_state`."""
-        blocks = tuple(map(Block._make, state["blocks"]))
+        blocks = tuple(map(LabelBlock._make, state["blocks"]))
         return replace(
             cls(**state), labels=LabelFacts(**state["labels"]), blocks=blocks
         )
 
 
-def _new_state(hinge: Any, n_labels: int) -> Floats:
+def _first_intercept(hinge: Any) -> float:
     """At an intercept of -1, a label that has no weights has no loss on a negative."""
-    return np.tile([-1.0 if hinge.fit_intercept else 0.0, 0, 0, 0, 0], (n_labels, 1))
+    return -1.0 if hinge.fit_intercept else 0.0
 
 
 def _stack(weights: Any, shape: tuple[int, int]) -> sparse.csr_array:

@@ -121,9 +121,7 @@ def add_class(g: Graph, view: LinearView, margins: Value, proba: Value) -> Value
     chosen = g.ArgMax(margins, axis=1, keepdims=0)
     if cuts is not None and model.outlier_label is not None:
         _, outlier = possible_answers(model.labels_, model.outlier_label)
-        declined = g.Less(
-            g.ReduceMax(proba, axes=[1], keepdims=0), g.Gather(cuts, chosen)
-        )
+        declined = g.Less(g.ReduceMax(proba, [1], keepdims=0), g.Gather(cuts, chosen))
         chosen = g.Where(declined, outlier, chosen)
     return g.Gather(class_names(model), chosen)
 

@@ -25,8 +25,9 @@ def test_scikit_learn_checks(instance, check):
 def test_every_parameter_is_checked_and_documented(estimator, task):
     for name in estimator.get_params(deep=False):
         assert f"{name} : " in type(estimator).__doc__
-        bad = clone(estimator).set_params(**{name: "nonsense"})
-        with pytest.raises(ValueError, match=f"{name} must be .+; got 'nonsense'"):
+        value = b"nonsense" if name == "outlier_label" else "nonsense"
+        bad = clone(estimator).set_params(**{name: value})
+        with pytest.raises(ValueError, match=f"{name} must be .+; got {value!r}"):
             bad.fit(*task)
 
 

@@ -91,7 +91,8 @@ def test_threads_pickles_and_predictions_change_no_bit(streamed):
     model = Hinge(n_jobs=2)
     for start in range(0, 2000, 500):
         model.partial_fit(X[start : start + 500], Y[start : start + 500]).predict(X[:1])
-        assert b"sklmulti._" not in (stored := pickle.dumps(model))
+        stored = pickle.dumps(model)
+        assert b"sklmulti._" not in stored
         model = pickle.loads(stored)
     assert_same(model, streamed)
 
@@ -105,9 +106,10 @@ def test_an_interrupted_call_leaves_the_model_as_it_was(monkeypatch, n_calls):
         if next(left, None) is None:
             raise KeyboardInterrupt
 
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(interrupt, "checkpoint", checkpoint)
+    monkeypatch.setattr(interrupt, "checkpoint", checkpoint)
+    with pytest.raises(KeyboardInterrupt):
         model.partial_fit(X[200:], [{"new"}, *TAGS[201:]])
+    monkeypatch.undo()
     assert_same(*(m.partial_fit(X[:50], TAGS[:50]) for m in (model, twin)))
 
 

@@ -45,7 +45,7 @@ def learn(X, marks, weight, rules, chunk, squared=True):
         np.arange(n_labels)[::-1].copy(),
         sparse.csr_array(marks.shape[1:] + X.shape[1:]),
     )
-    block = online.Block.with_weights(labels, empty, online.Rules(*rules.T))
+    block = online.LabelBlock.with_weights(labels, empty, online.Rules(*rules.T))
     state = np.tile([-1.0, 0, 0, 0, 0], (n_labels, 1))
     for start in range(0, len(X), chunk):
         rows = slice(start, start + chunk)

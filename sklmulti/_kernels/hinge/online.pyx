@@ -21,7 +21,7 @@ from ..workspace cimport Workspace, spend
 
 import numpy as np
 
-ENTRY = np.dtype({"names": ["label", "steps", "squares", "lag"], "formats": ["i", *"fff"]})
+ENTRY = np.dtype([("label", "i4"), ("steps", "f4"), ("squares", "f4"), ("lag", "f4")])
 
 cdef struct Entry:
     int label  # counted within the block
@@ -77,8 +77,10 @@ def average_intercepts(const double[:, ::1] state):
     cdef const Label* labels = <Label*> doubles_of("state", state.base, 5 * len(state))
     cdef double[::1] out = np.empty(len(state))
     cdef Py_ssize_t k
+    cdef double now
     for k in range(state.shape[0]):
-        out[k] = labels[k].intercept - labels[k].lag / elapsed(labels[k].n_positives + 1)
+        now = elapsed(labels[k].n_positives + 1)
+        out[k] = labels[k].intercept - labels[k].lag / now
     return out.base
 
 
@@ -240,16 +242,15 @@ cdef class Learner:
                             self.step(X, i, k, &labels[k], x, x / gap)
                         labels[k].n_positives += Y.data[p] > 0
                         scores[k] = -INFINITY
-                # Most negatives have a tiny gradient. It is saved up until it is worth a
-                # step, so a row is chosen for one in proportion to its gradient.
+                # Most negatives have a tiny gradient. It is saved up until it is worth
+                # a step, so a row is chosen for one in proportion to its gradient.
                 for k in range(n):
-                    gap, cost = max(1 + scores[k], 0.0), weight[i] * self.rules[k].negative
+                    gap = max(1 + scores[k], 0.0)
+                    cost = weight[i] * self.rules[k].negative
                     x = cost * (2 * gap if squared else <double> (gap > 0))
                     labels[k].unspent += x
                     if labels[k].unspent > self.rules[k].least_gradient and x > 0:
-                        self.step(
-                            X, i, k, &labels[k], -labels[k].unspent, x / gap
-                        )
+                        self.step(X, i, k, &labels[k], -labels[k].unspent, x / gap)
                         labels[k].unspent = 0
                 spend(space, work)
         state[self.labels] = self.state
@@ -270,7 +271,8 @@ cdef class Learner:
         """
         cdef Rule* rule = &self.rules[k]
         cdef Py_ssize_t p, start = X.indptr[row], stop = X.indptr[row + 1]
-        cdef double rate = rule.intercept_step / divisor(rule, label.squares), reach = rate
+        cdef double rate = rule.intercept_step / divisor(rule, label.squares)
+        cdef double reach = rate  # how far a push of 1 moves the margin
         cdef double x, before, after, old, new, now = elapsed(label.n_positives)
         cdef Cell* cell
         for p in range(start, stop):
@@ -297,6 +299,7 @@ cdef inline Cell* cell_of(Feature* feature, int label) except NULL nogil:
     """Find a label's cell by bisection, and add it if there is none."""
     cdef Py_ssize_t size = feature.cells.size(), low = 0, middle
     cdef Py_ssize_t high = min(size, label)  # as no label comes twice
+    cdef Cell blank = Cell(Entry(label, 0, 0, 0), -1)
     if high == label < size and feature.cells[label].entry.label == label:
         low = high
     while low < high:
@@ -306,7 +309,7 @@ cdef inline Cell* cell_of(Feature* feature, int label) except NULL nogil:
         else:
             high = middle
     if low == size or feature.cells[low].entry.label != label:
-        feature.cells.insert(feature.cells.begin() + low, Cell(Entry(label, 0, 0, 0), -1))
+        feature.cells.insert(feature.cells.begin() + low, blank)
     return &feature.cells[low]
 
 

@@ -33,7 +33,7 @@ class Rules(NamedTuple):
     least_gradient: Floats
 
 
-class Block(NamedTuple):
+class LabelBlock(NamedTuple):
     """Some labels, in the order in which they came, and their state."""
 
     labels: Indices
@@ -43,7 +43,7 @@ class Block(NamedTuple):
     @classmethod
     def with_weights(
         cls, labels: Indices, coef: sparse.csr_array, rules: Rules
-    ) -> "Block":
+    ) -> "LabelBlock":
         """Return the state that has these weights, and has seen no gradient."""
         by_feature = coef[labels].tocsc()
         value, label = by_feature.data, labels[by_feature.indices]
@@ -65,7 +65,7 @@ class Block(NamedTuple):
 
     def updated(
         self, features: NDArray[np.int32], learner: Learner, l1: Floats
-    ) -> "Block":
+    ) -> "LabelBlock":
         """Return the block with what a learner has learnt."""
         *older, newest = *self.segments, _segment(features, *learner.entries())
         while older and len(older[-1][2]) <= 2 * len(newest[2]):
@@ -82,7 +82,13 @@ class Block(NamedTuple):
         n_kept = int(np.count_nonzero(reach > 0)) + SPARE_ENTRIES
         kept = np.sort(np.argpartition(-reach, min(n_kept, len(reach) - 1))[:n_kept])
         pruned = _segment(features, np.searchsorted(kept, indptr), entries[kept])
-        return Block(self.labels, (pruned,), len(kept))
+        return LabelBlock(self.labels, (pruned,), len(kept))
+
+
+def new_state(intercept: Floats, n_positives: Floats) -> Floats:
+    """Return the kernel's `Label` for models that have learnt so many positives."""
+    squares, zeros = n_positives, np.zeros(len(intercept))  # each had a gradient near 1
+    return np.column_stack([intercept, squares, zeros, n_positives, zeros])
 
 
 def features_of(segments: Any) -> NDArray[np.int32]:
