@@ -20,14 +20,12 @@ from .._utils.params import is_auto
 from .._utils.types import Self
 from .base import LinearClassifier
 from .problem import PROXIMAL
-from .stream import MIN_ROWS_FOR_UNITS, Stream
-from .units import penalty_factors
+from .stream import Stream
+from .stream_units import ENOUGH_ROWS, measure_units
 
 # Rows are scored before they are learnt, a piece at a time, so a piece must be small
 # beside what has been learnt. It has this share of the rows so far, within limits.
 PIECE_SHARE, PIECE_ROWS = 0.5, (25, 50_000)
-# Units that were measured on fewer rows are measured again on a chunk twice as large.
-ENOUGH_FOR_UNITS = 100
 
 _VALUES: dict[str, Any] = {"_stream": Stream, "_tally": Tally}
 _DERIVED = "_model", "_counts", "_calibration", "_answers"
@@ -98,7 +96,7 @@ class OnlineHinge(LinearClassifier):
                 self.__dict__.pop(name, None)
             self._stream, self._tally, self._thresholds = stream, tally, NOT_CHOSEN
             self.alpha_, self.l2_ = stream.penalties(self)
-            self.penalty_factor_, self.solver_ = stream.factors, PROXIMAL
+            self.penalty_factor_, self.solver_ = stream.units.factors, PROXIMAL
         return self
 
     def _resume(
@@ -106,16 +104,16 @@ class OnlineHinge(LinearClassifier):
     ) -> tuple[Stream, Tally]:
         """Return the state so far, or else make it from the present model."""
         stream, tally = vars(self).get("_stream"), vars(self).get("_tally")
-        n_rows = data.Y.shape[0]
-        if not stream or stream.n_measured < min(n_rows / 2, ENOUGH_FOR_UNITS):
-            labels = last or LabelFacts.of_batch(data).without_rows()
-            factors = self.penalty_factor_ if last else None
-            if not is_auto(self.alpha):
-                factors = None
-            elif n_rows >= MIN_ROWS_FOR_UNITS and data.weight.sum() > labels.known[-1]:
-                factors = penalty_factors(data.X, data.weight, bool(self.fit_intercept))
-            model = self._model if last else None
-            stream = Stream.start(self, data, factors, labels, model)
+        labels = last or LabelFacts.of_batch(data).without_rows()
+        factors: Any = "auto" if is_auto(self.alpha) else None
+        if factors and labels.known[-1] > max(data.weight.sum(), ENOUGH_ROWS):
+            factors = self.penalty_factor_  # which come from more rows
+        before = stream.units if stream else None
+        units = measure_units(data, before, bool(self.fit_intercept), factors)
+        if stream and units.n_measured == stream.units.n_measured:
+            stream = replace(stream, units=units)
+        else:
+            stream = Stream.start(self, units, labels, self._model if last else None)
         if tally is None and last:
             found = Validation.unpack(self._counts, self._calibration, self._answers)
             tally = Tally.after(found)
@@ -127,7 +125,7 @@ class OnlineHinge(LinearClassifier):
         tunes, n_rows, stop = self._tunes, data.Y.shape[0], 0
         while (start := stop) < n_rows:
             last = stream.labels
-            n_seen = last.known[-1] / stream.unit
+            n_seen = last.known[-1] / stream.units.weight
             stop = min(start + int(np.clip(PIECE_SHARE * n_seen, *PIECE_ROWS)), n_rows)
             piece = data.take(np.arange(start, stop)) if stop - start < n_rows else data
             stream, model, X = stream.learn(self, piece)

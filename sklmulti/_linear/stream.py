@@ -1,4 +1,4 @@
-"""A hinge that learns from a stream: its units, its step sizes and its state.
+"""A hinge that learns from a stream: its step sizes and its state.
 
 doc/life.rst describes the method. The constants were chosen on held-out training rows
 of ten data sets; halving or doubling one moves nDCG@5 by a few tenths of a point.
@@ -17,21 +17,20 @@ from .._parallel.blocks import map_on_threads
 from .._scoring.links import CERTAIN, hinge_link
 from .._solvers import interrupt
 from .._solvers.hinge.online import LabelBlock, Rules, features_of, new_state
-from .._solvers.repeats import row_unit
 from .._utils.compressed import compressed
 from .._utils.label_weights import weights_by_count
 from .._utils.types import Floats, Indices
 from .model import LinearModel
 from .penalties import AutoPenalties, hinge_penalties
 from .problem import class_factors
-from .units import DENSE_SHARE, divide_columns, feature_scale
+from .stream_units import ROW_LENGTH, StreamUnits
+from .units import divide_columns
 from .weights import SparseWeights
 
 # Labels are dealt to so many blocks, which can learn at the same time.
 N_BLOCKS = 8
-# Rows are scaled to this length, and a weight's step is then 1 / (DAMPING + l2 + the
-# norm of its gradients).
-ROW_LENGTH, DAMPING = 1.5, 0.5
+# A weight's step is 1 / (DAMPING + l2 + the norm of its gradients).
+DAMPING = 0.5
 # An intercept's is this times as long, and times the root of its label's rate.
 INTERCEPT_STEP = 1.5
 # The strength of automatic penalties, as in the search of `fit`. Classes are cleaner.
@@ -45,24 +44,14 @@ BOOST = 10.0
 LEAST_GRADIENT, GRADIENT_GROWTH = (0.25, 2.0), 0.05
 # The positives of an earlier fit count in the average over time, up to so many.
 MOST_PAST_POSITIVES = 1e5
-# Fewer rows cannot tell the offsets of the columns, or whether they are dense.
-MIN_ROWS_FOR_UNITS = 10
 
 
 @dataclass(frozen=True)
 class Stream:
-    """Online hinges of all labels; of two classes, too, each has its own.
-
-    They learn from `(X - offset) / factors / scale`, and from weights over `unit`.
-    """
+    """Online hinges of all labels; of two classes, too, each has its own."""
 
     labels: LabelFacts
-    offset: sparse.csr_array
-    factors: Floats | None
-    scale: float
-    unit: float
-    values_per_row: float
-    n_measured: int  # the rows that those were measured on
+    units: StreamUnits
     state: Floats  # the kernel's `Label` for each label
     rules: Any = None  # of the last update
     blocks: tuple[LabelBlock, ...] = ()
@@ -71,20 +60,13 @@ class Stream:
     def start(
         cls,
         hinge: Any,
-        data: TrainingData,
-        factors: Floats | None,
+        units: StreamUnits,
         labels: LabelFacts,
         model: LinearModel | None,
     ) -> "Stream":
-        """Measure the units on some rows, and go on from a model of `labels`."""
-        X, weight = sparse.csr_array(data.X, dtype=np.float64), data.weight
-        (n_rows, n_features), n_labels = X.shape, len(labels.names)
-        centred = bool(hinge.fit_intercept) and n_rows >= MIN_ROWS_FOR_UNITS
-        dense = np.bincount(X.indices, minlength=n_features) > DENSE_SHARE * n_rows
-        offset = sparse.csr_array([weight @ X / weight.sum() * dense * centred])
-        scale = feature_scale(divide_columns(X, factors), weight, centred) / ROW_LENGTH
-        unit, size = row_unit(X, weight), max(X.nnz / n_rows, 1.0)
-        coef = sparse.csr_array((n_labels, n_features))
+        """Go on from a model of `labels`, if there is one."""
+        n_labels, (offset, factors, scale, unit, *_) = len(labels.names), units
+        coef = sparse.csr_array((n_labels, offset.shape[1]))
         intercept = np.full(n_labels, CERTAIN)
         if model is not None:
             coef, intercept = model.weights.rows(), model.intercept
@@ -95,8 +77,7 @@ class Stream:
         intercept = intercept + coef @ offset.toarray()[0]
         past = np.minimum(labels.counts / unit, MOST_PAST_POSITIVES)
         state = new_state(np.where(learnt, intercept, _first_intercept(hinge)), past)
-        n_measured = n_rows if X.nnz else 0
-        stream = cls(labels, offset, factors, scale, unit, size, n_measured, state)
+        stream = cls(labels, units, state)
         rules = stream.rules_for(hinge)
         coef = divide_columns(coef * scale, None if factors is None else 1 / factors)
         blocks = tuple(
@@ -127,16 +108,16 @@ class Stream:
     ) -> tuple["Stream", LinearModel, sparse.csr_array]:
         """Return the new stream, the model before it, and the rows in its columns."""
         X = data.X
-        if self.offset.nnz:
-            X = X - self.offset[np.zeros(X.shape[0], np.intp)]
-        X = divide_columns(X, self.factors)
+        if self.units.offset.nnz:
+            X = X - self.units.offset[np.zeros(X.shape[0], np.intp)]
+        X = divide_columns(X, self.units.factors)
         features, indices = np.unique(X.indices.astype(np.int32), return_inverse=True)
         shape = X.shape[0], max(len(features), 1)
-        X = sparse.csr_array((X.data / self.scale, indices, X.indptr), shape)
+        X = sparse.csr_array((X.data / self.units.scale, indices, X.indptr), shape)
         stream = replace(self, labels=self.labels.with_batch(data))
         rules, state = stream.rules_for(hinge), self.state.copy()
         table = np.column_stack(rules)
-        rows = compressed(X), compressed(data.marks), data.weight / self.unit
+        rows = compressed(X), compressed(data.marks), data.weight / self.units.weight
         squared = hinge.loss == "squared_hinge"
 
         def learn_block(block: LabelBlock) -> tuple[LabelBlock, Any]:
@@ -159,30 +140,40 @@ class Stream:
             features = features_of(block.segments)
             learner = block.learner(features, self.rules, self.state)
             values, rows, columns = learner.weights()
-            parts.append((values / self.scale, rows, features[columns]))
-        coef = _stack(parts, (len(self.state), self.offset.shape[1]))
-        coef = divide_columns(coef, self.factors)
-        intercept = average_intercepts(self.state) - coef @ self.offset.toarray()[0]
+            parts.append((values / self.units.scale, rows, features[columns]))
+        coef = _stack(parts, (len(self.state), self.units.offset.shape[1]))
+        coef = divide_columns(coef, self.units.factors)
+        intercept = (
+            average_intercepts(self.state) - coef @ self.units.offset.toarray()[0]
+        )
         return _as_model(coef, intercept, self.labels)
 
     def penalties(self, hinge: Any) -> tuple[Floats, Floats]:
         """Return `alpha_` and `l2_`, in the user's units."""
         labels = self.labels
-        known = np.maximum(labels.known[int(labels.binary) : -1], self.unit)
+        known = np.maximum(labels.known[int(labels.binary) : -1], self.units.weight)
         counts = labels.counts[int(labels.binary) :]
-        rarer = np.minimum(counts, known - counts) / self.unit
+        rarer = np.minimum(counts, known - counts) / self.units.weight
         strength = CLASS_STRENGTH if labels.exclusive else TAG_STRENGTH
         growth: Any = np.maximum(rarer / MANY_POSITIVES, 1.0) ** 0.25
-        units = self.scale * ROW_LENGTH, self.unit, known, self.values_per_row
+        units = (
+            self.units.scale * ROW_LENGTH,
+            self.units.weight,
+            known,
+            self.units.values_per_row,
+        )
         auto = AutoPenalties(*units, strength * growth, easing=1.0)
         return hinge_penalties(hinge, hinge.alpha, auto, labels)
 
     def rules_for(self, hinge: Any) -> Rules:
         """Return how each label learns, under a hinge's parameters."""
         labels = self.labels
-        size, l1_unit = len(labels.names), self.scale * self.unit
+        size, l1_unit = len(labels.names), self.units.scale * self.units.weight
         l1, l2 = (np.broadcast_to(p, size) for p in self.penalties(hinge))
-        counts, known = labels.counts / self.unit, labels.known[:-1] / self.unit
+        counts, known = (
+            labels.counts / self.units.weight,
+            labels.known[:-1] / self.units.weight,
+        )
         positive = class_factors(
             hinge.pos_weight,
             labels.names,
@@ -192,7 +183,7 @@ class Stream:
         negative = positive[::-1] if labels.binary else 1.0
         return Rules(
             l1 / l1_unit,
-            DAMPING + l2 / (l1_unit * self.scale),
+            DAMPING + l2 / (l1_unit * self.units.scale),
             positive * (1 + BOOST / np.sqrt(counts + 1.5)),
             negative * (1 + BOOST / np.sqrt(np.abs(known - counts) + 1.5)),
             INTERCEPT_STEP * bool(hinge.fit_intercept) * np.sqrt(labels.rates),
@@ -202,15 +193,15 @@ class Stream:
     def to_state(self) -> dict[str, Any]:
         """Return the fields in classes that a pickle may name."""
         blocks = [tuple(block) for block in self.blocks]
-        return vars(self) | {"labels": vars(self.labels), "blocks": blocks}
+        values = {"labels": vars(self.labels), "units": tuple(self.units)}
+        return vars(self) | values | {"blocks": blocks}
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> "Stream":
         """Undo `to_state`."""
         blocks = tuple(map(LabelBlock._make, state["blocks"]))
-        return replace(
-            cls(**state), labels=LabelFacts(**state["labels"]), blocks=blocks
-        )
+        labels, units = LabelFacts(**state["labels"]), StreamUnits(*state["units"])
+        return replace(cls(**state), labels=labels, units=units, blocks=blocks)
 
 
 def _first_intercept(hinge: Any) -> float:

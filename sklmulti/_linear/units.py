@@ -7,7 +7,7 @@ out are rescaled. doc/penalties.rst states the rules.
 """
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -37,20 +37,45 @@ COMMON_ABOVE_RARE, MAX_COMMON_ABOVE_RARE = (2, 4), 8
 MAX_HUGE_COLUMNS = 19
 
 
+class Columns(NamedTuple):
+    """The statistics of each column. Unless they are centred, the means are 0."""
+
+    share: Floats  # of non-zeros
+    mean: Floats
+    variance: Floats
+
+    def pooled(self, other: "Columns", part: float) -> "Columns":
+        """Return the statistics of more rows, of which `other` describes a `part`."""
+        share, mean, variance = (
+            a + part * (b - a) for a, b in zip(self, other, strict=True)
+        )
+        between = part * (1 - part) * (self.mean - other.mean) ** 2
+        return Columns(share, mean, variance + between)
+
+
 def penalty_factors(X: Any, weight: Floats, centred: bool) -> Floats | None:
     """Return what to divide each column by, or None if all can stay as they are."""
     used, columns = drop_empty_columns(X)
-    share, variance = _describe_columns(used, weight, centred)
+    factors = np.ones(X.shape[1])
+    factors[columns] = column_factors(
+        describe_columns(used, weight, centred), centred, X.dtype
+    )
+    return None if np.allclose(factors, 1.0) else factors
+
+
+def column_factors(columns: Columns, centred: bool, dtype: Any) -> Floats:
+    """Return what to divide each of these columns by."""
+    share, _, variance = columns
     dense = share > DENSE_SHARE
     # The size of a sparse column is that of its non-zeros, however few they are.
     filled = np.where(dense | (share == 0), 1, share - centred * share**2)
     size = np.sqrt(variance / filled)
     # The last principal components of a few rows hold only rounding errors.
-    precision = np.finfo(X.dtype).eps
+    precision = np.finfo(dtype).eps
     varies = size > min(100 * precision * size.max(), precision**0.5)
 
     dense, others = varies & dense, varies & ~dense
-    factors = np.ones(len(columns))
+    factors = np.ones(len(share))
     reference = _pull_to_median(factors, size, others, SPARSE_RANGE)
     if (bulk := _if_they_carry(others, share)).any():
         # Numbers beside text or categories. A few can be as large as all the rest.
@@ -64,11 +89,7 @@ def penalty_factors(X: Any, weight: Floats, centred: bool) -> Floats | None:
         factors[~bulk] *= np.sqrt(np.maximum(variance[~bulk] / ceiling, 1.0))
     elif (median := _pull_to_median(factors, size, dense, DENSE_RANGE)) and reference:
         factors[dense] *= _over_sparse(median / reference)
-    if np.allclose(factors, 1.0):
-        return None
-    of_all = np.ones(X.shape[1])
-    of_all[columns] = factors
-    return of_all
+    return factors
 
 
 def _if_they_carry(chosen: Mask, share: Floats) -> Mask:
@@ -120,7 +141,8 @@ def equalised(data: TrainingData, context: FitContext) -> TrainingData:
 
 def feature_scale(X: Any, weight: Floats, centred: bool) -> float:
     """Return the root of the sum of the columns' variances, the largest clipped."""
-    return _scale(*_describe_columns(drop_empty_columns(X)[0], weight, centred))
+    share, _, variance = describe_columns(drop_empty_columns(X)[0], weight, centred)
+    return row_length(share, variance)
 
 
 def scales_of_known_rows(
@@ -128,8 +150,8 @@ def scales_of_known_rows(
 ) -> Floats:
     """Return `feature_scale` for each label, of the rows where it is known."""
     X, _ = drop_empty_columns(X)
-    nonzero, variance = _describe_columns(X, weight, centred)
-    scales = np.full(unknown.shape[1], _scale(nonzero, variance))
+    nonzero, _, variance = describe_columns(X, weight, centred)
+    scales = np.full(unknown.shape[1], row_length(nonzero, variance))
     n_unknown = np.bincount(unknown.indices, minlength=len(scales))
     labels = np.flatnonzero((n_unknown > 0) & (n_unknown < len(weight)))
     # Without their offsets, the columns' mean squares lose no digits to the mean.
@@ -141,12 +163,12 @@ def scales_of_known_rows(
         share /= share.sum(axis=0)
         second, mean = (squares.T @ share).T, (X.T @ share).T * centred
         variances = _beyond_rounding(second - mean**2, 1e-13 * second)
-        scales[labels[part]] = [_scale(nonzero, variance) for variance in variances]
+        scales[labels[part]] = [row_length(nonzero, variance) for variance in variances]
     return scales
 
 
-def _describe_columns(X: Any, weight: Floats, centred: bool) -> tuple[Floats, Floats]:
-    """Return each column's share of non-zeros, and its variance or its mean square."""
+def describe_columns(X: Any, weight: Floats, centred: bool) -> Columns:
+    """Measure the columns of weighted rows."""
     share = weight / weight.sum()
     if sparse.issparse(X):
         mean, nonzero = (share @ X) * centred, share @ with_values(X, np.ones(X.nnz))
@@ -159,7 +181,7 @@ def _describe_columns(X: Any, weight: Floats, centred: bool) -> tuple[Floats, Fl
         for rows in row_batches(len(X), rows_per_batch(8 * X.shape[1])):
             nonzero += np.einsum("i,ij->j", share[rows], X[rows] != 0)
             variance += np.einsum("i,ij->j", share[rows], (X[rows] - mean) ** 2)
-    return nonzero, _beyond_rounding(variance, (1e-13 * mean) ** 2)
+    return Columns(nonzero, mean, _beyond_rounding(variance, (1e-13 * mean) ** 2))
 
 
 def _beyond_rounding(variance: Floats, rounding: Floats) -> Floats:
@@ -167,7 +189,8 @@ def _beyond_rounding(variance: Floats, rounding: Floats) -> Floats:
     return np.where(variance > rounding + 1e-200, variance, 0.0)
 
 
-def _scale(nonzero: Floats, variance: Floats) -> float:
+def row_length(nonzero: Floats, variance: Floats) -> float:
+    """Return `feature_scale`, from the columns' shares of non-zeros and variances."""
     ascending = np.sort(variance[variance > 0])
     if len(ascending) == 0:
         return 1.0

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
-from sklearn.datasets import load_digits, make_blobs
+from sklearn.datasets import load_breast_cancer, load_digits, make_blobs
 from sklearn.metrics import f1_score, precision_score
 
 from sklmulti import RobustHingeClassifier as Hinge
@@ -167,6 +167,14 @@ def test_dense_columns_in_any_units(form, n_classes):
     X = form(np.hstack([X * 1e-3, prices + 1e9]))
     model = Hinge().partial_fit(X[:1], y[:1])  # which cannot tell the units
     assert stream(model, X[1::2], y[1::2], chunk=100).score(X[::2], y[::2]) > 0.88
+
+
+def test_a_table_in_unrelated_units_may_come_row_by_row():
+    X, y = load_breast_cancer(return_X_y=True)
+    model = stream(Hinge(threshold=None), X[::4], y[::4], chunk=1)
+    assert model.score(X[1::2], y[1::2]) > 0.9
+    factors = Hinge().fit(X[::4][:100], y[::4][:100]).penalty_factor_
+    assert_allclose(model.penalty_factor_, factors)
 
 
 def test_wild_rows_and_weights_leave_it_finite(streamed):
