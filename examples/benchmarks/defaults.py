@@ -110,23 +110,23 @@ def folds():
     table("Micro/macro-F1 when the folds stop early", header, rows)
 
 
-def hinge_rules():
-    """Try the factors of alpha for the plain hinge, and beside a numeric l2."""
+def plain_hinge():
+    """Try the plain hinge at its own alpha, and at that of the squared one."""
     rows = []
     for name in [*NAMES[:5], "citeulike-8k"]:
         X, Y, X_held, Y_held = held_out(load(name))
-        alone = RobustHingeClassifier(l2=0, threshold=None).fit(X, Y).alpha_
-        cells = []
-        for params in {"loss": "hinge", "l2": 0}, {"l2": 1, "pos_weight": "propensity"}:
-            model = RobustHingeClassifier(threshold=None, **params)
-            tops = [
-                predict_top_k(model.set_params(alpha=a).fit(X, Y), X_held)[0]
-                for a in ("auto", alone)
-            ]
-            cells.append(percents(*(ndcg_at_k(Y_held, top) for top in tops)))
-        rows.append([name, *cells])
-    header = ["Data", "Plain hinge", "l2=1, weighted"]
-    table("nDCG@5 with / without the lower alpha", header, rows)
+        squared = RobustHingeClassifier(l2=0, threshold=None).fit(X, Y).alpha_
+        models = (
+            RobustHingeClassifier(alpha, l2=0, loss="hinge", threshold=None).fit(X, Y)
+            for alpha in ("auto", squared)
+        )
+        tops = (predict_top_k(model, X_held)[0] for model in models)
+        rows.append([name, *(percents(ndcg_at_k(Y_held, top)) for top in tops)])
+    table(
+        "nDCG@5 of the plain hinge",
+        ["Data", "Its own alpha", "The squared hinge's"],
+        rows,
+    )
 
 
 def tree():
@@ -164,6 +164,6 @@ def tree():
 if __name__ == "__main__":
     decisions()
     folds()
-    hinge_rules()
+    plain_hinge()
     links()
     tree()

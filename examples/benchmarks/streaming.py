@@ -2,7 +2,6 @@
 
 import copy
 import json
-import os
 import pickle
 import sys
 import time
@@ -89,9 +88,9 @@ def speed():
 
 
 def long_stream(n_chunks, size=50_000, n_features=2**20, n_labels=10_000):
-    """Return the seconds of each chunk, and the number of weights at the end.
+    """Return the processor seconds of each chunk, and the last number of weights.
 
-    A row has three labels, four words of each, and 20 others, all by Zipf's law.
+    A row has two labels, four words of each, and 12 others, all by Zipf's law.
     """
     rng = np.random.default_rng(0)
     own_words = rng.integers(n_features, size=(n_labels, 30))
@@ -104,14 +103,15 @@ def long_stream(n_chunks, size=50_000, n_features=2**20, n_labels=10_000):
         arrays = np.ones(columns.size), columns.ravel(), indptr
         return sparse.csr_array(arrays, (size, width))
 
-    model, seconds = RobustHingeClassifier(n_jobs=-1), []
+    model, seconds = RobustHingeClassifier(), []
     for _ in range(n_chunks):
-        labels = zipf(n_labels, size, 3)
-        own = own_words[labels.repeat(4, axis=1), zipf(30, size, 12)]
-        X = as_rows(np.hstack([own, zipf(n_features, size, 20)]), n_features)
-        Y, start = as_rows(labels, n_labels) > 0, time.perf_counter()
+        labels = zipf(n_labels, size, 2)
+        own = own_words[labels.repeat(4, axis=1), zipf(30, size, 8)]
+        X = as_rows(np.hstack([own, zipf(n_features, size, 12)]), n_features)
+        Y, start = as_rows(labels, n_labels) > 0, time.process_time()
         model.partial_fit(X, Y)
-        seconds.append(time.perf_counter() - start)
+        seconds.append(time.process_time() - start)
+        print(f"Chunk {len(seconds)}: {seconds[-1]:.1f} s", file=sys.stderr)
     return seconds, model.coef_.nnz
 
 
@@ -121,7 +121,6 @@ def scale():
     table(
         "Ten million generated rows in 200 chunks",
         [
-            "Threads",
             "All, s",
             "Tenth chunk, s",
             "Last, s",
@@ -129,7 +128,7 @@ def scale():
             "Peak MiB",
             "Weights",
         ],
-        [[min(os.cpu_count(), 8), *cells, f"{n_weights:,}"]],
+        [[*cells, f"{n_weights:,}"]],
     )
 
 
