@@ -21,7 +21,7 @@ from .._utils.params import (
 )
 from .._utils.types import Floats
 from ..metrics._counts import Counts
-from ..model_selection._counts import CUTS, BinnedCounts
+from ..model_selection._counts import CUTS, LOWEST_CUT, BinnedCounts
 from ..model_selection._goals import BOTH_F1, GOAL, Goal, as_goal, meet_goal
 from .labels import LabelFacts
 
@@ -132,7 +132,7 @@ def expected_counts(
 ) -> Counts:
     """Return what some `thresholds_` would have given on the validation rows."""
     edges = _calibrated_cuts(CUTS[:-1], labels, calibration)
-    return counts.totals_from(np.searchsorted(edges, cuts))
+    return counts.totals_from(np.maximum(np.searchsorted(edges, cuts), LOWEST_CUT))
 
 
 def _meet(

@@ -1,20 +1,17 @@
 """What every fitted estimator does: from its scores to probabilities and labels."""
 
 from collections.abc import Callable, Iterator
-from copy import copy
-from dataclasses import replace
 from operator import methodcaller
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from .._kernels.scan import all_within, is_canonical
 from .._scoring.adapter import Adapter, Result, make_adapter
-from .._scoring.links import Calibration
 from .._scoring.scores import Csr, Scores
 from .._utils.indicators import with_ancestors
 from .._utils.rows import count_rows, rows_per_batch
@@ -27,51 +24,28 @@ from .._utils.validation import (
     check_same_length,
     check_sample_weight,
 )
-from ..metrics._counts import Counts, overlap
-from ..model_selection._counts import BinnedCounts, PackedCounts
-from ..model_selection._goals import as_goal
+from ..metrics._counts import overlap
 from .answers import possible_answers, read_answers
 from .decision import (
-    choose_thresholds,
-    expected_counts,
-    goal_of,
     label_limits,
-    same_rule,
     thresholded_labels,
 )
 from .labels import LabelFacts
 from .scorer import BatchScorer
+from .thresholds import Thresholded
 
-# Thresholds that are to be chosen when they are needed; no valid rule is empty.
-NOT_CHOSEN = (), None, None
 _FLOATS, _INT32 = (np.dtype(np.float64), np.dtype(np.float32)), np.dtype(np.int32)
 
 
-class NoThresholdsError(ValueError, AttributeError):
-    """`threshold` cannot be met. As an AttributeError, it does not break `dir`."""
-
-
-class Predictor(ClassifierMixin, BaseEstimator):
+class Predictor(ClassifierMixin, Thresholded):
     """The half of `BaseClassifier` that uses what `fit` has learnt."""
 
-    # What `threshold=None` means for a multilabel target. None is `Scores.own_rule`.
-    _own_threshold: float | None = 0.5
     # An estimator that can skip unknown entries makes this a parameter.
     unknown = "error"
-    outlier_label: Any = None
 
-    threshold: Any
     min_labels: int
     max_labels: int | None
     n_jobs: int | None
-    labels_: NDArray[Any]
-    _labels: LabelFacts
-    _calibration: Calibration
-    # The counts of validation rows, to meet any goal from, as in `Validation`.
-    _counts: PackedCounts | None
-    _answers: PackedCounts | None
-    # The `threshold` and `outlier_label` that were last met, and the cuts that do so.
-    _thresholds: tuple[Any, Any, Floats | None]
 
     def _scores(self, X: Any) -> Scores:
         """Score a batch of validated rows, with two columns for two classes.
@@ -87,98 +61,6 @@ class Predictor(ClassifierMixin, BaseEstimator):
     def _check_X(self, X: Any, *, reset: bool) -> Any:
         ready = None if reset else ready_rows(self, X)
         return check_features(self, X, reset=reset) if ready is None else ready
-
-    @property
-    def thresholds_(self) -> Floats | None:
-        """The probabilities that `predict` cuts at, for the present `threshold`."""
-        try:
-            return self._present_thresholds()
-        except ValueError as error:
-            raise NoThresholdsError(*error.args) from None
-
-    @thresholds_.setter
-    def thresholds_(self, cuts: Any) -> None:
-        if cuts is not None:
-            present = getattr(self, "thresholds_", None)
-            default = 0.5 if present is None else present
-            labels = thresholded_labels(self, self._labels)
-            cuts = labels.per_model("thresholds_", cuts, default)
-        # A copy of the rule shows when a dict or an array is changed in place.
-        self._thresholds = copy(self.threshold), self.outlier_label, cuts
-
-    @property
-    def expected_precision_(self) -> float:
-        """The precision of the present thresholds on the validation rows."""
-        return float(self._expected_counts().precision())
-
-    @property
-    def expected_recall_(self) -> float:
-        """The recall of the present thresholds on the validation rows."""
-        return float(self._expected_counts().recall())
-
-    def _expected_counts(self) -> Counts:
-        cuts, labels = self.thresholds_, thresholded_labels(self, self._labels)
-        if cuts is None and labels.exclusive:  # the best class is predicted
-            cuts = (
-                np.array([0.5]) if labels.binary else np.full(len(labels.names), 1e-200)
-            )
-            labels = labels if labels.binary else replace(labels, kind="tags")
-        counts, calibration = self._validation_for(labels)
-        if cuts is None or counts is None:
-            raise NoThresholdsError(
-                "The expected precision and recall need thresholds and validation "
-                "scores. Fit with threshold='auto', or call tune(X, y)."
-            )
-        return expected_counts(cuts, labels, counts, calibration)
-
-    def _validation_for(self, labels: LabelFacts) -> tuple[Any, Calibration]:
-        """Return the counts of what the thresholds act on, and their calibration."""
-        if labels.exclusive == self._labels.exclusive:
-            return self._counts and BinnedCounts.unpack(self._counts), self._calibration
-        counts = self._answers and BinnedCounts.unpack(self._answers)
-        if counts and self.outlier_label is not None:  # as a class, it is no answer
-            _, column = possible_answers(self.labels_, self.outlier_label)
-            counts = counts.without(column)
-        return counts, None
-
-    def _present_thresholds(self) -> Floats | None:
-        rule, outlier_label, _ = self._thresholds
-        if not same_rule(rule, self.threshold) or outlier_label != self.outlier_label:
-            self._choose_thresholds()
-        return self._thresholds[2]
-
-    def _choose_thresholds(self) -> None:
-        rule, labels = self.threshold, thresholded_labels(self, self._labels)
-        if rule is None and not labels.exclusive:
-            rule = 0.5 if self._labels.exclusive else self._own_threshold
-        tuned = goal_of(rule, labels) is not None
-        found = self._validation_for(labels) if tuned else (None, None)
-        cuts = choose_thresholds(rule, labels, *found)
-        self._thresholds = copy(self.threshold), self.outlier_label, cuts
-
-    def set_params(self, **params: Any) -> Self:
-        """Set parameters.
-
-        On a fitted model, `threshold`, `outlier_label`, `min_labels` and `max_labels`
-        act at once. The others need a new fit.
-
-        Parameters
-        ----------
-        **params : dict
-            New values, by name.
-
-        Returns
-        -------
-        self : object
-            The estimator.
-        """
-        super().set_params(**params)
-        # Even an unchanged value replaces assigned thresholds, unless it is a goal that
-        # could not be met again.
-        replaces = "threshold" in params and hasattr(self, "_thresholds")
-        if replaces and (self._counts or self._answers or not as_goal(self.threshold)):
-            self._thresholds = NOT_CHOSEN
-        return self
 
     def predict(self, X: Any) -> Any:
         """Predict classes or labels, in the form of the `y` given to `fit`.

@@ -11,9 +11,9 @@ from scipy import sparse
 from .._core.batches import read_batch_target
 from .._core.data import TrainingData
 from .._core.labels import LabelFacts
-from .._core.predictor import NOT_CHOSEN
 from .._core.scorer import BatchScorer
 from .._core.tally import Tally
+from .._core.thresholds import NOT_CHOSEN
 from .._core.tuning import Validation
 from .._solvers.repeats import merge_rows
 from .._utils.params import is_auto
