@@ -1,8 +1,8 @@
 """The reranker beside the best single model, and what each kind of evidence adds.
 
-python reranking.py [accuracy | evidence | growth | tibsid ...]
+python reranking.py [accuracy | evidence | costs | growth | tibsid ...]
 
-The last two are timed, and tibsid needs SKLMULTI_PECOS; see pecos_peer.py.
+The last three are timed, and tibsid needs SKLMULTI_PECOS; see pecos_peer.py.
 """
 
 import pickle
@@ -14,7 +14,7 @@ from unittest import mock
 import numpy as np
 from extreme import run_pecos
 from forms import held_out
-from harness import f1_scores, figure, percents, table, times
+from harness import f1_scores, figure, percents, table, timed, timed_fit, times
 from protocol import data_home, load, load_raw, read_tibsid
 from sklearn.base import clone
 from sklearn.feature_extraction.text import TfidfVectorizer
@@ -30,12 +30,8 @@ from sklmulti import (
 )
 from sklmulti._reranking.evidence import SOURCES
 from sklmulti.datasets import load_fasttext, make_long_tail_classification
-from sklmulti.metrics import (
-    inverse_propensity,
-    ndcg_at_k,
-    precision_at_k,
-    psprecision_at_k,
-)
+from sklmulti.feature_extraction import TextVectorizer
+from sklmulti.metrics import ndcg_at_k, precision_at_k
 
 DATA = [
     *["bibtex", "cooking", "delicious", "citeulike-8k", "citeulike-53k", "yeast"],
@@ -43,33 +39,21 @@ DATA = [
     *["cooking-embeddings", "clinc150-embeddings"],
 ]
 SPARSE_MODELS = [
-    RobustHingeClassifier(),
     RobustHingeClassifier(l2="auto", pos_weight="propensity"),
-    LabelTreeClassifier(threshold="auto"),
+    LabelTreeClassifier(),
 ]
 # These have a weight for every label and feature, which citeulike has too many of.
-DENSE_MODELS = [SigmoidClassifier(), SoftmaxClassifier(threshold="auto")]
-
-
-def indicators(data):
-    """Return the training and the test target, also of classes, as matrices."""
-    if data.Y.ndim == 2:
-        return data.Y, data.Y_test
-    binarizer = LabelBinarizer(sparse_output=True).fit(data.Y)
-    return binarizer.transform(data.Y), binarizer.transform(data.Y_test)
+DENSE_MODELS = [SigmoidClassifier(), SoftmaxClassifier()]
 
 
 def scores(model, data):
-    """Fit a clone, and return its P@1, P@5, boosted PSP@1, micro-F1 and macro-F1."""
-    model, (Y, Y_test) = clone(model).fit(data.X, data.Y), indicators(data)
+    """Fit a clone, and return its P@1, nDCG@5, micro-F1 and macro-F1."""
+    model, Y = clone(model).fit(data.X, data.Y), data.Y_test
+    f1 = f1_scores(Y, model.predict(data.X_test))
+    if Y.ndim == 1:
+        Y = LabelBinarizer(sparse_output=True).fit(data.Y).transform(Y)
     top, _ = predict_top_k(model, data.X_test)
-    boosted, _ = predict_top_k(model, data.X_test, 1, tail_boost=0.5)
-    return [
-        precision_at_k(Y_test, top, 1),
-        precision_at_k(Y_test, top, 5),
-        psprecision_at_k(Y_test, boosted, 1, inverse_propensity=inverse_propensity(Y)),
-        *f1_scores(data.Y_test, model.predict(data.X_test)),
-    ]
+    return [precision_at_k(Y, top, 1), ndcg_at_k(Y, top), *f1]
 
 
 def accuracy():
@@ -77,12 +61,11 @@ def accuracy():
     for name in DATA:
         models = SPARSE_MODELS + DENSE_MODELS * ("citeulike" not in name)
         best = np.max([scores(model, load(name)) for model in models], axis=0)
-        ours = scores(RerankingClassifier(), load(name))
-        cells = ours[:2], ours[2:3], ours[3:], best[[0, 3, 4]]
-        rows.append([name, *(percents(*cell) for cell in cells)])
+        ours = (scores(RerankingClassifier(n_neighbors=n), load(name)) for n in (0, 30))
+        rows.append([name, *(percents(*cell) for cell in (*ours, best))])
     table(
-        "The reranker with its defaults, on the test rows",
-        ["Data", "P@1/5", "PSP@1", "micro/macro-F1", "Best single P@1/micro/macro"],
+        "The reranker's P@1 / nDCG@5 / micro-F1 / macro-F1 on the test rows",
+        ["Data", "Default", "``n_neighbors=30``", "Best single model"],
         rows,
     )
 
@@ -99,10 +82,7 @@ def evidence():
 
     def cell(name, **params):
         model, data = clone(models[name]).set_params(**params), cases[name]
-        model.fit(data.X, data.Y)
-        micro, _ = f1_scores(data.Y_test, model.predict(data.X_test))
-        top, _ = predict_top_k(model, data.X_test)
-        return percents(ndcg_at_k(data.Y_test, top), micro)
+        return percents(*scores(model, data)[1:3])
 
     rows = [["nothing", *map(cell, cases)]]
     for source in [name for name in SOURCES if name != "descriptions"]:
@@ -110,8 +90,6 @@ def evidence():
             del SOURCES[source]
             rows.append([source, *map(cell, cases)])
     rows.append(["descriptions", *"−−−", cell("cooking", label_descriptions=None)])
-    hinge = [("hinge", SPARSE_MODELS[1])]
-    rows.append(["the tree", *(cell(name, estimators=hinge) for name in cases)])
     with mock.patch.dict(SOURCES, clear=True):
         rows.append(["all sources", *map(cell, cases)])
     table("nDCG@5 / micro-F1 without some evidence", ["Left out", *cases], rows)
@@ -125,12 +103,29 @@ def cooking_names():
     )
 
 
+def costs():
+    rows = []
+    for name in "bibtex", "cooking", "delicious":
+        data = load(name)
+        for n_neighbors in 0, 30:
+            model = RerankingClassifier(n_neighbors=n_neighbors)
+            fit, model = timed_fit(model, data.X, data.Y)
+            batch, _ = timed(predict_top_k, model, data.X_test)
+            singles = [data.X_test[i : i + 1] for i in range(100)]
+            one = np.median([timed(predict_top_k, model, x)[0] for x in singles])
+            size = len(pickle.dumps(model))
+            cells = fit, 1e3 * batch / data.X_test.shape[0], 1e3 * one, size / 1e6
+            rows.append([name, n_neighbors, *map(figure, cells)])
+    header = ["Data", "``n_neighbors``", "Fit, s", "In a batch, ms", "Alone, ms", "MB"]
+    table("The reranker's fit, its top 5 of one row, and its size", header, rows)
+
+
 def growth():
     X, Y = make_long_tail_classification(50_000, 10_000, 100, random_state=0)
     projection = np.random.default_rng(0).normal(size=(10_000, 64)).astype(np.float32)
     rows = []
     for form, features in ("sparse", X), ("dense", X.astype(np.float32) @ projection):
-        costs = []
+        measured = []
         for n in 5000, 50_000:
             tracemalloc.start()
             start = time.perf_counter()
@@ -139,11 +134,11 @@ def growth():
             model.predict(features[:n])
             end, (_, peak) = time.perf_counter(), tracemalloc.get_traced_memory()
             tracemalloc.stop()
-            costs.append([middle - start, end - middle, peak / 2**20])
+            measured.append([middle - start, end - middle, peak / 2**20])
         names = "fit, s", "predict, s", "peak MiB"
         rows += [
-            [form, name, figure(few), figure(many), times(many / few, at_most=15)]
-            for name, few, many in zip(names, *costs, strict=True)
+            [form, name, figure(few), figure(many), times(many / few)]
+            for name, few, many in zip(names, *measured, strict=True)
         ]
     header = ["X", "Cost", "5,000 rows", "50,000 rows", "Growth"]
     table("The reranker on ten times the rows", header, rows)
@@ -152,9 +147,7 @@ def growth():
 def tibsid():
     train, test = read_tibsid("train"), read_tibsid("test")
     model = RerankingClassifier(
-        transformer=TfidfVectorizer(min_df=2, sublinear_tf=True),
-        label_descriptions=train["names"],
-        n_jobs=2,
+        transformer=TextVectorizer(), label_descriptions=train["names"], n_neighbors=30
     )
     start = time.perf_counter()
     model.fit(train["texts"], list(map(set, train["subjects"])))
@@ -167,8 +160,8 @@ def tibsid():
     parts = (read_tibsid(part)["subjects"] for part in ("train", "dev", "test"))
     columns = np.array(sorted({tag for part in parts for row in part for tag in row}))
     results = {
-        "PECOS, one thread, from tf-idf": peer,
-        "Reranker, two threads, from text": (
+        "PECOS, from tf-idf": peer,
+        "Reranker, from text": (
             *seconds,
             len(pickle.dumps(model)),
             np.searchsorted(columns, names.astype(str)),
@@ -179,7 +172,7 @@ def tibsid():
         ["Model", "Fit, s", "Ratio", "Top 5, s", "P@1", "nDCG@5", "MB"],
         [
             [
-                *[name, figure(fit), times(fit / peer.fit, at_most=5), figure(predict)],
+                *[name, figure(fit), times(fit / peer.fit), figure(predict)],
                 percents(precision_at_k(data.Y_test, top, 1)),
                 percents(ndcg_at_k(data.Y_test, top)),
                 figure(size / 1e6),
@@ -190,7 +183,7 @@ def tibsid():
 
 
 if __name__ == "__main__":
-    tables = {f.__name__: f for f in (accuracy, evidence, growth, tibsid)}
+    tables = {f.__name__: f for f in (accuracy, evidence, costs, growth, tibsid)}
     if unknown := set(sys.argv[1:]) - set(tables):
         sys.exit(f"Choose among {', '.join(tables)}; got {', '.join(unknown)}.")
     for name in sys.argv[1:] or tables:

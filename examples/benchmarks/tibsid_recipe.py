@@ -1,8 +1,8 @@
 """The most accurate model of tibsid that we know how to make with this package.
 
 Its records are in German and English, and its subjects have German names. So the
-reranker compares them in three views: by words, by the parts of compound words, and by
-the character n-grams of the title. It learns from the `train` and `dev` records.
+reranker compares them not only by words, but by the parts of compound words and by the
+spelling of the title. It learns from the `train` records alone.
 """
 
 import re
@@ -12,28 +12,18 @@ from functools import cache
 import numpy as np
 from harness import percents, table
 from protocol import read_tibsid
-from sklearn.compose import make_column_transformer
 from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.pipeline import make_pipeline, make_union
+from sklearn.pipeline import FeatureUnion
 from sklearn.preprocessing import MultiLabelBinarizer
 
-from sklmulti import (
-    LabelTreeClassifier,
-    RerankingClassifier,
-    RobustHingeClassifier,
-    predict_top_k,
-)
+from sklmulti import RerankingClassifier, predict_top_k
+from sklmulti.feature_extraction import TextVectorizer
 from sklmulti.metrics import ndcg_at_k, precision_at_k
 
-N_WORDS = 220_000
 TITLE_LENGTH = 100  # a text starts with its title
 SHORTEST_PART = 5
 # Letters in which many German and English terms differ, as in Ökologie and ecology.
 ALIKE = str.maketrans("ckzyäöü", "kkkieeu")
-
-
-def with_title_twice(text):
-    return f"{text[:TITLE_LENGTH]} {text}".lower()
 
 
 def title_spelling(text):
@@ -60,50 +50,44 @@ def parts_of_compounds(names):
 
 def make_model(names):
     analyzer, vocabulary = parts_of_compounds(names.values())
-    views = make_union(
-        TfidfVectorizer(
-            preprocessor=with_title_twice, max_features=N_WORDS, sublinear_tf=True
-        ),
-        TfidfVectorizer(analyzer=analyzer, vocabulary=vocabulary, sublinear_tf=True),
-        TfidfVectorizer(
-            preprocessor=title_spelling, analyzer="char_wb", ngram_range=(4, 4)
-        ),
+    parts = TfidfVectorizer(analyzer=analyzer, vocabulary=vocabulary, sublinear_tf=True)
+    title = TfidfVectorizer(
+        preprocessor=title_spelling, analyzer="char_wb", ngram_range=(4, 4)
     )
-    # The linear models get only the words, which keeps them quick.
-    words = make_column_transformer(("passthrough", slice(N_WORDS)), sparse_threshold=1)
-    hinge = RobustHingeClassifier(alpha=1, l2=1, pos_weight="propensity", tol=0.1)
-    return RerankingClassifier(
+    views = FeatureUnion(
         [
-            ("hinge", make_pipeline(words, hinge)),
-            ("tree", make_pipeline(words, LabelTreeClassifier())),
+            ("words", TextVectorizer(char_ngrams=None)),
+            ("parts", parts),
+            ("title", title),
         ],
-        transformer=views,
-        label_descriptions=names,
-        cv=4,
-        n_jobs=2,
+        transformer_weights={"parts": 0.5, "title": 0.5},
     )
+    return RerankingClassifier(
+        transformer=views, label_descriptions=names, n_neighbors=30, cv=4
+    )
+
+
+def judge(model, records):
+    """Return the P@1 and the nDCG@5. Subjects that the model lacks count as missed."""
+    top, _ = predict_top_k(model, records["texts"])
+    unseen = sorted(records["names"].keys() - set(model.labels_))
+    columns = MultiLabelBinarizer(
+        classes=np.append(model.labels_, unseen), sparse_output=True
+    )
+    Y = columns.fit_transform(records["subjects"])
+    return percents(precision_at_k(Y, top, 1), ndcg_at_k(Y, top))
 
 
 def main():
     train, dev, test = map(read_tibsid, ("train", "dev", "test"))
-    model = make_model(train["names"] | dev["names"])
-    tags = list(map(set, train["subjects"] + dev["subjects"]))
-    start = time.perf_counter()
-    model.fit(train["texts"] + dev["texts"], tags)
-    seconds = time.perf_counter() - start
-    top, _ = predict_top_k(model, test["texts"])
-
-    # Subjects that only the test records have come last, and count as missed.
-    unseen = sorted(test["names"].keys() - set(model.labels_))
-    columns = MultiLabelBinarizer(
-        classes=np.append(model.labels_, unseen), sparse_output=True
-    )
-    Y = columns.fit_transform(test["subjects"])
-    scores = precision_at_k(Y, top, 1), ndcg_at_k(Y, top)
+    model = make_model(train["names"])
+    start = time.process_time()
+    model.fit(train["texts"], list(map(set, train["subjects"])))
+    seconds = time.process_time() - start
     table(
         "The recipe for tibsid",
-        ["Fit on two threads, s", "P@1", "nDCG@5"],
-        [[f"{seconds:.0f}", *map(percents, scores)]],
+        ["Fit, s", "P@1/nDCG@5 on dev", "On test"],
+        [[f"{seconds:.0f}", judge(model, dev), judge(model, test)]],
     )
 
 

@@ -56,5 +56,6 @@ def fit_logistic(
 def log_loss(log_odds: Floats, y: Floats | Mask, weight: Floats) -> float:
     """Return the weighted sum of the log losses, for targets from 0 to 1."""
     # This is log(1 + exp(z)) - y * z, without the difference of two large numbers.
-    losses = np.logaddexp(0, -np.abs(log_odds)) + (1.0 * (log_odds > 0) - y) * log_odds
+    losses = np.log1p(np.exp(-np.abs(log_odds)))
+    losses += (1.0 * (log_odds > 0) - y) * log_odds
     return float(np.sum(weight * losses))

@@ -79,7 +79,7 @@ def _from_format_2(name: str, state: dict[str, Any]) -> None:
     """Gather the attributes of a fitted model into the values of format 3."""
     unseen, n_labels = state.pop("_unseen_inverse_propensity"), len(state["labels_"])
     # The propensities are linear in the logarithm of the total weight.
-    per_log = propensity_factors(np.zeros(1), np.e**2)[0] - 1
+    per_log = propensity_factors(np.zeros(1), np.exp(2))[0] - 1
     total = np.exp(1 + (unseen - 1) / per_log)
     state["_labels"] = labels = {
         "names": state["labels_"],
@@ -96,6 +96,7 @@ def _from_format_2(name: str, state: dict[str, Any]) -> None:
         state["penalty_factor_"] = None
     else:
         state["_parents"] = _direct_parents(state["_lineage"])
+        state["_floor"] = 0.0
     tails = state.pop("_tails", None)
     link = SIGMOID if tails is None else ("hinge", *tails)
     if "_forest" in state:

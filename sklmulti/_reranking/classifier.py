@@ -22,13 +22,15 @@ from .._scoring.scores import Scores
 from .._utils.public import exported_from
 from .._utils.targets import Target, encode_target
 from .._utils.types import Floats, Indices, Self
-from .._utils.validation import check_features
 from . import inputs
 from .first_stage import FirstStage
-from .held_out import batch_rows, held_out_examples
+from .held_out import batch_rows, held_out_examples, outside_rate
 from .hierarchy import candidate_scores, lineages, read_hierarchy
 from .parameters import RULES, are_models, are_named, make_plan
 from .ranker import Examples, Ranker, fit_ranker
+
+# From fewer held-out rows, a second stage learns only their noise.
+MIN_HELD_OUT = 20
 
 
 @exported_from("sklmulti")
@@ -36,10 +38,10 @@ from .ranker import Examples, Ranker, fit_ranker
 class RerankingClassifier(BaseClassifier):
     """Several models propose labels, and a second model rescores them together.
 
-    The second model sees each candidate label's scores, the votes of similar training
-    rows, how the label goes with the row's other candidates, and how its description
-    matches the row. It learns from out-of-fold scores. This is usually the most
-    accurate estimator of the package, and the slowest.
+    The second model sees each candidate label's scores, the labels of similar rows, how
+    the label goes with the row's other candidates, and how its description matches the
+    row. It learns from out-of-fold scores. This is usually the most accurate estimator
+    of the package, and the slowest.
 
     Read more in the :ref:`user guide <reranking>`.
 
@@ -48,21 +50,23 @@ class RerankingClassifier(BaseClassifier):
     estimators : list of (str, classifier), default=None
         The first stage. Each needs `decision_function` or `predict_proba`. `set_params`
         reaches it as ``name``, and its parameters as ``name__parameter``. By default a
-        hinge, a label tree and a softmax, as far as the size of the data suits them.
+        hinge, a label tree and a softmax, as far as they suit the data. Dense rows also
+        get a kernel model, beside any of these.
     ranker : classifier, default=None
         A binary classifier of (row, label) pairs, with `predict_proba`. It is mixed
-        with a logistic model. By default histogram gradient boosting, which is left out
-        if the rows have under a thousand labels in all.
+        with a logistic model. By default a small neural network, which is left out if
+        the rows have only a few hundred labels in all.
     n_candidates : "auto" or int, default="auto"
-        The labels that are rescored for each row; the others get the lowest
-        probability. "auto" grows with the labels, and with those that a row has.
-    n_neighbors : int, default=30
-        The similar training rows that vote. The model then stores all training rows,
-        which 0 turns off.
+        The labels that are rescored for each row; the others share one low probability.
+        "auto" grows with the labels, and with those that a row has.
+    n_neighbors : int, default=0
+        The similar training rows that vote. Above 0, the model stores all training
+        rows, and is often a little more accurate. With 0, means of five or more similar
+        rows vote instead. See :ref:`reranking_privacy`.
     transformer : transformer, default=None
         It is fitted on X alone, and applied to X and to `label_descriptions`, so these
         can be raw text. Rows are compared separately in each part of a
-        ``FeatureUnion`` or a ``ColumnTransformer``.
+        ``FeatureUnion``, a ``ColumnTransformer`` or a ``TextVectorizer``.
     label_descriptions : dict or array-like, default=None
         Something like a row of X for each label, such as its name if X is text: a dict
         or Series by label, or one for each column of `y`; None where there is none. A
@@ -75,7 +79,7 @@ class RerankingClassifier(BaseClassifier):
         tags in `labels_`.
     $decision
     random_state : int, RandomState or None, default=0
-        Seeds the default models, the search for neighbours and the sample of pairs.
+        Seeds the default models, the search for similar rows and the second stage.
     $threads
 
     Attributes
@@ -83,9 +87,9 @@ class RerankingClassifier(BaseClassifier):
     named_estimators_ : dict
         The first stage's classifiers, fitted on all rows.
     ranker_ : classifier or None
-        The fitted ranker, unless it was left out.
+        The fitted `ranker`, if one was given and there were 20 rows to fit it on.
     evidence_names_ : list of str
-        The columns that it is given.
+        The columns that the second stage is given.
     transformer_ : transformer or None
         The fitted transformer.
     n_candidates_ : int
@@ -114,6 +118,7 @@ class RerankingClassifier(BaseClassifier):
     transformer_: Any
     evidence_names_: list[str]
     _ranker: dict[str, Any] | None
+    _floor: float  # the probability of a label that is no candidate
     _parents: Any  # an indicator of each label's parents, or None
     _lineage: Any  # each label's ancestors and itself, or None
 
@@ -123,7 +128,7 @@ class RerankingClassifier(BaseClassifier):
         *,
         ranker: Any = None,
         n_candidates: Any = "auto",
-        n_neighbors: int = 30,
+        n_neighbors: int = 0,
         transformer: Any = None,
         label_descriptions: Any = None,
         parents: Any = None,
@@ -170,13 +175,15 @@ class RerankingClassifier(BaseClassifier):
             tunes, held_out = self._tunes, []
             self.n_candidates_ = plan.n_candidates
             self._ranker, self.ranker_, self.evidence_names_ = None, None, []
-            if examples := held_out_examples(Folds(self.cv, data), plan, context):
+            examples = held_out_examples(Folds(self.cv, data), plan, context)
+            self._floor = outside_rate(examples, plan, labels.exclusive)
+            if examples:
                 held_out = [self._fit_ranker(*examples, plan.seed)]
             found = Validation()
             if tunes:
                 found = validate(data, held_out, self._calibrates)
-            stage = FirstStage.fit(plan, train, context)
-            self._stage, self.named_estimators_ = vars(stage), dict(stage.models)
+            self._stage = FirstStage.fit(plan, train, context)
+            self.named_estimators_ = dict(self._stage.models)
             self._set_validation(found)
         return self
 
@@ -184,10 +191,12 @@ class RerankingClassifier(BaseClassifier):
 
     def _fit_ranker(self, examples: Examples, rows: TrainingData, seed: int) -> HeldOut:
         """Fit the second stage, and return its out-of-fold scores of `rows`."""
-        ranker, log_odds = fit_ranker(examples, self.ranker, seed, self.n_jobs)
-        self._ranker = {k: v for k, v in vars(ranker).items() if k != "classifier"}
-        self.ranker_ = ranker.classifier
-        self.evidence_names_ = ["logistic model", *examples.pairs.names]
+        log_odds = examples.pairs.log_odds
+        if examples.weight.sum() >= MIN_HELD_OUT:
+            ranker, log_odds = fit_ranker(examples, self.ranker, seed, self.n_jobs)
+            self._ranker = {k: v for k, v in vars(ranker).items() if k != "classifier"}
+            self.ranker_ = ranker.classifier
+            self.evidence_names_ = ["logistic model", *examples.pairs.names]
         look_up = partial(self._scores_of_rows, examples.pairs.labels, log_odds)
         return BatchScorer(look_up, self._batch_rows(), self.n_jobs), rows
 
@@ -211,7 +220,7 @@ class RerankingClassifier(BaseClassifier):
         if reset:
             self.transformer_ = clone(self.transformer, safe=False)
         if self.transformer_ is None:
-            return check_features(self, X, reset=reset)
+            return super()._check_X(X, reset=reset)
         if not reset:
             return inputs.as_numbers(self, self.transformer_.transform(X))
         numbers = inputs.as_numbers(self, self.transformer_.fit_transform(X))
@@ -242,9 +251,9 @@ class RerankingClassifier(BaseClassifier):
         return batch_rows(self.n_candidates_)
 
     def _scores(self, X: Any) -> Scores:
-        pairs = FirstStage(**self._stage).pairs(X)
+        pairs = self._stage.pairs(X)
         log_odds = pairs.log_odds
-        if self._ranker is not None:  # unless there was nothing to hold out
+        if self._ranker is not None:  # unless too few rows were held out
             log_odds = Ranker(classifier=self.ranker_, **self._ranker).rerank(pairs)
         return self._scores_of_rows(pairs.labels, log_odds, slice(None))
 
@@ -252,7 +261,12 @@ class RerankingClassifier(BaseClassifier):
         """Return the probabilities of some rows, given the log-odds of candidates."""
         link = self._labels.link(np.copy, self._calibration)
         return candidate_scores(
-            labels[rows], log_odds[rows], link, self._parents, self._lineage
+            labels[rows],
+            log_odds[rows],
+            self._floor,
+            link,
+            self._parents,
+            self._lineage,
         )
 
     def __sklearn_tags__(self) -> Tags:
@@ -260,3 +274,14 @@ class RerankingClassifier(BaseClassifier):
         if hasattr(self.transformer, "__sklearn_tags__"):
             tags.input_tags = get_tags(self.transformer).input_tags
         return tags
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = super().__getstate__()
+        if "_stage" in state:
+            state["_stage"] = self._stage.to_state()
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if "_stage" in state:
+            self._stage = FirstStage.from_state(state["_stage"])

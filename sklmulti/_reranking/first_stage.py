@@ -1,26 +1,27 @@
 """Choose each row's candidate labels, and gather the evidence on each."""
 
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, fields
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse, special, stats
+from scipy import sparse, special
 
 from .._core.data import TrainingData
 from .._core.folds import FitContext
 from .._parallel.threads import single_threaded_blas
-from .._scoring.scores import SparseScores
+from .._scoring.scores import SparseScores, best_first
 from .._solvers.repeats import merge_rows
+from .._utils.compressed import narrow_indices
 from .._utils.label_weights import weight_unit
-from .._utils.rows import values_at
 from .._utils.targets import indicator
 from .._utils.types import Floats, Indices, Mask, Ranking
 from .evidence import SOURCES
-from .evidence.base import Candidates, Columns, TrainingView, with_gap
+from .evidence.base import Candidates, Columns, Source, with_gap
+from .evidence.training import TrainingView
 from .models import Named, best_labels, fit_model, takes_weights
-from .vectors import as_csr
+from .vectors import as_csr, identity, is_dense, look_up, product
 from .views import Span, View
 
 # Each model and source ranks `DEPTH` times as many labels as there are candidates. The
@@ -56,15 +57,16 @@ class Plan(NamedTuple):
     n_candidates: int
     n_neighbors: int
     seed: int
+    total_weight: float
 
 
 @dataclass(frozen=True)
 class FirstStage:
-    """Fitted models and sources of evidence. The estimator stores these fields."""
+    """Fitted models and sources of evidence."""
 
     models: Named
-    views: list[tuple[Any, ...]]
-    sources: list[tuple[str, int, dict[str, Any]]]  # name, view and fields
+    views: list[View]
+    sources: list[tuple[str, int, Source]]  # with their names and views
     # A tiny multiple of each label's rate, which ranks the labels that nothing has
     # proposed. It is negative for a label that cannot be a candidate.
     prior: Floats
@@ -87,26 +89,38 @@ class FirstStage:
             sources = []
             for number, view in enumerate(views):
                 train = TrainingView(
-                    view.unit_rows(data.X),
+                    _training_rows(view, data.X),
                     data.Y,
                     weight,
                     _descriptions_in(view, plan),
                     plan.n_neighbors,
                     plan.seed,
+                    given.weight.sum() / plan.total_weight,
                 )
                 for name, kind in SOURCES.items():
                     if (kind.per_view or number == 0) and (source := kind.fit(train)):
-                        sources.append((name, number, vars(source)))
+                        sources.append((name, number, source))
         prior = np.where(plan.eligible, 1e-9 * train.counts / weight.sum(), -1.0)
         exclusive = data.target.kind == "classes"
-        return cls(
-            models,
-            list(map(tuple, views)),
-            sources,
-            prior,
-            plan.n_candidates,
-            exclusive,
-        )
+        return cls(models, views, sources, prior, plan.n_candidates, exclusive)
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> "FirstStage":
+        """Undo `to_state`."""
+        views = [View(*view) for view in state["views"]]
+        sources = [(n, view, SOURCES[n](**own)) for n, view, own in state["sources"]]
+        state = state | {"views": views, "sources": sources}
+        return cls(**state)
+
+    def to_state(self) -> dict[str, Any]:
+        """Return what cannot be derived, in classes that a pickle may name."""
+        views = [tuple(_fields(view).values()) for view in self.views]
+        sources = [(name, view, _fields(own)) for name, view, own in self.sources]
+        return _fields(self) | {"views": views, "sources": sources}
+
+    @cached_property
+    def _prior_order(self) -> Indices:
+        return best_first(self.prior)
 
     def pairs(self, X: Any) -> Pairs:
         """Return the candidates of a batch of rows, with their evidence."""
@@ -118,14 +132,15 @@ class FirstStage:
             name: best_labels(model, X, depth, self.exclusive)
             for name, model in self.models
         }
-        rows = [View(*view).unit_rows(X) for view in self.views]
+        rows = [view.unit_rows(X) for view in self.views]
         proposals, describers = list(rankings.values()), {}
-        for name, view, fields in self.sources:
-            source = SOURCES[name](**fields)
+        for name, view, source in self.sources:
             proposal, found = source.propose(rows[view], depth)
-            describers[f"{name} {view}"] = partial(source.describe, found)
             if proposal is not None:
                 proposals.append(proposal)
+                if source.is_model:
+                    rankings[f"{name} {view}"] = proposal
+            describers[f"{name} {view}"] = partial(source.describe, found)
         labels = self._choose(proposals)
 
         scores = {name: self._log_odds(r, labels) for name, r in rankings.items()}
@@ -136,26 +151,32 @@ class FirstStage:
         for prefix, describe in describers.items():
             described = describe(candidates).items()
             columns |= {f"{prefix} {name}": values for name, values in described}
-        evidence = np.empty((*labels.shape, len(columns)), np.float32)
+        evidence = np.empty((len(columns), *labels.shape), np.float32)
         for position, values in enumerate(columns.values()):
-            evidence[:, :, position] = values
+            evidence[position] = values
+        evidence = evidence.transpose(1, 2, 0).copy()
         return Pairs(labels, candidates.log_odds, evidence, list(columns))
 
     def _choose(self, proposals: list[Ranking]) -> Indices:
         """Fuse rankings by their reciprocal ranks, which need no common scale."""
-        parts = []
-        for labels, values in proposals:
-            is_listed = (values > EPSILON**2) & (self.prior[labels] >= 0)
-            reciprocal = is_listed / (RANK_OFFSET + np.arange(labels.shape[1]))
-            parts.append(as_csr((labels, reciprocal), len(self.prior)))
-        total = SparseScores(sum(parts[1:], parts[0]), self.prior)
+        labels, values = map(np.hstack, zip(*proposals, strict=True))
+        ranks = np.concatenate([np.arange(top.shape[1]) for top, _ in proposals])
+        is_listed = (values > EPSILON**2) & (self.prior[labels] >= 0)
+        size = len(self.prior)
+        terms = as_csr((labels, is_listed / (RANK_OFFSET + ranks)), size)
+        sums = product(terms, identity(size), size)
+        total = SparseScores(sums, self.prior, rest_order=self._prior_order)
         return total.top_k(self.n_candidates)[0]
 
     def _log_odds(self, ranking: Ranking, labels: Indices) -> Floats:
         """Look up a model's scores. A label that it did not list gets its lowest."""
-        proba = values_at(as_csr(ranking, len(self.prior)), labels)
+        proba = look_up(ranking, len(self.prior), labels)
         proba = np.maximum(proba, ranking[1][:, -1:])
         return special.logit(np.clip(proba, EPSILON, 1 - EPSILON))
+
+
+def _fields(value: Any) -> dict[str, Any]:
+    return {field.name: getattr(value, field.name) for field in fields(value)}
 
 
 def _row_context(candidates: Candidates, X: Any) -> Columns:
@@ -169,9 +190,22 @@ def _row_context(candidates: Candidates, X: Any) -> Columns:
         "row lead": log_odds - rival,
         "row share": np.log(proba / total),
         "row total": np.log(total),
-        "row rank": np.log(stats.rankdata(-log_odds, axis=1)),
+        "row rank": np.log(_ranks(log_odds)),
         "row values": np.log1p(n_values)[:, None],
     }
+
+
+def _ranks(values: Floats) -> Floats:
+    """Rank each row from the largest down. Ties get their mean rank.
+
+    SciPy's `rankdata` would take a tenth of the time of predicting one row.
+    """
+    each, order = np.arange(len(values))[:, None], np.argsort(-values, axis=1)
+    starts = np.diff(values[each, order], prepend=np.inf).ravel() != 0
+    run, ranks = starts.cumsum() - 1, np.empty(values.shape)
+    means = starts.nonzero()[0] % values.shape[1] + (np.bincount(run) + 1) / 2
+    ranks[each, order] = means[run].reshape(values.shape)
+    return ranks
 
 
 def without_repeats(data: TrainingData, unit: float) -> TrainingData:
@@ -203,9 +237,14 @@ def _with_descriptions(data: TrainingData, plan: Plan) -> TrainingData:
     )
 
 
+def _training_rows(view: View, X: Any) -> Any:
+    rows = view.unit_rows(X)
+    return rows if is_dense(rows) else narrow_indices(rows.tocsr())
+
+
 def _descriptions_in(view: View, plan: Plan) -> Any:
     """Return the descriptions in a view, with zeros for the labels that have none."""
     if plan.descriptions is None:
         return None
-    rows = view.unit_rows(plan.descriptions)
+    rows = _training_rows(view, plan.descriptions)
     return rows if sparse.issparse(rows) else rows * plan.described[:, None]

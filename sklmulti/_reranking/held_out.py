@@ -17,11 +17,14 @@ from .ranker import Examples
 
 # No further fold is fitted once this many rows have been held out. Of a fold with n
 # times as many, every n-th row is used.
-ENOUGH_ROWS = 25_000
+ENOUGH_ROWS = 20_000
 # To learn to predict a label from its description alone, the ranker needs this many
 # right pairs whose label is on none of the fold's training rows. To get them, up to
 # this share of the described labels is removed from those rows.
 MIN_UNSEEN, MAX_HIDDEN_SHARE = 30, 1 / 3
+# Beside the held-out rows, the candidates count as missing so many labels on so many
+# rows. So no label is ruled out, however few rows there are.
+PRIOR_MISSED, PRIOR_ROWS = 0.5, 5.0
 
 
 def batch_rows(n_candidates: int) -> int:
@@ -42,7 +45,13 @@ def held_out_examples(
     for stage, test in folds.fit(fit, context, ENOUGH_ROWS):
         if stage is None:
             continue
-        test = without_repeats(test, unit)
+        # A row says nothing if the fold has seen none of its labels.
+        unseen = (stage.prior == 0) & ~plan.described
+        n_unseen = test.Y @ unseen.astype(np.intp)
+        telling = (n_unseen == 0) | (n_unseen < np.diff(test.Y.indptr))
+        if not telling.any():
+            continue
+        test = without_repeats(test.take(np.flatnonzero(telling)), unit)
         if (step := len(test.weight) // ENOUGH_ROWS) > 1:
             test = test.take(np.arange(0, len(test.weight), step))
         batches = row_batches(len(test.weight), batch_rows(plan.n_candidates))
@@ -67,6 +76,22 @@ def held_out_examples(
         np.arange(len(weight)), data.target._replace(indicator=Y), weight * unit
     )
     return Examples(pairs, values_at(Y, labels) > 0, weight), rows
+
+
+def outside_rate(
+    held_out: tuple[Examples, TrainingData] | None, plan: Plan, exclusive: bool
+) -> float:
+    """Return how often a label is right on a row where it is no candidate."""
+    n_labels = np.count_nonzero(plan.eligible)
+    if n_labels == plan.n_candidates:
+        return 0.0
+    missed, n_pairs = PRIOR_MISSED, PRIOR_ROWS * n_labels
+    if held_out:
+        (_, right, weight), rows = held_out
+        missed += weight @ (rows.Y @ (1.0 * plan.eligible) - right.sum(axis=1))
+        n_pairs += weight.sum() * (n_labels - plan.n_candidates)
+    # The floors of all classes together leave the candidates at least a half.
+    return float(min(missed / n_pairs, 0.5 / n_labels if exclusive else 0.5))
 
 
 def _pairs(shared: tuple[FirstStage, Any], rows: slice) -> Pairs:

@@ -109,21 +109,35 @@ def reconcile(proba: sparse.csr_array, lineage: sparse.csr_array) -> sparse.csr_
 
 
 def candidate_scores(
-    labels: Indices, log_odds: Floats, link: Link, parents: Any, lineage: Any
+    labels: Indices,
+    log_odds: Floats,
+    floor: float,
+    link: Link,
+    parents: Any,
+    lineage: Any,
 ) -> Scores:
-    """Return the probabilities of all labels, given the log-odds of some candidates."""
-    listed = as_csr((labels, special.expit(log_odds)), len(link.absent))
+    """Return the probabilities of all labels, given the log-odds of some candidates.
+
+    The other labels get the `floor`, and the candidates are raised above it.
+    """
+    listed: Any = as_csr((labels, special.expit(log_odds)), len(link.absent))
+    if link.exclusive:
+        listed = calibrate_listed(listed, link)
+        listed.data[:] = floor + listed.data * (1 - floor * np.sum(~link.absent))
+        return SparseScores(listed, link.of_unlisted(np.full(1, floor)))
+    listed.data[:] = floor + listed.data * (1 - floor)
     if lineage is None:
-        listed = calibrate_listed(narrow_indices(listed), link)
-        return SparseScores(listed, link.of_unlisted(np.zeros(1)))
-    listed = reconcile(listed, lineage)
+        rest = link.of_unlisted(np.full(1, floor))
+        return SparseScores(calibrate_listed(listed, link), rest)
+    listed = reconcile(listed.tocsr(), lineage)
     listed = with_values(listed, listed.data * ~link.always[listed.indices])
     listed.eliminate_zeros()
     sizes = np.diff(lineage.indptr)
-    rest = link.of_unlisted(LOWEST * (1 + sizes.max() - sizes))  # ancestors come first
+    # Ancestors come first, also if the floor is 0.
+    rest = floor * (1 - STEP) ** sizes + LOWEST * (1 + sizes.max() - sizes)
     return NestedScores(
         calibrate_listed(narrow_indices(listed), link),
-        rest,
+        link.of_unlisted(rest),
         parents=parents,
         lineage=lineage,
     )

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from copy import copy
-from itertools import accumulate, pairwise
+from itertools import pairwise
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -35,7 +35,11 @@ def view_spans(transformer: Any, X: Any, n_columns: int) -> list[tuple[int, int]
         row = take_rows(X, slice(1))
         parts = [part for _, part in transformer.transformer_list if part != "drop"]
         outputs = [row if p == "passthrough" else p.transform(row) for p in parts]
-        edges += accumulate(np.shape(output)[1] for output in outputs)
+        start = 0
+        for part, output in zip(parts, outputs, strict=True):
+            spans = view_spans(part, row, np.shape(output)[1])
+            edges += [start + stop for _, stop in spans]
+            start += np.shape(output)[1]
     return list(pairwise(sorted(set(edges))))
 
 

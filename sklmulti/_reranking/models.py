@@ -30,26 +30,25 @@ Named = list[tuple[str, Any]]
 # it is left out. The softmax is left out above its own limits on work and on weights.
 QUICK_HINGE_WORK, MAX_HINGE_WORK = 5e10, 1e12
 MAX_SOFTMAX_WORK, MAX_SOFTMAX_WEIGHTS = 2e9, 1e7
-# A tree differs from the hinge only if it has several leaves of several labels.
-MIN_TREE_LABELS, MIN_LEAVES = 32, 8
+# With fewer labels, a tree adds nothing to the hinge.
+MIN_TREE_LABELS = 2000
 
 
 def default_models(data: TrainingData, seed: int) -> Named:
     """Choose models that differ from each other, and are quick enough on this data."""
     X, n_labels = data.X, len(np.unique(data.Y.indices))
     nonzero = np.asarray((X != 0).sum(axis=0)).ravel()
-    work, has_tree = float(nonzero.sum()) * n_labels, n_labels >= MIN_TREE_LABELS
+    work = float(nonzero.sum()) * n_labels
+    has_hinge = work <= MAX_HINGE_WORK or n_labels <= LEAF_SIZE
     models: Named = []
-    if work <= MAX_HINGE_WORK or not has_tree:
+    if has_hinge:
         hinge = RobustHingeClassifier(l2="auto", pos_weight="propensity", tol=0.1)
         if work > QUICK_HINGE_WORK:
             scale = feature_scale(X, data.weight, centred=True)
             hinge.set_params(alpha=scale, l2=scale**2)
         models.append(("hinge", hinge))
-    if has_tree:
-        leaf_size = min(LEAF_SIZE, n_labels // MIN_LEAVES)
-        tree = LabelTreeClassifier(leaf_size=leaf_size, random_state=seed)
-        models.append(("tree", tree))
+    if n_labels >= MIN_TREE_LABELS or not has_hinge:
+        models.append(("tree", LabelTreeClassifier(random_state=seed)))
     if (
         data.target.kind == "classes"
         and work <= MAX_SOFTMAX_WORK

@@ -107,6 +107,7 @@ def make_plan(
         n_candidates=int(min(n_candidates, n_eligible)),
         n_neighbors=int(model.n_neighbors),
         seed=seed,
+        total_weight=data.weight.sum(),
     )
 
 

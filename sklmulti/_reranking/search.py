@@ -6,14 +6,13 @@ An index is a dict of arrays, so that a model can store it.
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from .._kernels.ranking import top_of_dense
 from .._kernels.reranking.similarity import largest_products
 from .._utils.compressed import compressed
 from .._utils.rows import row_batches, rows_per_batch
 from .._utils.types import Indices, Ranking
-from .vectors import dots, keep_largest
+from .vectors import dots, is_dense, keep_largest
 
 Index = dict[str, Any]
 
@@ -29,8 +28,8 @@ SPLIT_SAMPLE, POWER_ITERATIONS = 256, 3
 
 def build_index(table: Any, seed: int, *, exact: bool = False) -> Index:
     """Index the rows of a table. If it is dense, the search can be made `exact`."""
-    if sparse.issparse(table):
-        postings = keep_largest(sparse.csr_array(table.T.tocsr()), ROWS_PER_FEATURE)
+    if not is_dense(table):
+        postings = keep_largest(table.T.tocsr(), ROWS_PER_FEATURE).tocsr()
         return {"table": table, "postings": postings}
     members = np.arange(len(table))
     if exact or len(table) <= N_TREES * LEAF_SIZE:
@@ -48,7 +47,7 @@ def nearest(index: Index, rows: Any, k: int) -> Ranking:
     Only positive products count: the row -1 with a product of 0 fills up the rest.
     """
     table = index["table"]
-    if sparse.issparse(table):
+    if not is_dense(table):
         query = compressed(keep_largest(rows, QUERY_FEATURES))
         postings = compressed(index["postings"])
         found = largest_products(query, postings, table.shape[0], SHORTLIST * k)
@@ -60,11 +59,11 @@ def nearest(index: Index, rows: Any, k: int) -> Ranking:
             _descend(tree, table, rows, np.arange(len(rows)), *out)
         found, products = np.hstack(tuple(found)), np.hstack(tuple(products))
     order = np.argsort(found, axis=1, kind="stable")  # ties go to the first row
-    found = np.take_along_axis(found, order, axis=1)
-    products = np.take_along_axis(products, order, axis=1)
+    each = np.arange(len(found))[:, None]
+    found, products = found[each, order], products[each, order]
     products[:, 1:][found[:, 1:] == found[:, :-1]] = 0  # found by several trees
     best, products = top_of_dense(np.maximum(products, 0), k)
-    return np.where(products > 0, np.take_along_axis(found, best, 1), -1), products
+    return np.where(products > 0, found[each, best], -1), products
 
 
 def _grow(table: Any, members: Indices, rng: Any) -> list[Any]:

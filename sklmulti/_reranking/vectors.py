@@ -1,49 +1,71 @@
-"""Operations on rows of vectors that may be dense or CSR."""
+"""Operations on rows of vectors that may be dense or CSR.
 
+Sparse results are `LightCsr`, since SciPy's checks take longer than scoring one row.
+"""
+
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
-from .._kernels.reranking.similarity import largest_entries, products_with
-from .._utils.compressed import compressed, with_values
+from .._kernels.listing import list_scores
+from .._kernels.reranking.similarity import largest_entries, products_at, products_with
+from .._utils.compressed import Compressed, LightCsr, compressed
 from .._utils.rows import entry_rows, row_batches, rows_per_batch
-from .._utils.types import Floats, Indices, Ranking
+from .._utils.types import Floats, Indices, Mask, Ranking
+
+
+def is_dense(A: Any) -> bool:
+    """Tell an array from SciPy's CSR matrices and from `LightCsr`."""
+    return isinstance(A, np.ndarray)
+
+
+def holding(A: Any, values: Floats) -> LightCsr:
+    """Return CSR rows that store other values in the same places."""
+    return LightCsr(values, A.indices, A.indptr, A.shape)
+
+
+def only(A: Any, kept: Mask) -> LightCsr:
+    """Return CSR rows with only some of their stored values."""
+    places = kept.nonzero()[0]
+    indptr = places.searchsorted(A.indptr).astype(A.indptr.dtype)
+    return LightCsr(A.data[places], A.indices[places], indptr, A.shape)
 
 
 def lengths(A: Any) -> Floats:
     """Return the Euclidean length of each row."""
-    if sparse.issparse(A):
-        return np.sqrt(np.bincount(entry_rows(A), A.data**2, A.shape[0]))
-    return np.sqrt(np.einsum("ij,ij->i", A, A, dtype=np.float64))
+    if is_dense(A):
+        return np.sqrt(np.einsum("ij,ij->i", A, A, dtype=np.float64))
+    return np.sqrt(np.bincount(entry_rows(A), A.data**2, A.shape[0]))
 
 
 def unit_rows(A: Any) -> Any:
     """Scale each row that is not zero to a length of 1."""
     length = lengths(A)
     length[length == 0] = 1
-    if sparse.issparse(A):
-        return with_values(A, A.data / np.repeat(length, np.diff(A.indptr)))
-    return (A / length[:, None]).astype(A.dtype, copy=False)
+    if is_dense(A):
+        return (A / length[:, None]).astype(A.dtype, copy=False)
+    return holding(A, A.data / length[entry_rows(A)])
 
 
-def ones_in(A: sparse.csr_array) -> sparse.csr_array:
-    """Return a CSR array with a 1 wherever A stores a value."""
-    return with_values(A, np.ones(A.nnz))
+def in_scipy(A: Any) -> Any:
+    """Return rows in a class that has arithmetic, and that a model can store."""
+    return A if is_dense(A) else A.tocsr()
+
+
+def ones_in(A: Any) -> LightCsr:
+    """Return CSR rows with a 1 wherever A stores a value."""
+    return holding(A, np.ones(len(A.data)))
 
 
 def keep_largest(A: Any, k: int) -> Any:
     """Keep the `k` largest magnitudes of each CSR row, and all of a dense one."""
-    if not sparse.issparse(A):
-        return A
-    kept = np.flatnonzero(largest_entries(compressed(A), k))
-    indptr = np.searchsorted(kept, A.indptr).astype(A.indptr.dtype)
-    return sparse.csr_array((A.data[kept], A.indices[kept], indptr), shape=A.shape)
+    return A if is_dense(A) else only(A, largest_entries(compressed(A), k))
 
 
 def dots(rows: Any, table: Any, picks: Indices) -> Floats:
     """Return each row's dot products with the rows of `table` that it picks."""
-    if sparse.issparse(rows):
+    if not is_dense(rows):
         picks = np.ascontiguousarray(picks, np.intp)
         return products_with(compressed(rows), compressed(table), rows.shape[1], picks)
     out = np.empty(picks.shape)
@@ -52,10 +74,30 @@ def dots(rows: Any, table: Any, picks: Indices) -> Floats:
     return out
 
 
-def as_csr(ranking: Ranking, n_columns: int) -> sparse.csr_array:
+def as_csr(ranking: Ranking, n_columns: int) -> LightCsr:
     """Put each row's values in their columns, and store no zero."""
     columns, values = ranking
-    kept = values != 0
-    indptr = np.append(0, np.cumsum(kept.sum(axis=1)))
-    arrays = values[kept], columns[kept], indptr
-    return sparse.csr_array(arrays, shape=(len(columns), n_columns))
+    n_rows, width = columns.shape
+    indptr = np.arange(n_rows + 1) * width
+    rows = LightCsr(values.ravel(), columns.ravel(), indptr, (n_rows, n_columns))
+    return only(rows, rows.data != 0)
+
+
+def product(rows: LightCsr, table: Compressed, n_columns: int) -> LightCsr:
+    """Return `rows @ table`."""
+    arrays = list_scores(compressed(rows), table, np.zeros(n_columns))
+    return LightCsr(*arrays, (rows.shape[0], n_columns))
+
+
+def look_up(ranking: Ranking, n_columns: int, picks: Indices) -> Floats:
+    """Return each row's values in the columns that it picks, or 0 if it has none."""
+    rows = compressed(as_csr(ranking, n_columns))
+    return products_at(rows, identity(n_columns), n_columns, picks)
+
+
+@lru_cache(maxsize=8)
+def identity(size: int) -> Compressed:
+    """Return the identity matrix. A product with it sums a row's repeated columns."""
+    return Compressed(
+        np.ones(size), np.arange(size, dtype=np.int32), np.arange(size + 1)
+    )

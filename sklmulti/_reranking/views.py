@@ -1,14 +1,22 @@
 """The forms of X in which rows are compared with each other."""
 
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from .._linear.units import MAX_HUGE_COLUMNS
-from .._utils.compressed import drop_empty_columns, narrow_indices, with_values
+from .._utils.compressed import (
+    LightCsr,
+    compressed,
+    drop_empty_columns,
+    nonzeros,
+    with_values,
+)
 from .._utils.types import Floats, Indices
-from .vectors import unit_rows
+from .vectors import holding, is_dense, only, unit_rows
 
 # Columns with more than this share of non-zeros are a table or an embedding.
 DENSE_SHARE = 0.5
@@ -36,7 +44,8 @@ def _used_columns(X: Any, start: int, stop: int) -> tuple[sparse.csr_array, Indi
     return drop_empty_columns(sparse.csr_array(X[:, start:stop], dtype=np.float64))
 
 
-class View(NamedTuple):
+@dataclass(frozen=True)
+class View:
     """Some columns of X, weighted so that the cosine of two rows is meaningful.
 
     It depends on the values of X, and not on whether their container is sparse.
@@ -66,12 +75,22 @@ class View(NamedTuple):
         factors = 1 / np.maximum(size, ceiling)
         return cls(columns, factors, None, "float64")
 
+    @cached_property
+    def _positions(self) -> Any:
+        """Each column's place in the view, or -1. The last is for all later columns."""
+        positions = np.full(self.columns[-1] + 2, -1, np.int32)
+        positions[self.columns] = np.arange(len(self.columns))
+        return positions
+
     def unit_rows(self, X: Any) -> Any:
         """Return the rows of X in this view, with a length of 1."""
-        part = X[:, self.columns]
         if self.centre is None:
-            part = narrow_indices(sparse.csr_array(part, dtype=np.float64))
-            return unit_rows(with_values(part, part.data * self.factors[part.indices]))
-        part = part.toarray() if sparse.issparse(part) else part
+            data, indices, indptr = nonzeros(X) if is_dense(X) else compressed(X)
+            places = self._positions.take(indices, mode="clip")
+            part = LightCsr(data, places, indptr, (X.shape[0], len(self.columns)))
+            part = only(part, places >= 0)
+            return unit_rows(holding(part, part.data * self.factors[part.indices]))
+        part = X[:, self.columns] if is_dense(X) else X[:, self.columns].toarray()
         part = (part - self.centre) * self.factors
-        return unit_rows(np.insert(part, 0, CONSTANT, axis=1)).astype(self.dtype)
+        constant = np.full((len(part), 1), CONSTANT)
+        return unit_rows(np.hstack([constant, part])).astype(self.dtype)

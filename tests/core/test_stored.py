@@ -129,6 +129,14 @@ def mixed_units():
     return X, [(model, make_rows()[:, :3].argmax(axis=1)) for model in models]
 
 
+def enough_for_a_network():
+    """The reranker has a network and a kernel model, on means or on stored rows."""
+    X = np.random.default_rng(0).normal(size=(180, 3))
+    Y = np.column_stack([X[:, 0] * X[:, 1] > 0, X > 0.2]).astype(np.int8)
+    models = (sklmulti.RerankingClassifier(n_neighbors=n) for n in (0, 30))
+    return X, [(model, Y) for model in models]
+
+
 # By the end of the file's name, with the first format that has each.
 SUITES = {
     "": (tags_and_classes, 1),
@@ -136,6 +144,7 @@ SUITES = {
     "_goals_and_reranking": (goals_and_reranking, 2),
     "_texts": (texts_and_tags, 3),
     "_mixed_units": (mixed_units, 3),
+    "_network": (enough_for_a_network, 3),
 }
 
 
@@ -184,6 +193,12 @@ def test_a_model_of_format_1_goes_on_learning():
     model.partial_fit(X, y)
     assert_allclose(model.predict_proba(X), twice.predict_proba(X))
     assert_allclose(model.inverse_propensity_, twice.inverse_propensity_)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+def test_the_stored_reranker_has_a_network():
+    _, records = pickle.loads((FOLDER / "format_3_network.pkl").read_bytes())
+    assert all(model._ranker["network"] for model, *_ in records)
 
 
 def test_a_later_format_is_refused(monkeypatch):

@@ -13,17 +13,9 @@ TOPICS = {
 }
 
 
-@pytest.fixture(scope="module")
-def few_trees():
-    """Make boosting quick."""
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("sklmulti._reranking.ranker.MAX_TREES", 12)
-        yield
-
-
 @pytest.fixture(scope="session")
 def long_tail():
-    """Training and test rows of 40 labels, which are enough for boosting."""
+    """Training and test rows of 40 labels, which are enough for a network."""
     X, Y = make_long_tail_classification(1200, 300, 40, random_state=0)
     return X[:700], Y[:700], X[700:], Y[700:]
 

@@ -25,13 +25,10 @@ from sklmulti import (
     SigmoidClassifier,
 )
 from sklmulti._reranking import held_out, ranker
-from sklmulti._reranking.first_stage import FirstStage
-
-pytestmark = pytest.mark.usefixtures("few_trees")
 
 
 @pytest.fixture(scope="module")
-def boosted(long_tail, few_trees):
+def fitted(long_tail):
     return RerankingClassifier().fit(*long_tail[:2])
 
 
@@ -49,6 +46,7 @@ def examples(monkeypatch):
     return seen
 
 
+@pytest.mark.slow
 def test_on_shuffled_labels_it_finds_nothing(examples, monkeypatch):
     rng = np.random.default_rng(0)
     X = sparse.csr_array(rng.random((600, 400)) * (rng.random((600, 400)) < 0.04))
@@ -69,7 +67,7 @@ def test_on_shuffled_labels_it_finds_nothing(examples, monkeypatch):
     assert model.predict_proba(X).max() < 0.4
 
     # The same measure does expose a first stage that has seen the held-out rows.
-    monkeypatch.setattr(held_out, "_fit_fold", lambda *_: FirstStage(**model._stage))
+    monkeypatch.setattr(held_out, "_fit_fold", lambda *_: model._stage)
     clone(model).fit(X, Y)
     leaks = {
         name.split()[0] for name, gap in strongest(examples[1][0]).items() if gap > 0.1
@@ -110,32 +108,34 @@ def test_it_learns_what_no_linear_model_can():
     assert RobustHingeClassifier().fit(X[:500], Y[:500]).score(X[500:], Y[500:]) < 0.4
 
 
-def test_boosting_is_stored(boosted, long_tail):
+def test_the_network_is_stored_as_arrays(fitted, long_tail):
     X_test = long_tail[2]
-    assert boosted.ranker_.n_features_in_ == len(boosted.evidence_names_)
-    stored = skops.io.dumps(boosted)
+    assert len(fitted._ranker["network"][0]) == len(fitted.evidence_names_) + 1
+    stored = skops.io.dumps(fitted)
     untrusted = skops.io.get_untrusted_types(data=stored)
     assert not [name for name in untrusted if name.startswith("sklmulti._")]
-    assert b"sklmulti._" not in pickle.dumps(boosted)
+    assert b"sklmulti._" not in pickle.dumps(fitted)
+    assert b"sklearn." not in pickle.dumps(fitted)
     loaded = skops.io.loads(stored, trusted=untrusted)
     assert_array_equal(
-        loaded.predict_proba(X_test[:5]), boosted.predict_proba(X_test[:5])
+        loaded.predict_proba(X_test[:5]), fitted.predict_proba(X_test[:5])
     )
 
 
-def test_n_jobs_changes_no_bit_of_boosting(boosted, long_tail):
+def test_n_jobs_changes_no_bit_of_the_network(fitted, long_tail):
     X, Y, X_test, _ = long_tail
     parallel = RerankingClassifier(n_jobs=2).fit(X, Y)
-    assert_array_equal(parallel.predict_proba(X_test), boosted.predict_proba(X_test))
-    assert_array_equal(parallel.thresholds_, boosted.thresholds_)
+    assert_array_equal(parallel.predict_proba(X_test), fitted.predict_proba(X_test))
+    assert_array_equal(parallel.thresholds_, fitted.thresholds_)
 
 
-def test_other_labels_than_the_candidates_come_last(boosted, long_tail):
-    proba = boosted.predict_proba(long_tail[2])
-    assert 10 < boosted.n_candidates_ < 40
-    assert ((proba > proba.min()).sum(axis=1) == boosted.n_candidates_).all()
+def test_other_labels_than_the_candidates_come_last(fitted, long_tail):
+    proba = fitted.predict_proba(long_tail[2])
+    assert 10 < fitted.n_candidates_ < 40
+    assert ((proba > proba.min()).sum(axis=1) == fitted.n_candidates_).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("max_pairs", [10**6, 5000])
 def test_labels_are_calibrated(max_pairs, monkeypatch):
     """With few pairs allowed, the wrong ones are thinned out, which must not show."""
@@ -195,19 +195,49 @@ def test_estimators_are_reached_by_name(small):
     )
     model.set_params(a=SigmoidClassifier(), a__alpha=2.0, b__alpha=3.0, cv=2)
     assert model.get_params()["a__alpha"] == 2
-    fitted = clone(model).fit(*small).named_estimators_
-    assert_allclose([fitted[name].alpha_[0] for name in "ab"], [2, 3])
+    parts = clone(model).fit(*small).named_estimators_
+    assert_allclose([parts[name].alpha_[0] for name in "ab"], [2, 3])
     with pytest.raises(ValueError, match="the name 'cv', which is also a parameter"):
         RerankingClassifier([("cv", SigmoidClassifier())]).fit(*small)
 
 
-def test_without_neighbours_the_model_holds_no_rows():
-    X = np.random.default_rng(0).normal(size=(1000, 100))
-    sizes = [
-        len(pickle.dumps(RerankingClassifier(n_neighbors=n).fit(X, X[:, :2] > 1)))
-        for n in (0, 30)
-    ]
-    assert 5 * sizes[0] < X.nbytes < sizes[1]
+@pytest.mark.parametrize("as_tags", [False, True])
+def test_one_row_a_class_leaves_the_first_stage_as_it_is(as_tags):
+    rng = np.random.default_rng(0)
+    centres, y = rng.normal(size=(40, 30)), np.arange(40)
+    X, X_test = centres + 0.5 * rng.normal(size=(2, 40, 30))
+    model = RerankingClassifier().fit(X, np.eye(40, dtype=int) if as_tags else y)
+    proba = model.predict_proba(X_test)
+    assert np.mean(proba.argmax(axis=1) == y) > 0.9
+    assert proba.min() > 1e-4
+
+
+@pytest.mark.parametrize("as_tags", [False, True])
+def test_other_labels_get_their_share_of_held_out_rows(as_tags):
+    rng = np.random.default_rng(0)
+    y = rng.integers(20, size=3000)
+    shown = np.where(rng.random(3000) < 0.2, rng.integers(20, size=3000), y)
+    X, Y = sparse.csr_array(np.eye(20)[shown] * rng.random((3000, 1))), np.eye(20)[y]
+    model = RerankingClassifier(n_candidates=3).fit(
+        X[:800], (Y if as_tags else y)[:800]
+    )
+    proba = model.predict_proba(X[800:])
+    others = proba == proba.min()
+    assert (others.sum(axis=1) == 17).all()
+    assert proba.min() == pytest.approx(Y[800:][others].mean(), rel=0.25)
+    assert as_tags or np.allclose(proba.sum(axis=1), 1)
+
+
+def test_a_few_rows_get_no_second_stage(small):
+    X, Y = small
+    assert not RerankingClassifier().fit(X[:12], Y[:12]).evidence_names_
+    assert RerankingClassifier().fit(X[:30], Y[:30]).evidence_names_
+
+
+def test_it_learns_from_a_few_rows_that_recur():
+    X = np.random.default_rng(0).integers(2, size=(400, 4)) + 1.0
+    y = X[:, 0] != X[:, 1]
+    assert RerankingClassifier().fit(X, y).score(X, y) == 1
 
 
 def test_folds_agree_on_whether_x_is_dense():

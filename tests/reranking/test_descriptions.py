@@ -14,6 +14,7 @@ from sklearn.pipeline import make_pipeline, make_union
 from sklearn.preprocessing import StandardScaler
 
 from sklmulti import RerankingClassifier, predict_top_k
+from sklmulti.feature_extraction import TextVectorizer
 
 NAMES = {name: name for name in ("bread", "cake", "fish", "rice", "soup", "tea")}
 
@@ -103,14 +104,12 @@ def test_each_part_of_a_frame_is_a_view(questions, frame):
 
 
 def test_each_part_of_a_union_is_a_view(questions):
-    union = make_union(
-        TfidfVectorizer(), TfidfVectorizer(analyzer="char_wb", ngram_range=(3, 3))
-    )
+    characters = TfidfVectorizer(analyzer="char_wb", ngram_range=(3, 3))
+    union = make_union(characters, TextVectorizer(char_ngrams=None))
     model = RerankingClassifier(transformer=union, label_descriptions=NAMES)
     assert model.fit(*questions).predict(["salmons"]) == [("fish",)]
     assert [name for name in model.evidence_names_ if name.endswith("strength")] == [
-        "descriptions 0 strength",
-        "descriptions 1 strength",
+        f"descriptions {view} strength" for view in range(3)
     ]
 
 

@@ -4,10 +4,13 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse, special
+from sklearn.kernel_ridge import KernelRidge
 
-from sklmulti._reranking.evidence import SOURCES
-from sklmulti._reranking.evidence.base import Candidates, TrainingView
+from sklmulti._reranking.evidence import SOURCES, kernel
+from sklmulti._reranking.evidence.base import Candidates
+from sklmulti._reranking.evidence.training import TrainingView
 from sklmulti._reranking.vectors import unit_rows
+from sklmulti._scoring.links import apply_link
 
 X = np.array([[1.0, 0, 0], [3, 4, 0], [0, 1, 0], [0, 0, 1]])
 Y = np.array([[1, 0, 0], [1, 1, 0], [0, 1, 0], [0, 0, 1]])
@@ -41,7 +44,8 @@ def test_neighbours_and_centroids(container):
     # The row itself has a vote of 1, and the second one of 2 * 0.6**2.
     votes = np.array([1.72, 0.72, 0]) / 1.721
     assert_allclose(describe("neighbours", container)["vote"], np.log(votes + 0.02))
-    cosines = [2.2 / np.hypot(2.2, 1.6), 1.2 / np.hypot(1.2, 2.6), 0]
+    # A centroid counts each row once.
+    cosines = [1.6 / np.hypot(1.6, 0.8), 0.6 / np.hypot(0.6, 1.8), 0]
     assert_allclose(describe("centroids", container)["cosine"], cosines)
 
 
@@ -79,3 +83,17 @@ def test_neighbours_that_tie_for_the_last_place_have_no_vote():
     train = TrainingView(rows, sparse.csr_array(np.eye(3)), np.ones(3), None, 2, 0)
     (labels, votes), _ = SOURCES["neighbours"].fit(train).propose(rows[:1], 3)
     assert labels[votes > 0].tolist() == [0]
+
+
+def test_the_kernel_model_on_all_rows_is_kernel_ridge():
+    rng = np.random.default_rng(0)
+    rows, weight = unit_rows(rng.normal(size=(50, 8))), rng.uniform(0.5, 2, 40)
+    target = (rng.random((40, 3)) < [0.7, 0.5, 0.3]).astype(float)
+    train = TrainingView(rows[:40], sparse.csr_array(target), weight, None, 1, 0)
+    model = kernel.Kernel.fit(train)
+    rates = np.average(target, axis=0, weights=weight)
+    exact = KernelRidge(kernel.RIDGE, kernel="rbf", gamma=kernel.GAMMA / 2)
+    expected = exact.fit(rows[:40], target - rates, weight).predict(rows[40:]) + rates
+    (labels, proba), _ = model.propose(rows[40:], 3)
+    expected = np.take_along_axis(expected, labels, axis=1)
+    assert_allclose(proba, apply_link(model.link, 2 * expected - 1), atol=1e-3)

@@ -1,5 +1,7 @@
 """The search for neighbours and its kernels, against dense products."""
 
+from unittest import mock
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -8,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 from sklmulti._kernels.reranking.similarity import products_at, shared_sums
-from sklmulti._reranking import search
+from sklmulti._reranking import groups, search
 from sklmulti._reranking.vectors import dots, keep_largest, unit_rows
 from sklmulti._reranking.views import Span, View
 from sklmulti._utils.compressed import compressed
@@ -83,7 +85,7 @@ def test_kernels(seed, n_features, k):
         )
     ranks = np.argsort(-np.abs(table)).argsort()
     kept = keep_largest(sparse.csr_array(table), k)
-    assert_array_equal(kept.toarray(), table * (ranks < k))
+    assert_array_equal(kept.tocsr().toarray(), table * (ranks < k))
 
 
 def test_a_table_is_compared_in_standard_units():
@@ -92,3 +94,21 @@ def test_a_table_is_compared_in_standard_units():
     view = View.fit(skewed, np.ones(30), Span(0, 5, is_dense=True))
     rows = unit_rows(view.unit_rows(skewed)[:, 1:])
     assert_allclose(rows[:, :4], unit_rows((X - X.mean(axis=0)) / X.std(axis=0)))
+
+
+@pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
+def test_groups_are_of_similar_rows(container, monkeypatch):
+    monkeypatch.setattr(groups, "BLOCK_ROWS", 50)
+    rng = np.random.default_rng(0)
+    topic = rng.permutation(160) % 8
+    X = container(unit_rows(np.eye(8)[topic] + 0.1 * rng.random((160, 8))))
+    group = groups.similar_groups(X, sparse.csr_array((160, 2)), 5, 0)
+    assert np.mean([np.ptp(topic[group == g]) == 0 for g in set(group)]) > 0.7
+
+
+@given(seed=st.integers(0, 99), n_rows=st.integers(1, 60))
+def test_no_group_is_too_small(seed, n_rows):
+    X, Y = draw(seed, n_rows, 3), sparse.csr_array(draw(seed + 1, n_rows, 2) > 0)
+    with mock.patch.object(groups, "BLOCK_ROWS", 16):
+        sizes = np.bincount(groups.similar_groups(X, Y, 5, seed))
+    assert min(n_rows, 5) <= sizes.min() <= sizes.max() < 10

@@ -5,6 +5,7 @@ from .centroids import Centroids
 from .cooccurrence import Cooccurrence
 from .descriptions import Descriptions
 from .frequency import Frequency
+from .kernel import Kernel
 from .keywords import Keywords
 from .neighbours import Neighbours
 
@@ -15,5 +16,6 @@ SOURCES: dict[str, type[Source]] = {
     "neighbours": Neighbours,
     "centroids": Centroids,
     "keywords": Keywords,
+    "kernel": Kernel,
     "descriptions": Descriptions,
 }

@@ -5,34 +5,13 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy import sparse, special
+from scipy import special
 
 from ..._utils.types import Floats, Indices, Ranking
+from .training import TrainingView
 
 # Named values that broadcast to the shape of `Candidates.labels`.
 Columns = dict[str, Floats]
-
-
-@dataclass(frozen=True)
-class TrainingView:
-    """The training rows in one view of X (see `View`), for a source to learn from."""
-
-    X: Any
-    Y: sparse.csr_array
-    weight: Floats  # of each row, where 1 counts as one row
-    descriptions: Any  # a row per label, in the same view; None if there are none
-    n_neighbors: int
-    seed: int
-
-    @cached_property
-    def weighted_Y(self) -> sparse.csr_array:
-        """Y, with each row times its weight."""
-        return sparse.csr_array(self.Y.multiply(self.weight[:, None]).tocsr())
-
-    @cached_property
-    def counts(self) -> Floats:
-        """The weight of each label's rows."""
-        return self.Y.T @ self.weight
 
 
 @dataclass(frozen=True)
@@ -57,6 +36,8 @@ class Source:
 
     # Whether it compares rows, and so is fitted once for each view of X.
     per_view = True
+    # Whether it proposes probabilities, which then count like those of a classifier.
+    is_model = False
 
     @classmethod
     def fit(cls, train: TrainingView) -> "Source | None":
@@ -73,7 +54,7 @@ class Source:
 
     def describe(self, rows: Any, candidates: Candidates, /) -> Columns:
         """Return the evidence on each row's candidates."""
-        raise NotImplementedError
+        return {}
 
 
 def with_gap(name: str, values: Floats) -> Columns:

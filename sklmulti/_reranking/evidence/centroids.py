@@ -3,10 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
-from scipy import sparse
-
-from ..vectors import dots, keep_largest, unit_rows
-from .base import Candidates, Columns, Source, TrainingView, with_gap
+from ..vectors import dots, in_scipy, keep_largest, unit_rows
+from .base import Candidates, Columns, Source, with_gap
+from .training import TrainingView
 
 # A sparse centroid keeps this many features.
 MAX_FEATURES = 300
@@ -16,14 +15,12 @@ MAX_FEATURES = 300
 class Centroids(Source):
     """The cosine between a row and each label's centroid."""
 
-    table: Any  # a centroid of length 1 for each label
+    table: Any  # a centroid of length 1 for each label, or zeros for a rare one
 
     @classmethod
     def fit(cls, train: TrainingView) -> Source:
-        sums = train.weighted_Y.T.tocsr() @ train.X
-        sums = sums.sorted_indices() if sparse.issparse(sums) else sums
-        table = unit_rows(keep_largest(sums, MAX_FEATURES))
-        return cls(table.astype(train.X.dtype, copy=False))
+        sums = keep_largest(train.sums(train.label_rows), MAX_FEATURES)
+        return cls(in_scipy(unit_rows(sums)))
 
     def describe(self, rows: Any, candidates: Candidates) -> Columns:
         return with_gap("cosine", dots(rows, self.table, candidates.labels))

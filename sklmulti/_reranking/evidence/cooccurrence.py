@@ -1,16 +1,18 @@
 """How often a label goes with the other labels that a row probably has."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from scipy import sparse
 
 from ..._kernels.reranking.similarity import products_at
-from ..._utils.compressed import compressed, with_values
+from ..._utils.compressed import Compressed, compressed, with_values
 from ..._utils.rows import entry_rows
 from ..._utils.types import Floats
 from ..vectors import as_csr, keep_largest
-from .base import Candidates, Columns, Source, TrainingView, log_share
+from .base import Candidates, Columns, Source, log_share
+from .training import TrainingView
 
 # A label keeps the labels that it most often occurs with, up to this number. Its count
 # is raised by `PRIOR_ROWS`, which shrinks the shares of rare labels.
@@ -30,17 +32,23 @@ class Cooccurrence(Source):
 
     @classmethod
     def fit(cls, train: TrainingView) -> Source | None:
-        both = sparse.csr_array(train.Y.T.tocsr() @ train.weighted_Y)
+        both = sparse.csr_array(train.label_rows @ train.Y)
         rows = entry_rows(both)
         shares = both.data * (rows != both.indices) / (train.counts[rows] + PRIOR_ROWS)
+        # Either way round, a rare label's shares would list the labels of its rows.
+        shares *= train.common[rows] & train.common[both.indices]
         given = with_values(both, shares).sorted_indices()
         given.eliminate_zeros()
-        return cls(keep_largest(given, MAX_PARTNERS), train.counts)
+        return cls(keep_largest(given, MAX_PARTNERS).tocsr(), train.counts)
+
+    @cached_property
+    def _given(self) -> Compressed:
+        return compressed(self.given)
 
     def describe(self, rows: Any, candidates: Candidates) -> Columns:
         labels, proba = candidates.labels, candidates.proba
         counts = self.counts[labels] + PRIOR_ROWS
-        given, n_labels = compressed(self.given), len(self.counts)
+        given, n_labels = self._given, len(self.counts)
 
         def total(values: Floats) -> Floats:
             """Sum value times P(label | other) over the other candidates."""

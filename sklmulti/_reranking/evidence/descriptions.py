@@ -4,15 +4,14 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from ..._kernels.ranking import top_of_dense
-from ..._utils.compressed import with_values
 from ..._utils.rows import entry_rows, row_batches
 from ..._utils.types import Floats, Indices, Ranking
 from ..search import Index, build_index, nearest
-from ..vectors import as_csr, dots, lengths, ones_in
-from .base import Candidates, Columns, Source, TrainingView, log_share, with_gap
+from ..vectors import as_csr, dots, holding, is_dense, lengths, ones_in
+from .base import Candidates, Columns, Source, log_share, with_gap
+from .training import TrainingView
 
 # How often a match is right is counted on this many best matches of each training row.
 N_MATCHES = 20
@@ -39,20 +38,22 @@ class Descriptions(Source):
         if table is None:
             return None
         index, n_labels = build_index(table, train.seed, exact=True), Y.shape[1]
-        matches, right, cosine = np.zeros((3, n_labels))
+        matches, n_rows, right, cosine = np.zeros((4, n_labels))
         for batch in row_batches(Y.shape[0], BATCH_ROWS):
             rows, weight, truth = train.X[batch], train.weight[batch], Y[batch]
             labels, cosines = nearest(index, rows, N_MATCHES)
             strength = weight[:, None] * _strength(rows, table, labels, cosines)
-            matched = as_csr((labels, strength), n_labels)
+            matched = as_csr((labels, strength), n_labels).tocsr()
+            n_rows += train.is_first[batch].astype(float) @ (matched > 0)
             matches += matched.sum(axis=0)
             right += matched.multiply(truth).sum(axis=0)
             at = entry_rows(truth)
             own = dots(rows[at], table, truth.indices[:, None]).ravel()
             cosine += np.bincount(truth.indices, own * weight[at], n_labels)
+        matches, right = train.may_summarise(n_rows) * [matches, right]
+        right, cosine, counts = train.common * [right, cosine, train.counts]
         # Each label is shrunk towards the mean of all labels, by the weight of one row.
         precision = (right + right.sum() / (matches.sum() + 1)) / (matches + 1)
-        counts = train.counts
         usual = (cosine + cosine.sum() / (counts.sum() + 1)) / (counts + 1)
         return cls(index, np.sign(lengths(table)), matches, precision, usual)
 
@@ -83,7 +84,7 @@ def _strength(rows: Any, table: Any, labels: Indices, cosines: Floats) -> Floats
 
     For sparse rows that follows from the share of the description that the row holds.
     """
-    if not sparse.issparse(rows):
+    if is_dense(rows):
         best = np.maximum(cosines.max(axis=1, keepdims=True), 1e-9)
         return (np.maximum(cosines, 0) / best) ** COSINE_POWER
-    return dots(ones_in(rows), with_values(table, table.data**2), labels) ** SHARE_POWER
+    return dots(ones_in(rows), holding(table, table.data**2), labels) ** SHARE_POWER

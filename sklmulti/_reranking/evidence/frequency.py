@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from ..._utils.types import Floats
-from .base import Candidates, Columns, Source, TrainingView
+from .base import Candidates, Columns, Source
+from .training import TrainingView
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,8 @@ class Frequency(Source):
     def fit(cls, train: TrainingView) -> Source:
         sizes, total = np.diff(train.Y.indptr), float(train.weight.sum())
         mean_size = train.weight @ sizes / total
-        company = (train.weighted_Y.T @ sizes + mean_size) / (train.counts + 1)
+        sums, counts = train.common * [train.label_rows @ sizes, train.counts]
+        company = (sums + mean_size) / (counts + 1)
         return cls(train.counts, total, company)
 
     def describe(self, rows: Any, candidates: Candidates) -> Columns:

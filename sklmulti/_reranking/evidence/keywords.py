@@ -1,21 +1,35 @@
 """Single features that imply a label, or that nearly all its rows have."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from scipy import sparse, special
 
 from ..._kernels.reranking.similarity import shared_sums
-from ..._utils.compressed import compressed, with_values
+from ..._utils.compressed import compressed, narrow_indices
 from ..._utils.rows import entry_rows
 from ..._utils.types import Floats
-from ..vectors import keep_largest, ones_in
-from .base import Candidates, Columns, Source, TrainingView, log_share, with_gap
+from ..vectors import holding, is_dense, keep_largest, ones_in
+from .base import Candidates, Columns, Source, log_share, with_gap
+from .training import TrainingView
 
 # A label keeps this many of its most significant features. `PRIOR_ROWS` is added to the
 # denominators of precision and recall, which shrinks those of rare keywords and labels.
-MAX_KEYWORDS, PRIOR_ROWS = 100, 3.0
+MAX_KEYWORDS, PRIOR_ROWS = 50, 3.0
+# Each term of a keyword is summed over those that the row has, times the row's value to
+# this power. The root of a sum of high powers is a smooth maximum.
+POWERS = {
+    "surest": 0,
+    "precision": 0,
+    "weighted": 2,
+    "cosine": 1,
+    "strength": 0,
+    "quality": 0,
+    "top quality": 0,
+    "need": 0,
+}
 
 
 @dataclass(frozen=True)
@@ -32,22 +46,23 @@ class Keywords(Source):
 
     @classmethod
     def fit(cls, train: TrainingView) -> Source | None:
-        if not sparse.issparse(train.X):
+        if is_dense(train.X):
             return None
-        present, total = ones_in(train.X), float(train.weight.sum())
-        both = sparse.csr_array(train.weighted_Y.T.tocsr() @ present).sorted_indices()
+        present, total = ones_in(train.X).tocsr(), float(train.weight.sum())
+        both = (train.label_rows @ present).multiply(train.sharing(train.label_rows))
+        both = sparse.csr_array(both).sorted_indices()
         features = train.weight @ present
         expected = train.counts[entry_rows(both)] * features[both.indices] / total
-        significance = with_values(both, _deviance(both.data, expected))
-        kept = keep_largest(significance, MAX_KEYWORDS) > 1e-6
-        both = sparse.csr_array(both.multiply(kept).tocsr())
+        significance = holding(both, _deviance(both.data, expected))
+        kept = keep_largest(significance, MAX_KEYWORDS).tocsr() > 1e-6
+        both = narrow_indices(both.multiply(kept).tocsr())
         return cls(both, train.counts, features, total)
 
-    def describe(self, rows: Any, candidates: Candidates) -> Columns:
-        labels, picks = np.unique(candidates.labels, return_inverse=True)
-        picks, table = picks.reshape(candidates.labels.shape), self.both[labels]
-        label_of = entry_rows(table)
-        n_label = self.label_counts[labels][label_of]
+    @cached_property
+    def _terms(self) -> tuple[Floats, Columns]:
+        """The terms of `POWERS` for each keyword, and their sums for each label."""
+        table, label_of = self.both, entry_rows(self.both)
+        n_label = self.label_counts[label_of]
         n_feature = self.feature_counts[table.indices]
         expected = n_label * n_feature / self.total
         deviance = _deviance(table.data, expected)
@@ -55,33 +70,24 @@ class Keywords(Source):
         recall = table.data / (n_label + PRIOR_ROWS)
         # Minus the log of the likelihood ratio of a row that lacks the keyword.
         need = np.maximum(np.log((1.001 - n_feature / self.total) / (1 - recall)), 0)
-
         quality = precision * recall
-        # Each term is summed over the keywords that the row has, times the row's value
-        # to the given power. The root of a sum of high powers is a smooth maximum.
-        terms = {
-            "surest": (precision**4, 0),
-            "precision": (precision**2, 0),
-            "weighted": (precision**2, 2),
-            "cosine": (deviance, 1),
-            "strength": (deviance**2, 0),
-            "quality": (quality, 0),
-            "top quality": (quality**2, 0),
-            "need": (need**2, 0),
-        }
-        values, powers = zip(*terms.values(), strict=True)
-        sums = shared_sums(
-            compressed(rows),
-            compressed(table),
-            rows.shape[1],
-            picks,
-            np.column_stack(values),
-            np.array(powers, np.intp),
-        )
-        present = dict(zip(terms, np.moveaxis(sums, 2, 0), strict=True))
+        terms = [precision**4, precision**2, precision**2, deviance, deviance**2]
+        terms += [quality, quality**2, need**2]
+        sums: Any = [
+            np.bincount(label_of, term, table.shape[0]) + 1e-9 for term in terms
+        ]
+        return np.column_stack(terms), dict(zip(POWERS, sums, strict=True))
 
-        def of_all(name: str) -> Any:
-            return np.bincount(label_of, terms[name][0], len(labels))[picks] + 1e-9
+    def describe(self, rows: Any, candidates: Candidates) -> Columns:
+        (terms, totals), labels = self._terms, candidates.labels
+        table, powers = compressed(self.both), np.array([*POWERS.values()], np.intp)
+        sums = shared_sums(
+            compressed(rows), table, rows.shape[1], labels, terms, powers
+        )
+        present = dict(zip(POWERS, sums.transpose(2, 0, 1), strict=True))
+
+        def of_all(name: str) -> Floats:
+            return totals[name][labels]
 
         def lacked(name: str) -> Floats:
             return np.sqrt(np.maximum(of_all(name) - present[name], 0) + 1e-4)
