@@ -11,13 +11,13 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from .._kernels.binning import N_BINS, bins_of
-from .._scoring.links import LOWEST, NEVER
+from .._scoring.links import NEVER
 from .._scoring.scores import Scores
 from .._utils.rows import entry_rows
 from .._utils.targets import Target, aligned_target, indicator
 from .._utils.types import Floats
 from ..model_selection._counts import LOWEST_CUT, ROW_BETAS, BinnedCounts
-from .calibration import N_BEST_CLASSES
+from .calibration import N_BEST_CLASSES, confidence_of
 
 # The columns of a summary, of which `N_FACTS` come before its probabilities.
 CLASSES, WEIGHT, RIGHT, N_FACTS = slice(2), 2, 3, 4
@@ -65,7 +65,7 @@ def count_answers(summaries: Floats, n_classes: int, temperature: Any) -> Binned
     """Count the best class of each row at its calibrated probability."""
     true, best = summaries[:, CLASSES].T.astype(int)
     weight, right = summaries[:, WEIGHT], summaries[:, RIGHT]
-    bins = bins_of(confidence(summaries[:, N_FACTS:], n_classes)(temperature or 1.0))
+    bins = bins_of(confidence_of(summaries[:, N_FACTS:], n_classes)(temperature or 1.0))
     has_class = true >= 0
 
     def table(values: Floats, labels: Any, bins: Any) -> sparse.csr_array:
@@ -77,12 +77,3 @@ def count_answers(summaries: Floats, n_classes: int, temperature: Any) -> Binned
     pooled = np.array([listed.sum(axis=0), found.sum(axis=0)])
     floor, gains = np.full(n_classes, LOWEST_CUT), pooled[[1] * len(ROW_BETAS)]
     return BinnedCounts(weight.sum(), listed, found + missed, floor, gains, pooled)
-
-
-def confidence(best: Floats, n_classes: int) -> Any:
-    # The other classes are taken to share what is left equally.
-    n_others = n_classes - best.shape[1]
-    others = np.minimum((1 - best.sum(axis=1)) / max(n_others, 1), best[:, -1])
-    gaps = np.log(np.maximum(np.column_stack([best, others]), LOWEST) / best[:, :1])
-    sizes = np.append(np.ones(best.shape[1]), n_others)
-    return lambda temperature: 1 / (np.exp(gaps / temperature) @ sizes)

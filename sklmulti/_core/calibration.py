@@ -1,11 +1,12 @@
 """Fit the map from a model's own probabilities to calibrated ones."""
 
+from collections.abc import Callable
+
 import numpy as np
-from scipy import optimize, sparse, special
+from scipy import optimize, special
 
 from .._kernels.binning import MIDDLE_BIN, log_odds_at
 from .._scoring.links import LOWEST, NEVER
-from .._scoring.scores import Scores
 from .._utils.types import Floats
 from .logistic import fit_logistic
 
@@ -61,19 +62,22 @@ def fit_log_odds_map(listed: Floats, right: Floats) -> Floats | None:
     return np.array([[knots[0] - 1, *knots, knots[-1] + 1], [below, *values, above]])
 
 
-def summarise_classes(proba: Scores, Y: sparse.csr_array, weight: Floats) -> Floats:
-    """Return each row's weight, whether it is right, and its best probabilities."""
-    top, values = proba.top_k(min(N_BEST_CLASSES, Y.shape[1]))
-    # Classes that tie for the best share the credit, so their order does not matter.
-    tied = values >= values[:, :1] * (1 - 1e-9)
-    right = (tied & (top == Y.indices[:, None])).sum(axis=1) / tied.sum(axis=1)
-    # A row whose class the model was never shown says nothing of its confidence.
-    return np.column_stack([weight, right, values])[proba.at(Y) > NEVER]
+def confidence_of(best: Floats, n_classes: int) -> Callable[[float], Floats]:
+    """Return a function from a temperature to each row's highest probability.
+
+    Of each row, `best` has the highest ones. The other classes share the rest equally.
+    """
+    n_others = n_classes - best.shape[1]
+    others = np.minimum((1 - best.sum(axis=1)) / max(n_others, 1), best[:, -1])
+    gaps = np.log(np.maximum(np.column_stack([best, others]), LOWEST) / best[:, :1])
+    sizes = np.append(np.ones(best.shape[1]), max(n_others, 0))
+    return lambda temperature: 1 / (np.exp(gaps / temperature) @ sizes)
 
 
 def fit_temperature(summaries: Floats, n_classes: int) -> float | None:
     """Return the temperature at which the mean confidence equals the accuracy.
 
+    A summary has a row's weight, whether it is right, and its highest probabilities.
     Unlike the log loss, this is not swayed by a few rows whose class was ruled out.
     The accuracy counts one more right row and one more wrong one, so it is never 1.
     """
@@ -83,15 +87,11 @@ def fit_temperature(summaries: Floats, n_classes: int) -> float | None:
         return None
     weight, right, best = summaries[:, 0], summaries[:, 1], summaries[:, 2:]
     accuracy = (weight @ right + 1) / (weight.sum() + 2)
-    # The other classes are taken to share what is left equally.
-    n_others = n_classes - best.shape[1]
-    others = np.minimum((1 - best.sum(axis=1)) / max(n_others, 1), best[:, -1])
-    gaps = np.log(np.maximum(np.column_stack([best, others]), LOWEST) / best[:, :1])
-    sizes = np.append(np.ones(best.shape[1]), n_others)
+    confidence = confidence_of(best, n_classes)
 
     def overconfidence(log_temperature: float) -> float:
-        confidence = 1 / (np.exp(gaps / np.exp(log_temperature)) @ sizes)
-        return float(np.average(confidence, weights=weight) - accuracy)
+        found = confidence(np.exp(log_temperature))
+        return float(np.average(found, weights=weight) - accuracy)
 
     low, high = np.log(TEMPERATURES)
     if overconfidence(high) >= 0:

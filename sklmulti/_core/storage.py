@@ -27,6 +27,8 @@ def migrate(cls: type, state: dict[str, Any]) -> dict[str, Any]:
     ours = next((base for base in cls.__mro__ if base.__module__ == "sklmulti"), cls)
     if version == 1:
         _from_format_1(ours, state)
+    if version <= 2:
+        state = {"threshold": None, "outlier_label": None} | state
     if version <= 2 and "labels_" in state:
         _from_format_2(ours.__name__, state)
     return state
@@ -92,6 +94,8 @@ def _from_format_2(name: str, state: dict[str, Any]) -> None:
         "inverse_propensity": np.append(state["inverse_propensity_"], unseen),
     }
     state.pop("_is_fold", None)
+    rule, cuts = state["_thresholds"]
+    state["_thresholds"], state["_answers"] = (rule, None, cuts), None
     if name != "RerankingClassifier":
         state["penalty_factor_"] = None
     else:

@@ -133,6 +133,7 @@ class RerankingClassifier(BaseClassifier):
         label_descriptions: Any = None,
         parents: Any = None,
         threshold: Any = "auto",
+        outlier_label: Any = None,
         calibrate: Any = "auto",
         cv: Any = 3,
         min_labels: int = 0,
@@ -149,6 +150,7 @@ class RerankingClassifier(BaseClassifier):
         self.label_descriptions = label_descriptions
         self.parents = parents
         self.threshold = threshold
+        self.outlier_label = outlier_label
         self.calibrate = calibrate
         self.cv = cv
         self.min_labels = min_labels

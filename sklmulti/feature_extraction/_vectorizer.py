@@ -158,7 +158,7 @@ class TextVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None
             numbers.append(found.add_lines(part.vocabulary.lines()))
             counts = np.pad(counts, (0, found.size - len(counts)))
             counts[numbers[-1]] += part.count_texts()
-        kept = self._choose_terms(counts, found.views(), len(texts), are_long)
+        kept = self._choose_terms(counts, found, len(texts), are_long)
         columns = np.full(found.size, -1, np.intc)
         columns[kept] = np.arange(len(kept))
 
@@ -172,10 +172,13 @@ class TextVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None
         return parts
 
     def _choose_terms(
-        self, counts: NDArray[Any], views: NDArray[Any], n_texts: int, are_long: Any
+        self, counts: NDArray[Any], found: Vocabulary, n_texts: int, are_long: Any
     ) -> Indices:
-        """Return the terms to keep: by view, and in the order of their first use."""
-        min_df = self.min_df
+        """Return the terms to keep: by view, the commonest first, then by their bytes.
+
+        In the order of their first use, they would spell out the training texts.
+        """
+        min_df, views = self.min_df, found.views()
         if is_auto(min_df):
             min_df = 2 if n_texts > MANY_TEXTS and len(counts) > MANY_TERMS else 1
             if min_df == 2 and are_long:  # these n-grams cost much, and tell little
@@ -187,9 +190,9 @@ class TextVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None
                 f"No term is in {min_df} or more of the {n_texts} texts, so there are "
                 "no features. Lower min_df, or check that the texts are not empty."
             )
-        if self.max_features is not None:
-            by_count = kept[np.argsort(-counts[kept], kind="stable")]
-            kept = np.sort(by_count[: self.max_features])
+        lines = found.lines(kept).split(b"\n")
+        kept = kept[sorted(range(len(kept)), key=lines.__getitem__)]
+        kept = kept[np.argsort(-counts[kept], kind="stable")][: self.max_features]
         return kept[np.argsort(views[kept], kind="stable")]
 
     def _set_terms(self, lines: bytes) -> None:

@@ -23,7 +23,7 @@ def pytest_generate_tests(metafunc):
 
 
 def pytest_itemcollected(item):
-    """The reranker fits a dozen models, so its tests of many fits are slow."""
+    """The reranker fits several models, so its tests of many fits are slow."""
     many_fits = (
         "forms_of_x",
         "weights_equal_rep",

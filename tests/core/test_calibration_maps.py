@@ -6,10 +6,10 @@ from numpy.testing import assert_allclose
 from scipy import sparse
 from scipy.special import expit, softmax
 
+from sklmulti._core.answers import WEIGHT, summarise_answers
 from sklmulti._core.calibration import (
     fit_log_odds_map,
     fit_temperature,
-    summarise_classes,
 )
 from sklmulti._kernels.binning import N_BINS, log_odds_at
 from sklmulti._scoring.links import NEVER
@@ -33,7 +33,7 @@ def test_huge_weights_give_no_certainty():
 
 def temperature(proba, y):
     Y = sparse.csr_array(np.eye(proba.shape[1])[y])
-    summaries = summarise_classes(DenseScores(proba), Y, np.ones(len(y)))
+    summaries = summarise_answers(DenseScores(proba), Y, np.ones(len(y)))[:, WEIGHT:]
     return fit_temperature(summaries, proba.shape[1])
 
 

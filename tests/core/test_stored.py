@@ -137,6 +137,19 @@ def enough_for_a_network():
     return X, [(model, Y) for model in models]
 
 
+def declining():
+    X = make_rows()
+    goal = {"threshold": RecallAtLeast(0.5), "outlier_label": -1}
+    models = sklmulti.SoftmaxClassifier(**goal), sklmulti.OneVsOneClassifier(**goal)
+    return X, [(model, X[:, :3].argmax(axis=1)) for model in models]
+
+
+def streams():
+    """Each is fitted, and then learns some rows as a stream."""
+    X, tasks = tags_and_classes()
+    return X, [(sklmulti.RobustHingeClassifier(), y) for _, y in tasks[1:3]]
+
+
 # By the end of the file's name, with the first format that has each.
 SUITES = {
     "": (tags_and_classes, 1),
@@ -145,6 +158,8 @@ SUITES = {
     "_texts": (texts_and_tags, 3),
     "_mixed_units": (mixed_units, 3),
     "_network": (enough_for_a_network, 3),
+    "_declining": (declining, 3),
+    "_streams": (streams, 3),
 }
 
 
@@ -161,10 +176,11 @@ def attributes(model):
 def fit_all(suffix):
     """Return rows, and fitted models with their targets and outputs."""
     X, tasks = SUITES[suffix][0]()
-    return X, [
-        (model.fit(X, y), y, as_list(model.predict(X)), model.predict_proba(X))
-        for model, y in tasks
-    ]
+    for model, y in tasks:
+        model.fit(X, y)
+        if suffix == "_streams":
+            model.partial_fit(X[:20], y[:20])
+    return X, [(m, y, as_list(m.predict(X)), m.predict_proba(X)) for m, y in tasks]
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
@@ -199,6 +215,18 @@ def test_a_model_of_format_1_goes_on_learning():
 def test_the_stored_reranker_has_a_network():
     _, records = pickle.loads((FOLDER / "format_3_network.pkl").read_bytes())
     assert all(model._ranker["network"] for model, *_ in records)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+def test_a_stored_stream_goes_on():
+    X, records = pickle.loads((FOLDER / "format_3_streams.pkl").read_bytes())
+    for (model, y, *_), (fresh, *_) in zip(
+        records, fit_all("_streams")[1], strict=True
+    ):
+        found = [
+            m.partial_fit(X[20:], y[20:]).decision_function(X) for m in (model, fresh)
+        ]
+        assert_allclose(*found, atol=0.02)
 
 
 def test_a_later_format_is_refused(monkeypatch):

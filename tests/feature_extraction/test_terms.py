@@ -231,3 +231,13 @@ def test_requests_may_share_a_vectorizer():
     with ThreadPoolExecutor(4) as pool:
         rows = list(pool.map(lambda text: model.transform([text]), texts))
     assert (sparse.vstack(rows) != model.transform(texts)).nnz == 0
+
+
+def test_the_order_of_the_terms_spells_out_no_text():
+    texts = ["zoe owes me money", "me and you", "you and zoe and me"]
+    first, second = (
+        TextVectorizer(char_ngrams=None).fit(given).get_feature_names_out().tolist()
+        for given in (texts, texts[::-1])
+    )
+    assert first == second
+    assert first[:6] == ["me", "and", "you", "zoe", "money", "owes"]
