@@ -81,7 +81,7 @@ class TextVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None
     --------
     >>> from sklmulti.feature_extraction import TextVectorizer
     >>> TextVectorizer().fit(["Rye?"]).get_feature_names_out().tolist()
-    ['rye', '?', 'rye ?', 'chars[ rye]', 'chars[rye ]']
+    ['?', 'rye', 'rye ?', 'chars[ rye]', 'chars[rye ]']
     """
 
     _rules = {

@@ -23,7 +23,7 @@ def pytest_generate_tests(metafunc):
 
 
 def pytest_itemcollected(item):
-    """The reranker fits several models, so its tests of many fits are slow."""
+    """The reranker and the CV form fit several models, so tests of many fits are slow."""
     many_fits = (
         "forms_of_x",
         "weights_equal_rep",
@@ -35,9 +35,8 @@ def pytest_itemcollected(item):
         "plus_the_fill",
         "never_vary",
     )
-    if "Reranking" in item.name and any(
-        part in item.originalname for part in many_fits
-    ):
+    costly = "Reranking" in item.name or "HingeCV" in item.name
+    if costly and any(part in item.originalname for part in many_fits):
         item.add_marker(pytest.mark.slow)
 
 

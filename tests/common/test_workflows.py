@@ -83,6 +83,7 @@ def test_cross_validation_equals_a_loop(estimator, task):
     assert scores[0] == f1_score(y[:60], expected[:60], average="micro")
 
 
+@pytest.mark.slow
 def test_weights_arrive_through_metadata_routing(estimator, task):
     X, y = task
     weight = np.linspace(0.2, 3, 120)

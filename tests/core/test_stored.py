@@ -170,7 +170,8 @@ def as_list(predicted):
 
 def attributes(model):
     steps = model.named_steps.values() if isinstance(model, Pipeline) else [model]
-    return [set(vars(step)) for step in steps]
+    pickle.dumps(model)  # which makes a stream derive all that it stores
+    return [set(vars(step)) - {"_packed"} for step in steps]
 
 
 def fit_all(suffix):

@@ -39,6 +39,7 @@ def random_model(vectorizer, texts=TEXTS):
     return tagger
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "vectorizer",
     [

@@ -126,7 +126,7 @@ def check(train, others=(), **options):
 )
 def test_words(text, words):
     model = TextVectorizer(word_ngrams=1, char_ngrams=None).fit([text])
-    assert " ".join(model.get_feature_names_out()) == words
+    assert model.get_feature_names_out().tolist() == sorted(words.split())
 
 
 def test_each_view_is_scikit_learns_tfidf():

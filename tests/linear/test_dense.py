@@ -122,6 +122,7 @@ def test_one_warning_counts_the_labels_that_stopped_short(make):
     assert model.n_iter_.tolist() == [2, 2, 0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("threshold", [None, "auto"])
 def test_a_coef_that_cannot_fit_is_refused(make, threshold):
     X, Y = sparse.csr_array(np.ones((6, 10**6))), sparse.eye(6, 10**6, format="csr")
@@ -186,6 +187,7 @@ def embedded(request):
     return X, scores - scores.mean(axis=0), rng.uniform(0.5, 2, 3000)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fit_intercept", [True, False])
 def test_many_dense_columns_reach_the_optimum_of_each_label(embedded, fit_intercept):
     X, scores, weight = embedded

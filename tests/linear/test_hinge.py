@@ -84,6 +84,7 @@ def test_reaches_the_optimum(params, weighted, fit_intercept, density):
     assert_allclose(objective(model, X, y, cost), optimum(model, X, y, cost), rtol=2e-7)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 @settings(max_examples=80)
 @given(
@@ -276,6 +277,7 @@ def test_bad_parameters(small, params, message):
         RobustHingeClassifier(**params).fit(*small)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 @pytest.mark.filterwarnings("ignore:.* has no non-zero weight")
 @settings(max_examples=150)

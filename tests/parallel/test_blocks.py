@@ -60,6 +60,7 @@ def test_results_come_in_order_and_errors_come_back(backend):
             list(map_blocks(divmod, 1, [2, 0, 1], n_jobs=2))
 
 
+@pytest.mark.slow
 def test_where_blocks_run():
     def places(n_blocks=4, **kwargs):
         def place(*_):

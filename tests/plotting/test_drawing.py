@@ -17,6 +17,7 @@ from sklmulti.plotting import (
 )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["_first", "$5 to $10", r"$\nothing_$", r"a\$b"])
 def test_names_are_drawn_as_typed(name):
     X, y = np.tile(3 * np.eye(2), (3, 1)), [{name}, {"other"}] * 3
@@ -49,6 +50,7 @@ def test_no_array_of_rows_by_labels():
     assert peak < 8 * 40_000 * 1000 / 4
 
 
+@pytest.mark.slow
 def test_matplotlib_is_needed_only_to_draw():
     script = (
         "import sys; sys.modules['matplotlib'] = None\n"

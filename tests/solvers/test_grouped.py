@@ -143,6 +143,7 @@ def test_a_path_scores_as_separate_fits(group_sizes):
         assert_allclose(scores, alone.cv_scores_[0], atol=1e-3)
 
 
+@pytest.mark.slow
 def test_a_penalised_intercept_is_that_of_liblinear(group_sizes):
     base = LinearSVC(penalty="l1", intercept_scaling=0.1, tol=1e-7, max_iter=10_000)
     model = OneVsAllClassifier(base).fit(X, Y)

@@ -31,6 +31,7 @@ def leaves(model):
     return np.split(forest["target"][n_inner:], bounds[1:-1] - n_inner)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("pos_weight", [None, "balanced", "propensity"])
 def test_one_leaf_is_the_flat_model(long_tail, pos_weight):
     X, Y, X_test, _ = long_tail

@@ -32,6 +32,7 @@ def frame(request):
     return getattr(pytest.importorskip(library), name)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", MODELS, ids=repr)
 def test_every_estimator_gives_what_it_gives_on_arrays(model, frame):
     rows = frame(dict(zip("uvw", X.T, strict=True)))
