@@ -11,7 +11,7 @@ from ._reranking.classifier import RerankingClassifier
 from ._scoring.top_k import predict_top_k
 from ._tree.classifier import LabelTreeClassifier
 
-__version__ = "0.3.0.dev0"
+__version__ = "0.3.0"
 
 __all__ = [
     "LabelPowersetClassifier",
