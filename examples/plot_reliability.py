@@ -43,8 +43,8 @@ plt.title("SigmoidClassifier(pos_weight=5) on generated labels")
 plt.show()
 
 # %%
-# For a multiclass target, each row counts with its best class. One-vs-all is not
-# calibrated by default, and over a support vector machine it is less sure than it could
+# For a multiclass target, each row counts with its best class. Over a base of your
+# own, one-vs-all is not calibrated by default, and here it is less sure than it could
 # be. Calibration changes no predicted class.
 X, y = make_classification(
     6000, n_informative=15, n_classes=10, n_clusters_per_class=1, random_state=0

@@ -23,7 +23,7 @@ def pytest_generate_tests(metafunc):
 
 
 def pytest_itemcollected(item):
-    """The reranker and the CV form fit several models, so tests of many fits are slow."""
+    """Tests of many fits are slow for the estimators that each fit several models."""
     many_fits = (
         "forms_of_x",
         "weights_equal_rep",
