@@ -10,6 +10,7 @@ from sklearn.linear_model import LogisticRegression
 from sklmulti import SoftmaxClassifier
 from sklmulti._solvers.newton import softmax as solver
 from sklmulti._utils import validation
+from sklmulti.datasets import make_long_tail_classification
 
 
 @pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
@@ -90,3 +91,15 @@ def test_default_accuracy_on_clinc150(load):
     X, y, X_test, y_test = load("clinc150")
     # LogisticRegression(C=10) has 91.3%.
     assert SoftmaxClassifier().fit(X, y).score(X_test, y_test) >= 0.913 - 0.008
+
+
+def test_the_level_of_the_scores_does_not_depend_on_tol():
+    """Otherwise the thresholds of roughly solved folds would not suit the model."""
+    X, Y = make_long_tail_classification(
+        600, 100, 200, labels_per_row=20, random_state=0
+    )
+    rough, exact = (
+        SoftmaxClassifier(3.0, threshold=None, tol=tol).fit(X, Y).decision_function(X)
+        for tol in (1e-2, 1e-9)
+    )
+    assert abs(rough.mean() - exact.mean()) < 0.1

@@ -78,6 +78,12 @@ def solve(
     model = exclusive, float(weight.sum()), settings.fit_intercept
     loss = _SummedLoss(shards, shard_map, parameters, axes, *model)
     parameters, n_iter, converged = minimise(loss, parameters, alpha, settings, on_step)
+    if settings.fit_intercept and not exclusive:
+        # The loss hardly changes if all scores rise together, so `tol` leaves their
+        # level open. But thresholds from other fits rely on it.
+        together = np.zeros_like(parameters)
+        together[-1] = -np.sign(loss.expand().gradient[-1].sum())
+        parameters += loss.move(together, 0.0, 0.0) * together
 
     if axes is not None:
         coef, intercept = axes.restore(parameters)
