@@ -5,7 +5,7 @@ Head against tail labels
 
 A few labels are frequent, the head, and most are rare, the tail. A rare label seldom
 reaches a probability of 0.5, so with that threshold it is seldom predicted. The robust
-hinge therefore tunes its thresholds by default. Weighting positive rows can help too.
+hinge therefore tunes its thresholds by default. Weighting positives then adds little.
 """
 
 # %%
