@@ -104,10 +104,13 @@ def prediction_speed_ups(model, peer, X):
 def speed_ups(model, peer, X, y):
     """Return the speed-ups of the calls, by the kind of work."""
     peer_seconds, peer = fit_peer(peer, X, y)
+    without_folds = untuned(model)
+    if type(model) is RobustHingeClassifier:  # whose default searches on folds
+        without_folds.set_params(l2=0)
     seconds, model = timed_fit(model, X, y)
     return {
         "fit": {
-            "untuned": peer_seconds / timed_fit(untuned(model), X, y)[0],
+            "untuned": peer_seconds / timed_fit(without_folds, X, y)[0],
             "default": peer_seconds / seconds,
         },
         "all rows": dict(prediction_speed_ups(model, peer, X)),

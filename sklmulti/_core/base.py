@@ -18,7 +18,7 @@ from .._utils.types import Self
 from ..model_selection._goals import Goal, as_goal
 from .data import TrainingData
 from .decision import DECISION_RULES, goal_of, label_limits, thresholded_labels
-from .folds import ENOUGH_TO_TUNE, FitContext, Folds
+from .folds import ENOUGH_TO_TUNE, MOST_TO_TUNE, FitContext, Folds
 from .labels import LabelFacts
 from .predictor import Predictor
 from .scorer import BatchScorer
@@ -62,7 +62,7 @@ class BaseClassifier(Predictor):
             template: BaseClassifier = self._unfitted()
             # One temperature needs fewer rows than a threshold for each label.
             enough = ENOUGH_TO_TUNE / (2 if self._labels.exclusive else 1)
-            held_out = folds.fit(template._fit_scorer, context, enough)
+            held_out = folds.fit(template._fit_scorer, context, enough, MOST_TO_TUNE)
             work = partial(validate, folds.data, held_out, self._calibrates)
             with meanwhile(work, folds.count_threads(context.workers)) as wait:
                 log, found = self._fit_model(data, context), wait()

@@ -30,6 +30,8 @@ Fitted = TypeVar("Fitted")
 SMALL_X, SMALL_MODEL = 2**23, 2**22
 # More held-out rows than this hardly improve thresholds; see doc/evidence.rst.
 ENOUGH_TO_TUNE = 6000
+# A fold that holds out many times as many is thinned to about this, to spare memory.
+MOST_TO_TUNE = 30_000
 
 
 @dataclass(frozen=True)
@@ -77,28 +79,39 @@ class Folds:
         ]
 
     def first_splits(self, enough: float) -> list[Split]:
-        """Return splits until they hold out `enough` distinct rows, and positives.
+        """Return splits until they hold out `enough` distinct rows, and positives."""
+        for n_splits in range(1, len(self.splits)):
+            tests = [test for _, test in self.splits[:n_splits]]
+            if self._evidence(*tests) >= enough:
+                return self.splits[:n_splits]
+        return self.splits
+
+    def _evidence(self, *tests: Indices) -> float:
+        """Count the distinct rows of some test sets, or their positives if fewer.
 
         The positives of the commonest label do not count, so a rare class gets its due.
         """
-        n_rows, counts = 0, np.zeros(self.data.Y.shape[1])
-        for n_splits, (_, test) in enumerate(self.splits, start=1):
-            Y = self.distinct.Y[np.unique(self.distinct.number[test])]
-            n_rows, counts = n_rows + Y.shape[0], counts + Y.sum(axis=0, dtype=float)
-            if min(n_rows, counts.sum() - counts.max() * (len(counts) > 1)) >= enough:
-                return self.splits[:n_splits]
-        return self.splits
+        rows = np.concatenate([np.unique(self.distinct.number[test]) for test in tests])
+        counts = self.distinct.Y[rows].sum(axis=0, dtype=float)
+        return min(len(rows), counts.sum() - counts.max() * (len(counts) > 1))
+
+    def thinned(self, rows: Indices, step: int) -> Indices:
+        """Keep one in `step` of the distinct rows, with all their copies."""
+        kept = rows[self.distinct.number[rows] % step == 0]
+        return kept if len(kept) else rows
 
     def fit(
         self,
         fit: Callable[[TrainingData, FitContext], Fitted],
         context: FitContext,
         enough: float = np.inf,
+        most: float = np.inf,
     ) -> Iterator[tuple[Fitted, TrainingData]]:
         """Yield what `fit` returns for each fold, and the fold's test rows.
 
         Nothing is done until a fold is asked for. If `cv` is a number, later folds are
-        left out once `enough` rows are held out.
+        left out once `enough` rows are held out, and a fold's test rows are thinned if
+        they are over twice `most`.
         """
         splits = self.first_splits(enough if isinstance(self.cv, Integral) else np.inf)
         workers = context.workers
@@ -115,6 +128,8 @@ class Folds:
         else:
             models = (work(self.data, train) for train in trains)
         for _, test in splits:
+            if isinstance(self.cv, Integral) and len(test) > 2 * most:
+                test = self.thinned(test, max(int(self._evidence(test) // most), 1))
             yield next(models), self.data.take(test)
         next(models, None)  # which lets the workers go
 

@@ -81,8 +81,7 @@ def _best_strength(search: Search, folds: Folds, context: FitContext) -> float:
     n_rows = distinct.Y.shape[0] * (1 - min(distinct.Y.shape[1] / FEW_LABELS, 1))
     step = max(round(n_rows / MAX_ROWS), 1)
     parts = [
-        [sample.take(_thinned(rows, distinct.number, step)) for rows in split]
-        for split in splits
+        [sample.take(folds.thinned(rows, step)) for rows in split] for split in splits
     ]
 
     def precision_at(strength: float) -> float:
@@ -116,11 +115,6 @@ def _sample_labels(Y: sparse.csr_array, binary: bool) -> Indices:
     reach = np.cumsum(np.sqrt(counts[labels]))
     chosen = np.searchsorted(reach, (np.arange(size) + 0.5) * reach[-1] / size)
     return labels[np.unique(chosen)]
-
-
-def _thinned(rows: Indices, number: Indices, step: int) -> Indices:
-    kept = rows[number[rows] % step == 0]
-    return kept if len(kept) else rows
 
 
 def _entries(scores: Scores, marks: sparse.csr_array, weight: Floats) -> Floats:

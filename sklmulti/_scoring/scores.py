@@ -24,7 +24,7 @@ class Scores(ABC):
 
     Without a `link` the scores are probabilities. `own_rule` returns the labels that
     a model predicts when it has no thresholds. A model without `decision_function`
-    `reports_proba`: its scores only spare `predict` the link.
+    `reports_proba`: its scores only spare a ranking the link.
     """
 
     own_rule: Callable[[], sparse.csr_array] | None = None

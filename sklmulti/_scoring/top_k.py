@@ -121,8 +121,9 @@ def _top_k(
     scores: Scores,
     unknown: sparse.csr_array | None,
 ) -> Ranking:
-    if boost is not None or scores.reports_proba:
+    if boost is not None:
         scores = scores.as_proba()
+    proba = proba or scores.reports_proba
     keys = scores if boost is None else scores.times(boost)
     if unknown is not None:
         keys = keys.masked(unknown, -np.inf)

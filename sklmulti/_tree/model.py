@@ -1,5 +1,6 @@
 """Trained label trees, indexed for prediction."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -10,7 +11,14 @@ from .._core.labels import LabelFacts
 from .._core.scorer import LastResult
 from .._kernels.tree.beam import ForestIndex
 from .._linear.weights import SparseWeights
-from .._scoring.links import CERTAIN, Calibration, Link, MarginLink, apply_link
+from .._scoring.links import (
+    CERTAIN,
+    Calibration,
+    Link,
+    MarginLink,
+    apply_link,
+    calibrated,
+)
 from .._scoring.scores import (
     DenseScores,
     Scores,
@@ -36,6 +44,7 @@ class TreeModel:
     ) -> None:
         self.forest, self.link, self.upper_power = forest, link, upper_power
         self.labels, self._unreached_order = labels, best_first(labels.constant_scores)
+        self._unreached = labels.link(np.copy, None).of_unlisted(np.zeros(1))
         self._index, self._last = None, LastResult()
         if forest.depth > 1 or forest.n_trees > 1:
             self._index = ForestIndex(forest)
@@ -75,8 +84,14 @@ class TreeModel:
         _, floor, knee = self.link
         arrays = self._index.search(rows, beam_size, (floor, knee, self.upper_power))
         proba = LightCsr(*arrays, shape=(X.shape[0], len(rest)))
+        order = self._unreached_order
+        if link.exclusive or calibration is None:
+            return SparseScores(calibrate_listed(proba, link), rest, None, order)
+        # A calibration keeps the order, so a ranking needs it only for a few labels.
+        calibrated(proba.data, None)
+        link = replace(link, function=np.copy)
         return SparseScores(
-            calibrate_listed(proba, link), rest, None, self._unreached_order
+            proba, self._unreached, link, order, rest, reports_proba=True
         )
 
     def _prepare(self, calibration: Calibration) -> tuple[Link, Floats]:

@@ -9,6 +9,7 @@ from sklearn.metrics import average_precision_score
 
 from sklmulti import RobustHingeClassifier, SigmoidClassifier
 from sklmulti._linear.search import average_precision
+from sklmulti.datasets import make_long_tail_classification
 
 
 @given(st.integers(0, 999))
@@ -43,3 +44,12 @@ def test_noise_calls_for_a_stronger_penalty_than_the_formula():
         formula = SigmoidClassifier(threshold=None).fit(X, target).alpha_
         searched = SigmoidClassifier().fit(X, target).alpha_
         assert (searched > formula).all() == is_stronger
+
+
+def test_only_some_rows_of_a_very_large_fold_are_scored(monkeypatch):
+    monkeypatch.setattr("sklmulti._core.base.ENOUGH_TO_TUNE", 50)
+    monkeypatch.setattr("sklmulti._core.base.MOST_TO_TUNE", 100)
+    X, Y = make_long_tail_classification(1500, 200, 10, random_state=0)
+    assert 70 < SigmoidClassifier().fit(X, Y)._counts["n_rows"] < 130
+    rare = np.arange(1500) % 7 == 0  # its 71 held-out positives are all needed
+    assert SigmoidClassifier().fit(X, rare)._counts["n_rows"] >= 500
