@@ -69,6 +69,7 @@ def test_integer_features(estimator, task):
     assert_allclose(estimator.fit(counts, y).predict_proba(counts), expected, atol=1e-6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
 def test_awkward_columns_converge(estimator, container):
     """A ConvergenceWarning is an error in this suite."""
@@ -82,6 +83,7 @@ def test_awkward_columns_converge(estimator, container):
     assert estimator.fit(X, y).score(X, y) > 0.85
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
 @pytest.mark.parametrize("factor", [1e-3, 1e3])
 def test_the_scale_of_x_changes_nothing(estimator, task, container, factor):

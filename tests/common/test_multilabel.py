@@ -93,6 +93,7 @@ def test_an_empty_label_changes_no_other(tagger, small):
     assert_array_equal(tagger.predict(X)[:, 1:], without.predict(X))
 
 
+@pytest.mark.slow
 @settings(max_examples=3, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(order=st.permutations(range(7)))
 def test_permuting_labels_permutes_the_output(tagger, small, order):

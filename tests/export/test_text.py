@@ -86,6 +86,7 @@ AWKWARD = (
 )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "vectorizer",
     [

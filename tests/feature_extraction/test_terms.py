@@ -186,6 +186,7 @@ def test_python_is_given_no_long_run_of_unsorted_marks(monkeypatch):
     assert max(longest) == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "texts",
     [
