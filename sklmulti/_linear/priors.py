@@ -28,17 +28,20 @@ def with_prior_share(
     estimator: Any, probe: Any, folds: Folds, context: FitContext
 ) -> FitContext:
     """Add the share at which the probe is right on most held-out rows."""
-    data = folds.data.with_weight()
     chosen_by_user = not isinstance(getattr(estimator, "pos_weight", None), str | None)
-    if data.target.kind != "classes" or chosen_by_user or not estimator.fit_intercept:
+    has_classes = folds.data.target.kind == "classes"
+    if not has_classes or chosen_by_user or not estimator.fit_intercept:
         return context
-    n_features = len(drop_empty_columns(data.X)[1])
-    most_rows = min(MOST_ROWS, MOST_ROWS_PER_FEATURE * n_features)
-    if np.ptp(data.Y.T @ data.weight) == 0 or folds.distinct.Y.shape[0] > most_rows:
+    if np.ptp(folds.data.Y.T @ folds.data.weight) == 0:
+        return context
+    if (n_rows := folds.distinct.Y.shape[0]) > MOST_ROWS:  # before X is read or copied
+        return context
+    data = folds.data.with_weight()
+    if n_rows > MOST_ROWS_PER_FEATURE * len(drop_empty_columns(data.X)[1]):
         return context
 
     mean_row = (data.X.T @ (data.weight / data.weight.sum()))[None]
-    n_right = LUCKY_POSITIVES * (SHARES == 1)
+    n_right, unit = LUCKY_POSITIVES * (SHARES == 1), weight_unit(data.weight)
     quiet = replace(context, workers=context.workers._replace(verbose=0))
     fit = partial(fit_untuned_scorer, probe)
     for scorer, test in folds.fit(fit, quiet, ENOUGH_ROWS):
@@ -49,7 +52,7 @@ def with_prior_share(
         for index, share in enumerate(SHARES):
             best = (margins - excess(levels, share)).round(6).argmax(axis=1)
             right = test.weight[best == test.Y.indices]
-            n_right[index] += right.sum() / weight_unit(data.weight)
+            n_right[index] += right.sum() / unit
     share = SHARES[n_right.round(6).argmax()]
     return context if share == 1 else replace(context, priors=(mean_row, share))
 
