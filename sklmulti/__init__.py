@@ -10,6 +10,7 @@ from ._reductions.powerset import LabelPowersetClassifier
 from ._reranking.classifier import RerankingClassifier
 from ._scoring.top_k import predict_top_k
 from ._tree.classifier import LabelTreeClassifier
+from ._utils import public as _public
 
 __version__ = "0.3.0"
 
@@ -25,3 +26,4 @@ __all__ = [
     "SoftmaxClassifier",
     "predict_top_k",
 ]
+_public.claim_classes(__name__)

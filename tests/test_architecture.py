@@ -21,8 +21,7 @@ def test_imports_point_one_way():
 def test_no_two_classes_share_a_name():
     names = Counter(
         node.name
-        for path in (ROOT / "sklmulti").rglob("*.py*")
-        if path.suffix in (".py", ".pyi")
+        for path in (ROOT / "sklmulti").rglob("*.py")
         for node in ast.parse(path.read_bytes()).body
         if isinstance(node, ast.ClassDef)
     )

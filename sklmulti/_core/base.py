@@ -22,7 +22,6 @@ from .folds import ENOUGH_TO_TUNE, MOST_TO_TUNE, FitContext, Folds
 from .labels import LabelFacts
 from .predictor import Predictor
 from .scorer import BatchScorer
-from .storage import FORMAT_VERSION, migrate
 from .tuning import Validation, known_labels, validate
 from .warning_log import Log, give_warnings
 
@@ -73,7 +72,7 @@ class BaseClassifier(Predictor):
     def _calibrates(self) -> bool:
         if not is_auto(self.calibrate):
             return bool(self.calibrate)
-        return bool(as_goal(self.threshold) or self._goal())
+        return self._defaults.calibrate or bool(as_goal(self.threshold) or self._goal())
 
     def _goal(self) -> Goal | None:
         """Check `threshold` against the target, and return the goal that it has."""
@@ -163,9 +162,9 @@ class BaseClassifier(Predictor):
         target = known_labels(target, len(self.labels_), self.outlier_label)
         data = TrainingData.checked(adapter.X, target, sample_weight).with_weight()
         uncalibrated: BaseClassifier = copy(self)
-        uncalibrated._calibration = None
+        uncalibrated._validation = Validation()
         held_out = [(uncalibrated._scorer(), data)]
-        again = is_auto(self.calibrate) and self._calibration is not None
+        again = is_auto(self.calibrate) and self._validation.calibration is not None
         self._set_validation(validate(data, held_out, self._calibrates or again))
         return self
 
@@ -184,7 +183,7 @@ class BaseClassifier(Predictor):
     def _set_labels(self, labels: LabelFacts) -> None:
         """Describe the target, before a model of it is fitted."""
         label_limits(self, labels)
-        self._labels, self._calibration = labels, None
+        self._labels, self._validation = labels, Validation()
         self.labels_ = names = labels.names
         # scikit-learn's scorers tell a multilabel model by this shape of classes_.
         self.classes_ = names if labels.exclusive else np.tile([0, 1], (len(names), 1))
@@ -192,8 +191,7 @@ class BaseClassifier(Predictor):
         self.inverse_propensity_ = labels.inverse_propensity[:-1]
 
     def _set_validation(self, found: Validation) -> None:
-        self._counts, self._calibration, self._answers = found.pack()
-        self.__dict__.pop("_tally", None)  # a stream will go on from these counts
+        self._validation = found
         self._choose_thresholds()
 
     def _fit_clone(self, data: TrainingData, context: FitContext) -> tuple[Any, Log]:
@@ -214,17 +212,9 @@ class BaseClassifier(Predictor):
         tags.classifier_tags.multi_label = True
         return tags
 
-    def __getstate__(self) -> dict[str, Any]:
-        state = {**super().__getstate__(), "_format_version": FORMAT_VERSION}
-        if "_labels" in state:  # a pickle must not name a private class
-            state["_labels"] = vars(self._labels)
-        return state
-
     def __setstate__(self, state: dict[str, Any]) -> None:
-        state = migrate(type(self), state)
-        if "_labels" in state:
-            state["_labels"] = LabelFacts(**state["_labels"])
         super().__setstate__(state)
+        self._restore("_labels", lambda fields: LabelFacts(**fields))
 
 
 def fit_untuned(

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
+from .._utils.indicators import Target
 from .._utils.rows import count_rows, take_rows
-from .._utils.targets import Target
 from .._utils.types import Floats, Indices
 from .._utils.validation import check_same_length, check_sample_weight
 from ..metrics._counts import known_weight

@@ -4,7 +4,7 @@ import inspect
 import re
 from typing import TypeVar
 
-from .._utils.shared_text import filled_from
+from .._utils.public import filled_from
 
 Documented = TypeVar("Documented", bound=type)
 

@@ -86,6 +86,10 @@ class LabelFacts:
             inverse_propensity=self.inverse_propensity[np.append(source, -1)],
         )
 
+    def to_state(self) -> dict[str, Any]:
+        """Return the fields, since a pickle must not name this class."""
+        return vars(self)
+
     @property
     def exclusive(self) -> bool:
         """Whether each row has exactly one class."""
@@ -115,6 +119,11 @@ class LabelFacts:
     def model_rates(self) -> Floats:
         """The same for the labels that have a model: of two classes, the second."""
         return self.rates[int(self.binary) :]
+
+    def with_constants(self, intercept: Floats) -> Floats:
+        """Give the models of labels that never vary their constant scores."""
+        constant = self.constant_scores[int(self.binary) :]
+        return np.where(constant == 0, intercept, constant)
 
     def per_model(self, argument: str, value: Any, default: Any = None) -> Floats:
         """Resolve a parameter into a number for each label that has a model."""

@@ -13,9 +13,9 @@ from sklearn.utils.validation import check_is_fitted
 from .._kernels.scan import all_within, is_canonical
 from .._scoring.adapter import Adapter, Result, make_adapter
 from .._scoring.scores import Csr, Scores
-from .._utils.indicators import with_ancestors
+from .._utils.indicators import Target, one_per_row, with_ancestors
 from .._utils.rows import count_rows, rows_per_batch
-from .._utils.targets import Target, aligned_target, decode_target, indicator
+from .._utils.targets import aligned_target, decode_target
 from .._utils.types import Floats, Indices, Self
 from .._utils.validation import (
     LARGEST_VALUE,
@@ -26,10 +26,7 @@ from .._utils.validation import (
 )
 from ..metrics._counts import overlap
 from .answers import possible_answers, read_answers
-from .decision import (
-    label_limits,
-    thresholded_labels,
-)
+from .decision import label_limits, thresholded_labels
 from .labels import LabelFacts
 from .scorer import BatchScorer
 from .thresholds import Thresholded
@@ -42,6 +39,7 @@ class Predictor(ClassifierMixin, Thresholded):
 
     # An estimator that can skip unknown entries makes this a parameter.
     unknown = "error"
+    _lineage: Any = None  # each label's ancestors and itself, if they have a hierarchy
 
     min_labels: int
     max_labels: int | None
@@ -137,11 +135,6 @@ class Predictor(ClassifierMixin, Thresholded):
         weight = check_sample_weight(sample_weight, len(right))
         return float(np.average(right, weights=weight))
 
-    def _margins(self, X: Any) -> Floats:
-        """The body of `decision_function`, for the subclasses that have one."""
-        scores = self._adapter(X).stack(methodcaller("to_dense"), "decision_function")
-        return scores[:, 1].copy() if self._labels.binary else scores
-
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_thresholds")
 
@@ -158,9 +151,31 @@ class Predictor(ClassifierMixin, Thresholded):
         if not self.__sklearn_is_fitted__():  # the check builds the tags, which is slow
             check_is_fitted(self)
         X = self._check_X(X, reset=False)
-        return NativeAdapter(
+        adapter = NativeAdapter(
             self, X, self._labels, self._scorer(), self._present_thresholds
         )
+        adapter.lineage = self._lineage
+        return adapter
+
+
+class WithMargins(Predictor):
+    """An estimator whose scores are margins, and not probabilities."""
+
+    def decision_function(self, X: Any) -> Floats:
+        """Return the margin of each class or label.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_samples, n_features)
+            Rows to classify.
+
+        Returns
+        -------
+        scores : ndarray of shape (n_samples, n_labels) or (n_samples,)
+            For a binary 1-D target, that of the second class: positive if it wins.
+        """
+        scores = self._adapter(X).stack(methodcaller("to_dense"), "decision_function")
+        return scores[:, 1].copy() if self._labels.binary else scores
 
 
 make_adapter.register(Predictor, lambda model, X: model._adapter(X))  # noqa: SLF001 (our own class)
@@ -223,7 +238,7 @@ class NativeAdapter(Adapter):
         names, _ = self.answers
         if self.facts.exclusive:
             classes = self.classes()
-            Y = indicator(classes, np.arange(len(classes) + 1), len(names))
+            Y = one_per_row(classes, len(names))
         else:
             Y = self.chosen().tocsr()
         return Target(Y, names, self.facts.kind, self.facts.dtype)

@@ -1,10 +1,12 @@
 """The format of the fitted state in a pickle, and the way up from older formats."""
 
 import inspect
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from scipy import sparse
+from sklearn.base import BaseEstimator
 
 from .._scoring.links import SIGMOID, SOFTMAX
 from .._utils.indicators import reached
@@ -14,6 +16,29 @@ from .._utils.label_weights import propensity_factors
 FORMAT_VERSION = 3
 # The hinge's link in format 1, which those models keep.
 FORMAT_1_TAILS = 1e-5, 1.0
+
+
+class Stored(BaseEstimator):
+    """An estimator whose pickle has a format, and names none of our private classes.
+
+    A private value with a `to_state` method is stored as what that returns. The class
+    that owns it calls `_restore` in its `__setstate__`.
+    """
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = {**super().__getstate__(), "_format_version": FORMAT_VERSION}
+        for name, value in state.items():
+            if name.startswith("_") and hasattr(value, "to_state"):
+                state[name] = value.to_state()
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(migrate(type(self), state))
+
+    def _restore(self, name: str, from_state: Callable[[Any], Any]) -> None:
+        """Undo `to_state` for an attribute, if the estimator has it."""
+        if name in (state := self.__dict__):
+            state[name] = from_state(state[name])
 
 
 def migrate(cls: type, state: dict[str, Any]) -> dict[str, Any]:

@@ -36,17 +36,17 @@ class Tally(NamedTuple):
     @classmethod
     def after(cls, found: Validation) -> "Tally":
         """Go on from what `fit` or `tune` has found."""
-        temperature = (
-            found.calibration if isinstance(found.calibration, float) else None
+        counts, calibration, answers = found
+        return cls(
+            BinnedCounts.unpack(counts) if counts else None,
+            np.empty((0, N_FACTS + N_BEST_CLASSES)),
+            BinnedCounts.unpack(answers) if answers else None,
+            calibration if isinstance(calibration, float) else None,
         )
-        no_rows = np.empty((0, N_FACTS + N_BEST_CLASSES))
-        return cls(found.counts, no_rows, found.answers, temperature)
 
     def with_labels(self, labels: LabelFacts, source: Indices) -> "Tally":
         """Make room for new labels, where `source` is -1."""
-        counts = (
-            self.counts.take(source) if self.counts and not labels.exclusive else None
-        )
+        counts = None if labels.exclusive else self.counts and self.counts.take(source)
         summaries, moved = self.summaries.copy(), np.flatnonzero(source >= 0)
         summaries[:, CLASSES] = moved[summaries[:, CLASSES].astype(np.intp)]
         answers = self.answers and self.answers.take(source)
@@ -72,17 +72,15 @@ class Tally(NamedTuple):
 
     def validation(self, labels: LabelFacts) -> Validation:
         """Return the counts, and the calibration that they call for."""
-        n_labels, calibrate = len(labels.names), self.calibrate
+        n_labels = len(labels.names)
         rows = [self.summaries[:, : N_FACTS + max(n_labels, 2)]] * labels.exclusive
-        found = conclude(self.counts, rows, n_labels, calibrate)
-        if not (self.answers and self.answers.n_rows and found.answers):
-            return found
-        answers = self.answers.blend(1.0, found.answers)
-        logs = np.log(np.append(self.temperature or 1.0, found.calibration or 1.0))
-        mean = np.average(logs, weights=[self.answers.n_rows, found.answers.n_rows])
-        return Validation(
-            self.counts, float(np.exp(mean)) if calibrate else None, answers
-        )
+        calibration, answers = conclude(self.counts, rows, n_labels, self.calibrate)
+        if self.answers and self.answers.n_rows and answers:  # from `fit` or `tune`
+            logs = np.log(np.append(self.temperature or 1.0, calibration or 1.0))
+            mean = np.average(logs, weights=[self.answers.n_rows, answers.n_rows])
+            calibration = float(np.exp(mean)) if self.calibrate else None
+            answers = self.answers.blend(1.0, answers)
+        return Validation.of(self.counts, calibration, answers)
 
     def to_state(self) -> tuple[Any, ...]:
         """Return the fields in classes that a pickle may name."""

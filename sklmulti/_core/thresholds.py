@@ -2,16 +2,15 @@
 
 from copy import copy
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator
 
 from .._scoring.links import Calibration
 from .._utils.types import Floats, Self
 from ..metrics._counts import Counts
-from ..model_selection._counts import BinnedCounts, PackedCounts
+from ..model_selection._counts import BinnedCounts
 from ..model_selection._goals import as_goal
 from .answers import possible_answers
 from .decision import (
@@ -22,31 +21,42 @@ from .decision import (
     thresholded_labels,
 )
 from .labels import LabelFacts
+from .storage import Stored
+from .tuning import Validation
 
 # Thresholds that are to be chosen when they are needed; no valid rule is empty.
 NOT_CHOSEN = (), None, None
+# The names under which a pickle has the fields of `Validation`.
+_STORED = "_counts", "_calibration", "_answers"
 
 
 class NoThresholdsError(ValueError, AttributeError):
     """`threshold` cannot be met. As an AttributeError, it does not break `dir`."""
 
 
-class Thresholded(BaseEstimator):
+class Defaults(NamedTuple):
+    """What two parameters mean, where estimators differ."""
+
+    # Of `threshold=None`, for a multilabel target. None is `Scores.own_rule`.
+    threshold: float | None = 0.5
+    calibrate: bool = False  # of "auto", if no threshold is tuned
+
+
+class Thresholded(Stored):
     """An estimator that keeps validation counts, to meet any goal from."""
 
-    # What `threshold=None` means for a multilabel target. None is `Scores.own_rule`.
-    _own_threshold: float | None = 0.5
     outlier_label: Any = None
 
     threshold: Any
     labels_: NDArray[Any]
     _labels: LabelFacts
-    # These three are the fields of `Validation`.
-    _counts: PackedCounts | None
-    _calibration: Calibration
-    _answers: PackedCounts | None
+    _validation: Validation
     # The `threshold` and `outlier_label` that were last met, and the cuts that do so.
     _thresholds: tuple[Any, Any, Floats | None]
+
+    @property
+    def _defaults(self) -> Defaults:
+        return Defaults()
 
     @property
     def thresholds_(self) -> Floats | None:
@@ -92,9 +102,10 @@ class Thresholded(BaseEstimator):
 
     def _validation_for(self, labels: LabelFacts) -> tuple[Any, Calibration]:
         """Return the counts of what the thresholds act on, and their calibration."""
+        own, calibration, answers = self._validation
         if labels.exclusive == self._labels.exclusive:
-            return self._counts and BinnedCounts.unpack(self._counts), self._calibration
-        counts = self._answers and BinnedCounts.unpack(self._answers)
+            return own and BinnedCounts.unpack(own), calibration
+        counts = answers and BinnedCounts.unpack(answers)
         if counts and self.outlier_label is not None:  # as a class, it is no answer
             _, column = possible_answers(self.labels_, self.outlier_label)
             counts = counts.without(column)
@@ -109,7 +120,7 @@ class Thresholded(BaseEstimator):
     def _choose_thresholds(self) -> None:
         rule, labels = self.threshold, thresholded_labels(self, self._labels)
         if rule is None and not labels.exclusive:
-            rule = 0.5 if self._labels.exclusive else self._own_threshold
+            rule = 0.5 if self._labels.exclusive else self._defaults.threshold
         tuned = goal_of(rule, labels) is not None
         found = self._validation_for(labels) if tuned else (None, None)
         cuts = choose_thresholds(rule, labels, *found)
@@ -134,7 +145,19 @@ class Thresholded(BaseEstimator):
         super().set_params(**params)
         # Even an unchanged value replaces assigned thresholds, unless it is a goal that
         # could not be met again.
-        replaces = "threshold" in params and hasattr(self, "_thresholds")
-        if replaces and (self._counts or self._answers or not as_goal(self.threshold)):
-            self._thresholds = NOT_CHOSEN
+        if "threshold" in params and hasattr(self, "_thresholds"):
+            counts, _, answers = self._validation
+            if counts or answers or not as_goal(self.threshold):
+                self._thresholds = NOT_CHOSEN
         return self
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = super().__getstate__()
+        state.update(zip(_STORED, state.pop("_validation", ()), strict=False))
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if hasattr(self, "_labels"):
+            fields = (self.__dict__.pop(name, None) for name in _STORED)
+            self.__dict__["_validation"] = Validation._make(fields)

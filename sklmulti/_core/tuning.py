@@ -12,10 +12,10 @@ from scipy import sparse
 from .._parallel.threads import single_threaded_blas
 from .._scoring.links import Calibration
 from .._scoring.scores import DenseScores, Scores
+from .._utils.indicators import Target
 from .._utils.label_weights import weight_unit
-from .._utils.targets import Target
 from .._utils.types import Floats
-from ..model_selection._counts import BinnedCounts, Counter
+from ..model_selection._counts import BinnedCounts, Counter, PackedCounts
 from .answers import WEIGHT, count_answers, summarise_answers
 from .calibration import fit_log_odds_map, fit_temperature
 from .data import TrainingData
@@ -29,22 +29,20 @@ class Validation(NamedTuple):
     """What validation rows say of a model."""
 
     # Of its own probabilities; None for over two classes.
-    counts: BinnedCounts | None = None
+    counts: PackedCounts | None = None
     calibration: Calibration = None
-    answers: BinnedCounts | None = None  # of the best class's calibrated probability
-
-    def pack(self) -> tuple[Any, Calibration, Any]:
-        """Return the fields as a model stores them."""
-        counts, calibration, answers = self
-        return counts and counts.pack(), calibration, answers and answers.pack()
+    answers: PackedCounts | None = None  # of the best class's calibrated probability
 
     @classmethod
-    def unpack(
-        cls, counts: Any, calibration: Calibration, answers: Any
+    def of(
+        cls,
+        counts: BinnedCounts | None,
+        calibration: Calibration,
+        answers: BinnedCounts | None,
     ) -> "Validation":
-        """Undo `pack`."""
-        counts, answers = (c and BinnedCounts.unpack(c) for c in (counts, answers))
-        return cls(counts, calibration, answers)
+        """Pack the counts, which a model seldom reads."""
+        own, of_answers = (c.pack() if c else None for c in (counts, answers))
+        return cls(own, calibration, of_answers)
 
 
 def known_labels(target: Target, n_known: int, outlier_label: Any) -> Target:
@@ -77,7 +75,9 @@ def validate(
     data: TrainingData, folds: Iterable[HeldOut], calibrate: bool
 ) -> Validation:
     """Score the test rows of each fold of `data` once, with its uncalibrated model."""
-    return conclude(*score_held_out(data, folds), data.Y.shape[1], calibrate)
+    counts, summaries = score_held_out(data, folds)
+    calibration, answers = conclude(counts, summaries, data.Y.shape[1], calibrate)
+    return Validation.of(counts, calibration, answers)
 
 
 def score_held_out(
@@ -105,19 +105,16 @@ def score_held_out(
 
 def conclude(
     counts: BinnedCounts | None, summaries: list[Floats], n_labels: int, calibrate: bool
-) -> Validation:
-    """Fit the calibration to the summaries of classes, or else to the counts."""
+) -> tuple[Calibration, BinnedCounts | None]:
+    """Return the calibration and, from the summaries of classes, counts of answers."""
     with single_threaded_blas():
         if not summaries:
-            if calibrate and counts:
-                return Validation(counts, fit_log_odds_map(*counts.pooled))
-            return Validation(counts)
+            line = fit_log_odds_map(*counts.pooled) if calibrate and counts else None
+            return line, None
         rows = np.vstack(summaries)
         with_class = rows[rows[:, 0] >= 0, WEIGHT:]
         temperature = fit_temperature(with_class, n_labels) if calibrate else None
-        return Validation(
-            counts, temperature, count_answers(rows, n_labels, temperature)
-        )
+        return temperature, count_answers(rows, n_labels, temperature)
 
 
 def _count_batch(

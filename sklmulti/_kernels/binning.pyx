@@ -48,7 +48,7 @@ def count_batch(
     const double[::1] rest,
     truth,
     const double[::1] weight,
-    const int[::1] floor,
+    const Py_ssize_t[::1] floor,
     const unsigned char[::1] pooled,
 ):
     """Count the probabilities of some rows: those `listed`, and each label's `rest`.

@@ -12,6 +12,7 @@ from .._core.base import COMMON_RULES, BaseClassifier
 from .._core.data import TrainingData
 from .._core.folds import FitContext, Folds
 from .._core.labels import LabelFacts
+from .._core.predictor import WithMargins
 from .._core.tuning import Validation
 from .._core.warning_log import Log
 from .._parallel.blocks import Workers
@@ -35,7 +36,7 @@ LINEAR_RULES = COMMON_RULES | {
 }
 
 
-class LinearClassifier(BaseClassifier):
+class LinearClassifier(WithMargins, BaseClassifier):
     """A classifier whose scores are `X @ coef_.T + intercept_`.
 
     For a binary target `coef_` has one row, that of the second class.
@@ -62,7 +63,7 @@ class LinearClassifier(BaseClassifier):
             weights: Any = SparseWeights(sparse.csr_array(coef, copy=True))
         else:
             weights = DenseWeights(np.asarray(coef), None, np.shape(coef)[-1])
-        self._set_model(replace(self._model, weights=weights))
+        self._model = replace(self._model, weights=weights)
 
     @property
     def intercept_(self) -> Floats:
@@ -72,36 +73,19 @@ class LinearClassifier(BaseClassifier):
 
     @intercept_.setter
     def intercept_(self, intercept: Any) -> None:
-        self._set_model(replace(self._model, intercept=np.array(intercept, np.float64)))
+        self._model = replace(self._model, intercept=np.array(intercept, np.float64))
 
-    def _set_model(self, model: LinearModel) -> None:
-        self._model = model
-        self.__dict__.pop("_stream", None)  # `partial_fit` will go on from this model
-
-    def decision_function(self, X: Any) -> Floats:
-        """Return the margin of each class or label.
-
-        Parameters
-        ----------
-        X : {array-like, sparse matrix} of shape (n_samples, n_features)
-            Rows to classify.
-
-        Returns
-        -------
-        scores : ndarray of shape (n_samples, n_labels) or (n_samples,)
-            For a binary 1-D target, the margin of the second class.
-        """
-        return self._margins(X)
-
-    def _search(self) -> Search | None:
-        """Return how to measure the strength of an automatic penalty, if at all."""
-        return None
-
-    def _fit(self, data: TrainingData, folds: Folds, context: FitContext) -> Log:
+    def _search_and_fit(
+        self,
+        search: Search | None,
+        data: TrainingData,
+        folds: Folds,
+        context: FitContext,
+    ) -> Log:
+        """Do `_fit`, after any search for the strength of an automatic penalty."""
         folds = replace(folds, at_once_in="threads")
         if is_auto(self.alpha):
-            centred, search = bool(self.fit_intercept), self._search()
-            context = auto_context(data, folds, context, centred, search)
+            context = auto_context(data, folds, context, self.fit_intercept, search)
             if search is not None:
                 context = with_prior_share(self, search.probe, folds, context)
         return super()._fit(data, folds, context)
@@ -132,12 +116,11 @@ class LinearClassifier(BaseClassifier):
         weights, intercept, self.n_iter_, converged, gap = solution
         self.penalty_factor_ = context.penalty_factor
         weights = SparseWeights(weights) if sparse.issparse(weights) else weights
-        constant = self._labels.constant_scores[-len(intercept) :]
-        intercept = np.where(constant == 0, intercept, constant)
+        intercept = self._labels.with_constants(intercept)
         if context.priors is not None:
             mean_row, share = context.priors
             intercept -= excess(weights.margins(mean_row, intercept)[0], share)
-        self._set_model(LinearModel(weights, intercept, link))
+        self._model = LinearModel(weights, intercept, link)
         self.solver_ = solver
         if gap is not None:
             self.dual_gap_ = gap
@@ -177,18 +160,11 @@ class LinearClassifier(BaseClassifier):
         return self._model.batch_rows
 
     def _scores(self, X: Any) -> Scores:
-        return self._model.scores(X, self._labels, self._calibration)
-
-    def __getstate__(self) -> dict[str, Any]:
-        state = super().__getstate__()
-        if "_model" in state:
-            state["_model"] = self._model.to_state()
-        return state
+        return self._model.scores(X, self._labels, self._validation.calibration)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
-        if "_model" in vars(self):
-            self._model = LinearModel.from_state(*vars(self)["_model"])
+        self._restore("_model", LinearModel.from_state)
 
 
 def as_binary_estimator(
@@ -203,8 +179,8 @@ def as_binary_estimator(
     if not is_hinge:
         solution = solution._replace(weights=DenseWeights.of(solution.weights))
     link = hinge_link(labels.model_rates) if is_hinge else SIGMOID
-    found = labels, solution, solver, link, FitContext(Workers())
-    model = template._with_solution(*found)  # noqa: SLF001
+    context = FitContext(Workers())
+    model = template._with_solution(labels, solution, solver, link, context)  # noqa: SLF001
     model._set_validation(Validation())  # noqa: SLF001 (both are of our own class)
     return model
 

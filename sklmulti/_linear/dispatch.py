@@ -16,8 +16,8 @@ from .._solvers.hinge.solver import HingeSolution
 from .._solvers.mixed import is_mostly_dense
 from .._solvers.newton.binary import PairProblems
 from .._utils.compressed import drop_empty_columns, narrow_indices
+from .._utils.indicators import Target, indicator
 from .._utils.rows import replacing
-from .._utils.targets import Target, indicator
 from .._utils.types import Floats, Indices
 from .._utils.validation import check_memory
 from .labelwise import fit_coordinate, fit_newton, join_solutions

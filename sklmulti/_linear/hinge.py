@@ -7,14 +7,13 @@ from scipy import sparse
 
 from .._core.data import TrainingData
 from .._core.docstrings import with_shared_text
-from .._core.folds import FitContext
+from .._core.folds import FitContext, Folds
 from .._core.labels import LabelFacts
 from .._core.warning_log import Log
 from .._scoring.links import CERTAIN
 from .._solvers.hinge.design import Weights
 from .._utils.label_weights import POS_WEIGHT
 from .._utils.params import AUTO, BOOLEAN, NONE, for_labels, one_of, real
-from .._utils.public import exported_from
 from .base import LINEAR_RULES
 from .online import OnlineHinge
 from .penalties import L1_ALONE, hinge_penalties
@@ -28,7 +27,6 @@ HINGE_RULES = {
 }
 
 
-@exported_from("sklmulti")
 @with_shared_text
 class RobustHingeClassifier(OnlineHinge):
     """A sparse linear model per label, from the hinge loss with an L1 penalty.
@@ -149,13 +147,14 @@ class RobustHingeClassifier(OnlineHinge):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def _search(self) -> Search | None:
+    def _fit(self, data: TrainingData, folds: Folds, context: FitContext) -> Log:
         if self.l2 is not None:
-            return None
+            return self._search_and_fit(None, data, folds, context)
         # The sparser a model, the earlier it stands. Few rows need L2 and little L1.
         strengths = L1_ALONE, 1.0, 1 / 4, 1 / 16
         probe = probe_like(self, RobustHingeClassifier)
-        return Search(probe, strengths, fallback=1 / 4, min_positives=100, margin=0.0)
+        search = Search(probe, strengths, fallback=1 / 4, min_positives=100, margin=0.0)
+        return self._search_and_fit(search, data, folds, context)
 
     def _fit_model(self, data: TrainingData, context: FitContext) -> Log:
         data, labels = equalised(data, context), self._labels
@@ -170,10 +169,8 @@ class RobustHingeClassifier(OnlineHinge):
 
     def _last_weights(self, last: LabelFacts, n_features: int) -> Weights:
         """Return the last fit's weights in the order of the new target's labels."""
-        coef = self.coef_
-        learnt = np.where(np.abs(self.intercept_) < CERTAIN, self.intercept_, np.nan)
-        if last.binary:
-            coef, learnt = sparse.vstack([-coef, coef]), np.append(-learnt, learnt)
+        coef, intercept = self._model.of_each_label(last)
+        learnt = np.where(np.abs(intercept) < CERTAIN, intercept, np.nan)
         if coef.shape != (len(last.names), n_features):
             raise ValueError(
                 f"warm_start needs the features of the last fit, {coef.shape[1]}, and "

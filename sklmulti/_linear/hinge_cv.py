@@ -22,7 +22,6 @@ from .._solvers.hinge.design import make_design
 from .._solvers.hinge.solver import zeroing_alpha
 from .._utils.label_weights import weight_unit
 from .._utils.params import NONE, Rule, integer, real, sequence_of
-from .._utils.public import exported_from
 from .._utils.routing import declines_weights
 from .._utils.targets import decode_target
 from .._utils.types import Floats, Indices
@@ -47,7 +46,6 @@ _SCORING = Rule(
 )
 
 
-@exported_from("sklmulti")
 @with_shared_text
 class RobustHingeClassifierCV(LinearClassifier):
     """:class:`RobustHingeClassifier`, with `alpha` chosen by cross-validation.
@@ -157,7 +155,7 @@ class RobustHingeClassifierCV(LinearClassifier):
     def _fit(self, data: TrainingData, folds: Folds, context: FitContext) -> Log:
         """Choose `alpha_`, and tune on the folds that were fitted with it."""
         if not np.ndim(self.alphas):
-            context = auto_context(data, folds, context, bool(self.fit_intercept), None)
+            context = auto_context(data, folds, context, self.fit_intercept)
         self.alphas_ = self._grid(equalised(data, context))
         if (target := folds.data.target).kind == "tags":
             target = target._replace(kind="sparse_array")  # scorers may refuse tags

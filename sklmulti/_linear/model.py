@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
+import numpy as np
 from scipy import sparse
 
 from .._core.labels import LabelFacts
@@ -29,16 +30,23 @@ class LinearModel:
     _last: LastResult = field(default_factory=LastResult, init=False)
 
     @classmethod
-    def from_state(cls, weights: Any, *others: Any) -> "LinearModel":
+    def from_state(cls, state: tuple[Any, ...]) -> "LinearModel":
         """Undo `to_state`."""
-        is_dense = isinstance(weights, tuple)
-        return cls(
-            DenseWeights(*weights) if is_dense else SparseWeights(weights), *others
-        )
+        weights, intercept, link = state
+        if isinstance(weights, tuple):
+            return cls(DenseWeights(*weights), intercept, link)
+        return cls(SparseWeights(weights), intercept, link)
 
     def to_state(self) -> tuple[Any, ...]:
         """Return the model in classes that a pickle may name."""
         return self.weights.to_state(), self.intercept, self.link
+
+    def of_each_label(self, labels: LabelFacts) -> tuple[sparse.csr_array, Floats]:
+        """Return the weights and the intercept of each label, also of two classes."""
+        coef, intercept = self.weights.rows(), self.intercept
+        if not labels.binary:
+            return coef, intercept
+        return sparse.vstack([-coef, coef], "csr"), np.append(-intercept, intercept)
 
     def margins(self, X: Any) -> Floats:
         """Return a column for each row of the weights."""

@@ -27,8 +27,8 @@ from .stream_units import ENOUGH_ROWS, measure_units
 # beside what has been learnt. It has this share of the rows so far, within limits.
 PIECE_SHARE, PIECE_ROWS = 0.5, (25, 50_000)
 
-_VALUES: dict[str, Any] = {"_stream": Stream, "_tally": Tally}
-_DERIVED = "_model", "_counts", "_calibration", "_answers"
+# The state from which each of two attributes is derived.
+_SOURCES = {"_model": "_stream", "_validation": "_tally"}
 
 
 class OnlineHinge(LinearClassifier):
@@ -42,10 +42,14 @@ class OnlineHinge(LinearClassifier):
     _tally: Tally
 
     _model: Any = cached_property(lambda self: self._stream.model())
-    _packed = cached_property(lambda self: self._tally.validation(self._labels).pack())
-    _counts: Any = cached_property(lambda self: self._packed[0])
-    _calibration: Any = cached_property(lambda self: self._packed[1])
-    _answers: Any = cached_property(lambda self: self._packed[2])
+    _validation: Any = cached_property(
+        lambda self: self._tally.validation(self._labels)
+    )
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in _SOURCES:  # the stream will go on from the new value
+            self.__dict__.pop(_SOURCES[name], None)
+        super().__setattr__(name, value)
 
     def partial_fit(
         self,
@@ -92,7 +96,7 @@ class OnlineHinge(LinearClassifier):
             self._labels = stream.labels
             stream, tally = self._learn(_merged_and_shuffled(data), stream, tally)
             self._set_labels(stream.labels)
-            for name in *_DERIVED, "_packed", "n_iter_", "dual_gap_":
+            for name in *_SOURCES, "n_iter_", "dual_gap_":
                 self.__dict__.pop(name, None)
             self._stream, self._tally, self._thresholds = stream, tally, NOT_CHOSEN
             self.alpha_, self.l2_ = stream.penalties(self)
@@ -103,7 +107,7 @@ class OnlineHinge(LinearClassifier):
         self, data: TrainingData, last: LabelFacts | None
     ) -> tuple[Stream, Tally]:
         """Return the state so far, or else make it from the present model."""
-        stream, tally = vars(self).get("_stream"), vars(self).get("_tally")
+        stream = self.__dict__.get("_stream")
         labels = last or LabelFacts.of_batch(data).without_rows()
         factors: Any = "auto" if is_auto(self.alpha) else None
         if factors and labels.known[-1] > max(data.weight.sum(), ENOUGH_ROWS):
@@ -114,10 +118,8 @@ class OnlineHinge(LinearClassifier):
             stream = replace(stream, units=units)
         else:
             stream = Stream.start(self, units, labels, self._model if last else None)
-        if tally is None and last:
-            found = Validation.unpack(self._counts, self._calibration, self._answers)
-            tally = Tally.after(found)
-        return stream, tally or Tally.after(Validation())
+        tally = self.__dict__.get("_tally")
+        return stream, tally or Tally.after(self._validation if last else Validation())
 
     def _learn(
         self, data: TrainingData, stream: Stream, tally: Tally
@@ -138,16 +140,14 @@ class OnlineHinge(LinearClassifier):
 
     def __getstate__(self) -> dict[str, Any]:
         # What is derived is stored too, so that any later release predicts the same.
-        for name in *_DERIVED, "thresholds_":
+        for name in *_SOURCES, "thresholds_":
             hasattr(self, name)
-        state = super().__getstate__()
-        state.pop("_packed", None)
-        return state | {name: state[name].to_state() for name in _VALUES.keys() & state}
+        return super().__getstate__()
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
-        for name in _VALUES.keys() & state:
-            setattr(self, name, _VALUES[name].from_state(state[name]))
+        self._restore("_stream", Stream.from_state)
+        self._restore("_tally", Tally.from_state)
 
 
 def _merged_and_shuffled(data: TrainingData) -> TrainingData:

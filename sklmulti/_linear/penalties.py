@@ -69,7 +69,7 @@ class AutoPenalties:
     strength: float  # of all penalties, as a search has found it
     # Rows of more non-zeros than there are rows hardly overlap. New ones then get small
     # scores, which a full penalty would leave below the differences of the intercepts.
-    easing: float
+    easing: float = 1.0
 
     @classmethod
     def of(

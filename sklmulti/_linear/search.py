@@ -56,10 +56,10 @@ def auto_context(
     folds: Folds,
     context: FitContext,
     centred: bool,
-    search: Search | None,
+    search: Search | None = None,
 ) -> FitContext:
     """Return the context of a fit whose penalty follows the data."""
-    factors = penalty_factors(data.X, data.weight, centred)
+    factors = penalty_factors(data.X, data.weight, bool(centred))
     context = replace(context, penalty_factor=factors)
     if search is None:
         return context

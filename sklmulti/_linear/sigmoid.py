@@ -6,18 +6,16 @@ import numpy as np
 
 from .._core.data import TrainingData
 from .._core.docstrings import with_shared_text
-from .._core.folds import FitContext
+from .._core.folds import FitContext, Folds
 from .._core.warning_log import Log
 from .._utils.label_weights import POS_WEIGHT
 from .._utils.params import AUTO, POSITIVE, for_labels
-from .._utils.public import exported_from
 from .base import LINEAR_RULES, LinearClassifier
 from .penalties import AutoPenalties, given_alpha
 from .search import Search, probe_like
 from .units import equalised
 
 
-@exported_from("sklmulti")
 @with_shared_text
 class SigmoidClassifier(LinearClassifier):
     """One logistic regression per label, with thresholds tuned on validation folds.
@@ -114,10 +112,13 @@ class SigmoidClassifier(LinearClassifier):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def _search(self) -> Search | None:
-        if not self._tunes:  # the formula is close enough to spare a fit without folds
-            return None
-        return Search(probe_like(self, SigmoidClassifier), (1.0, 4.0, 1 / 4, 16.0))
+    def _fit(self, data: TrainingData, folds: Folds, context: FitContext) -> Log:
+        search = None  # the formula is close enough to spare a fit without folds
+        if self._tunes:
+            search = Search(
+                probe_like(self, SigmoidClassifier), (1.0, 4.0, 1 / 4, 16.0)
+            )
+        return self._search_and_fit(search, data, folds, context)
 
     def _fit_model(self, data: TrainingData, context: FitContext) -> Log:
         data, alpha = equalised(data, context), given_alpha(self.alpha, self._labels)

@@ -7,7 +7,7 @@ from tqdm.auto import tqdm
 
 from .._core.data import TrainingData
 from .._core.docstrings import with_shared_text
-from .._core.folds import FitContext
+from .._core.folds import FitContext, Folds
 from .._core.labels import LabelFacts
 from .._core.warning_log import Log
 from .._parallel.blocks import thread_map
@@ -16,7 +16,6 @@ from .._solvers.newton.conjugate import WORK_ARRAYS
 from .._solvers.newton.softmax import solve
 from .._utils.compressed import drop_empty_columns
 from .._utils.params import AUTO, POSITIVE, is_auto
-from .._utils.public import exported_from
 from .._utils.validation import check_memory
 from .base import LINEAR_RULES, LinearClassifier
 from .penalties import AutoPenalties
@@ -27,7 +26,6 @@ from .units import equalised
 from .weights import USE_SPARSE_MODEL, DenseWeights
 
 
-@exported_from("sklmulti")
 @with_shared_text
 class SoftmaxClassifier(LinearClassifier):
     """A linear model whose classes or labels compete.
@@ -122,8 +120,11 @@ class SoftmaxClassifier(LinearClassifier):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def _search(self) -> Search | None:
-        return softmax_search(self.fit_intercept, self._labels) if self._tunes else None
+    def _fit(self, data: TrainingData, folds: Folds, context: FitContext) -> Log:
+        search = (
+            softmax_search(self.fit_intercept, self._labels) if self._tunes else None
+        )
+        return self._search_and_fit(search, data, folds, context)
 
     def _fit_model(self, data: TrainingData, context: FitContext) -> Log:
         data, alpha = equalised(data, context), self.alpha

@@ -5,6 +5,7 @@ of ten data sets; halving or doubling one moves nDCG@5 by a few tenths of a poin
 """
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -69,10 +70,7 @@ class Stream:
         coef = sparse.csr_array((n_labels, offset.shape[1]))
         intercept = np.full(n_labels, CERTAIN)
         if model is not None:
-            coef, intercept = model.weights.rows(), model.intercept
-            if labels.binary:
-                coef = sparse.vstack([-coef, coef], format="csr")
-                intercept = np.append(-intercept, intercept)
+            coef, intercept = model.of_each_label(labels)
         learnt = (np.abs(intercept) < CERTAIN) & bool(hinge.fit_intercept)
         intercept = intercept + coef @ offset.toarray()[0]
         past = np.minimum(labels.counts / unit, MOST_PAST_POSITIVES)
@@ -143,47 +141,34 @@ class Stream:
             parts.append((values / self.units.scale, rows, features[columns]))
         coef = _stack(parts, (len(self.state), self.units.offset.shape[1]))
         coef = divide_columns(coef, self.units.factors)
-        intercept = (
-            average_intercepts(self.state) - coef @ self.units.offset.toarray()[0]
-        )
-        return _as_model(coef, intercept, self.labels)
+        shift = coef @ self.units.offset.toarray()[0]
+        return _as_model(coef, average_intercepts(self.state) - shift, self.labels)
 
     def penalties(self, hinge: Any) -> tuple[Floats, Floats]:
         """Return `alpha_` and `l2_`, in the user's units."""
-        labels = self.labels
-        known = np.maximum(labels.known[int(labels.binary) : -1], self.units.weight)
-        counts = labels.counts[int(labels.binary) :]
-        rarer = np.minimum(counts, known - counts) / self.units.weight
-        strength = CLASS_STRENGTH if labels.exclusive else TAG_STRENGTH
-        growth: Any = np.maximum(rarer / MANY_POSITIVES, 1.0) ** 0.25
-        units = (
-            self.units.scale * ROW_LENGTH,
-            self.units.weight,
-            known,
-            self.units.values_per_row,
+        labels, units, first = self.labels, self.units, int(self.labels.binary)
+        known = np.maximum(labels.known[first:-1], units.weight)
+        counts = labels.counts[first:]
+        rarer = np.minimum(counts, known - counts) / units.weight
+        strength: Any = np.maximum(rarer / MANY_POSITIVES, 1.0) ** 0.25
+        strength *= CLASS_STRENGTH if labels.exclusive else TAG_STRENGTH
+        length = units.scale * ROW_LENGTH
+        auto = AutoPenalties(
+            length, units.weight, known, units.values_per_row, strength
         )
-        auto = AutoPenalties(*units, strength * growth, easing=1.0)
         return hinge_penalties(hinge, hinge.alpha, auto, labels)
 
     def rules_for(self, hinge: Any) -> Rules:
         """Return how each label learns, under a hinge's parameters."""
-        labels = self.labels
-        size, l1_unit = len(labels.names), self.units.scale * self.units.weight
-        l1, l2 = (np.broadcast_to(p, size) for p in self.penalties(hinge))
-        counts, known = (
-            labels.counts / self.units.weight,
-            labels.known[:-1] / self.units.weight,
-        )
-        positive = class_factors(
-            hinge.pos_weight,
-            labels.names,
-            labels.binary,
-            lambda rule: weights_by_count(rule, counts, known),
-        )
+        labels, scale, unit = self.labels, self.units.scale, self.units.weight
+        l1, l2 = (np.broadcast_to(p, len(labels.names)) for p in self.penalties(hinge))
+        counts, known = labels.counts / unit, labels.known[:-1] / unit
+        by_rule = partial(weights_by_count, counts=counts, total=known)
+        positive = class_factors(hinge.pos_weight, labels.names, labels.binary, by_rule)
         negative = positive[::-1] if labels.binary else 1.0
         return Rules(
-            l1 / l1_unit,
-            DAMPING + l2 / (l1_unit * self.units.scale),
+            l1 / (scale * unit),
+            DAMPING + l2 / (scale * unit * scale),
             positive * (1 + BOOST / np.sqrt(counts + 1.5)),
             negative * (1 + BOOST / np.sqrt(np.abs(known - counts) + 1.5)),
             INTERCEPT_STEP * bool(hinge.fit_intercept) * np.sqrt(labels.rates),
@@ -193,7 +178,7 @@ class Stream:
     def to_state(self) -> dict[str, Any]:
         """Return the fields in classes that a pickle may name."""
         blocks = [tuple(block) for block in self.blocks]
-        values = {"labels": vars(self.labels), "units": tuple(self.units)}
+        values = {"labels": self.labels.to_state(), "units": tuple(self.units)}
         return vars(self) | values | {"blocks": blocks}
 
     @classmethod
@@ -220,7 +205,6 @@ def _as_model(
 ) -> LinearModel:
     if labels.binary:
         coef, intercept = (coef[[1]] - coef[[0]]) / 2, np.diff(intercept) / 2
-    constant = labels.constant_scores[-len(intercept) :]
-    coef.data[np.repeat(constant != 0, np.diff(coef.indptr))] = 0
-    intercept = np.where(constant == 0, intercept, constant)
+    intercept = labels.with_constants(intercept)
+    coef.data[np.repeat(np.abs(intercept) == CERTAIN, np.diff(coef.indptr))] = 0
     return LinearModel(SparseWeights(coef), intercept, hinge_link(labels.model_rates))

@@ -38,8 +38,8 @@ def linear_view(estimator: Any, caller: str) -> LinearView:
             f"base such as LogisticRegression or LinearSVC; got {name}."
         )
     # These three values are the fitted state, which users are not meant to see.
-    labels, calibration = classifier._labels, classifier._calibration  # noqa: SLF001
-    model = classifier._model  # noqa: SLF001
+    labels, model = classifier._labels, classifier._model  # noqa: SLF001
+    calibration = classifier._validation.calibration  # noqa: SLF001
     weights = model.weights.coef, model.weights.columns
     return LinearView(
         classifier, steps, labels, calibration, *weights, model.intercept, model.link

@@ -137,8 +137,7 @@ class SparseWeights:
 
     def listed_margins(self, X: sparse.csr_array, intercept: Floats) -> LightCsr:
         """Return the margins of the models that have a weight on a row's features."""
-        arrays = list_scores(compressed(X), self._by_feature, intercept)
-        return LightCsr(*arrays, shape=(X.shape[0], len(intercept)))
+        return sparse_product(X, self._by_feature, intercept)
 
     @cached_property
     def _by_feature(self) -> Compressed:
@@ -147,6 +146,12 @@ class SparseWeights:
     @cached_property
     def _dense(self) -> DenseWeights:
         return DenseWeights(self.coef.toarray(order="F"), None, self.shape[1])
+
+
+def sparse_product(rows: Any, table: Compressed, offset: Floats) -> LightCsr:
+    """Return `rows @ table`, plus each column's `offset` where that stores a value."""
+    data, indices, indptr = list_scores(compressed(rows), table, offset)
+    return LightCsr(data, indices, indptr, (rows.shape[0], len(offset)))
 
 
 def read_only(array: Any) -> Any:

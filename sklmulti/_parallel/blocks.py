@@ -1,10 +1,8 @@
 """Run blocks of work in parallel, on a team of threads or on joblib's backend."""
 
 import os
-import uuid
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from contextvars import ContextVar
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
@@ -25,9 +23,6 @@ from .threads import single_threaded_blas
 Shared = TypeVar("Shared")
 Block = TypeVar("Block")
 Result = TypeVar("Result")
-
-# Blocks that are started inside a block join its job, so one Ctrl-C stops them all.
-_enclosing_job: ContextVar[str | None] = ContextVar("enclosing_job", default=None)
 
 
 class Workers(NamedTuple):
@@ -71,20 +66,14 @@ def map_blocks(
     the calling thread. Under `verbose`, a block advances a progress bar by its entry in
     `sizes`, by default its length.
     """
-    name = uuid.uuid4().hex
-    job = _enclosing_job.get() or name
-    run = partial(_run, job, get_config(), function)
-    try:
-        # Worker threads may not change a limit that the caller's thread has set.
-        with single_threaded_blas(), sharing(shared) as data:
-            results = _dispatch(run, data, blocks, n_jobs, prefer)
-            if verbose:
-                sizes = list(map(len, blocks)) if sizes is None else sizes  # type: ignore[arg-type]
-                results = _with_bar(results, sizes, unit)
-            yield from results
-    except BaseException:
-        interrupt.cancel(name)
-        raise
+    # Worker threads may not change a limit on BLAS that the caller's thread has set.
+    with interrupt.new_job() as job, single_threaded_blas(), sharing(shared) as data:
+        run = partial(_run, job, get_config(), partial(_on_shared, function))
+        results = _dispatch(run, data, blocks, n_jobs, prefer)
+        if verbose:
+            sizes = list(map(len, blocks)) if sizes is None else sizes  # type: ignore[arg-type]
+            results = _with_bar(results, sizes, unit)
+        yield from results
 
 
 @contextmanager
@@ -94,21 +83,13 @@ def thread_map(n_jobs: int | None) -> Iterator[Callable[..., Iterator[Any]]]:
         with single_threaded_blas():
             yield map
         return
-    name, config = uuid.uuid4().hex, get_config()
-    job, nothing = _enclosing_job.get() or name, SharedData(name, None)
-    with single_threaded_blas(), using_team(n_threads) as team:
-
-        def threaded(function: Callable[[Any], Any], items: Any) -> Iterator[Any]:
-            def run(item: Any) -> Any:
-                return _run(job, config, lambda _, item: function(item), item, nothing)
-
-            return team.map(run, items)
-
-        try:
-            yield threaded
-        except BaseException:
-            interrupt.cancel(name)
-            raise
+    with (
+        interrupt.new_job() as job,
+        single_threaded_blas(),
+        using_team(n_threads) as team,
+    ):
+        run = partial(_run, job, get_config())
+        yield lambda function, items: team.map(partial(run, function), items)
 
 
 def map_on_threads(
@@ -206,17 +187,16 @@ def _dispatch(
 
 
 def _run(
-    job: str,
-    config: dict[str, Any],
-    function: Callable[[Any, Block], Result],
-    block: Block,
-    data: SharedData,
+    job: str, config: dict[str, Any], function: Callable[..., Result], *args: Any
 ) -> Result:
-    token = _enclosing_job.set(job)
+    """Make a call as a part of the caller's job, and under its configuration."""
+    with interrupt.part_of(job), config_context(**config), single_threaded_blas():
+        interrupt.checkpoint()
+        return function(*args)
+
+
+def _on_shared(function: Callable[..., Result], block: Any, data: SharedData) -> Result:
     try:
-        with interrupt.part_of(job), config_context(**config), single_threaded_blas():
-            interrupt.checkpoint()
-            return function(data.get(), block)
+        return function(data.get(), block)
     finally:
-        _enclosing_job.reset(token)
         data.keep_briefly()

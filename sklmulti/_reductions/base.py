@@ -19,14 +19,14 @@ from sklearn.utils import Tags, get_tags
 
 from .._core.base import COMMON_RULES, BaseClassifier
 from .._core.data import TrainingData
-from .._core.folds import FitContext, Folds
+from .._core.folds import FitContext
+from .._core.thresholds import Defaults
 from .._core.warning_log import Log
 from .._linear.penalties import AutoPenalties
 from .._linear.problem import BASE
-from .._linear.search import Search, auto_context
 from .._linear.units import equalised
 from .._scoring.links import MarginLink
-from .._utils.params import NONE, Rule, is_auto
+from .._utils.params import NONE, Rule
 from .._utils.routing import declines_weights
 from .._utils.types import Self
 from .._utils.validation import canonical_csr
@@ -70,7 +70,6 @@ class Reduction(BaseClassifier):
     """
 
     _rules = REDUCTION_RULES
-    _own_threshold = None
 
     estimator: Any
     # For a base that has only margins. In scikit-learn those are hinges and least
@@ -86,20 +85,8 @@ class Reduction(BaseClassifier):
         return is_plain_linear(self._base) or is_untuned(self._base)
 
     @property
-    def _calibrates(self) -> bool:
-        by_default = is_auto(self.calibrate) and is_default(self._base)
-        return by_default or super()._calibrates
-
-    def _search(self) -> Search | None:
-        """Return how to measure the strength of the default penalty, if at all."""
-        return None
-
-    def _fit(self, data: TrainingData, folds: Folds, context: FitContext) -> Log:
-        if is_default(base := self._base):
-            folds = replace(folds, at_once_in=folds.at_once_in or "threads")
-            centred = bool(base.fit_intercept)
-            context = auto_context(data, folds, context, centred, self._search())
-        return super()._fit(data, folds, context)
+    def _defaults(self) -> Defaults:
+        return Defaults(threshold=None, calibrate=is_default(self._base))
 
     def set_params(self, **params: Any) -> Self:
         """Set parameters, also those of the base estimator, as in `estimator__C`.

@@ -12,13 +12,13 @@ from sklearn.utils.metaestimators import available_if
 from .._core.data import TrainingData
 from .._core.docstrings import with_shared_text
 from .._core.folds import FitContext
+from .._core.predictor import WithMargins
 from .._core.warning_log import Log
 from .._linear.hinge import RobustHingeClassifier
 from .._linear.model import LinearModel
 from .._linear.weights import SparseWeights, read_only
 from .._scoring.links import CERTAIN, SIGMOID, apply_link, hinge_link
 from .._scoring.scores import DenseScores, Scores
-from .._utils.public import exported_from
 from .._utils.types import Floats, Indices
 from .._utils.validation import check_memory
 from .binary import BinaryReduction, in_order_of
@@ -32,14 +32,13 @@ def _has_margins(self: "OneVsAllClassifier") -> bool:
     return hasattr(self._base, "decision_function")
 
 
-@exported_from("sklmulti")
 @with_shared_text
 class OneVsAllClassifier(BinaryReduction):
     """One clone of a classifier per class or label, fitted against all other rows.
 
-    A label's probability is its sub-model's; for a sub-model with no `predict_proba`
-    it is a function of the margin, or else the prediction itself. For a 1-D target
-    the probabilities are scaled to sum to 1, and rank the classes as the margins do.
+    A label's margin, if the base has one, and its probability are its sub-model's. With
+    no `predict_proba`, that is a function of the margin, or else the prediction itself.
+    For a 1-D target the probabilities sum to 1, and rank the classes as the margins do.
 
     Read more in the :ref:`User Guide <reductions>`.
 
@@ -110,21 +109,7 @@ class OneVsAllClassifier(BinaryReduction):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    @available_if(_has_margins)
-    def decision_function(self, X: Any) -> Floats:
-        """Return each sub-model's margin, if the base estimator has one.
-
-        Parameters
-        ----------
-        X : {array-like, sparse matrix} of shape (n_samples, n_features)
-            Rows to classify.
-
-        Returns
-        -------
-        scores : ndarray of shape (n_samples, n_labels) or (n_samples,)
-            For a binary 1-D target, the margin of the second class.
-        """
-        return self._margins(X)
+    decision_function = available_if(_has_margins)(WithMargins.decision_function)
 
     @property
     def coef_(self) -> Any:
@@ -221,7 +206,7 @@ class OneVsAllClassifier(BinaryReduction):
             decisions = self._decisions(X, confidences)
             return sparse.csr_array(self._per_label(decisions, False, True))
 
-        link = self._labels.link(proba, self._calibration)
+        link = self._labels.link(proba, self._validation.calibration)
         if self._with_margins:
             scores = self._per_label(confidences, -CERTAIN, CERTAIN)
         else:

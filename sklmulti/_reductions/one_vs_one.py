@@ -10,24 +10,24 @@ from sklearn.utils import Tags
 from .._core.data import TrainingData
 from .._core.docstrings import with_shared_text
 from .._core.folds import FitContext, Folds
+from .._core.predictor import WithMargins
 from .._core.warning_log import Log
 from .._kernels.pairs import net_gain
 from .._parallel.threads import single_threaded_blas
 from .._scoring.links import CERTAIN, hinge_link
 from .._scoring.scores import DenseScores, Scores
 from .._solvers.coupling import couple
-from .._utils.public import exported_from
 from .._utils.types import Floats, Indices
 from .binary import BinaryReduction, in_order_of
 from .submodels import Subproblem, Subproblems
 
 
-@exported_from("sklmulti")
 @with_shared_text
-class OneVsOneClassifier(BinaryReduction):
+class OneVsOneClassifier(WithMargins, BinaryReduction):
     """One clone of a classifier per pair of classes, fitted on those two alone.
 
-    Each sub-model votes for one of its classes, and summed confidences break ties.
+    Each sub-model votes for one of its classes. `decision_function` is a class's votes,
+    plus its summed confidence squeezed into (-1/3, 1/3); of two classes, less 1/2.
     With ``r_ij`` the probability that a sub-model gives class i against class j, the
     probabilities ``p`` sum to 1 and minimise (Wu, Lin and Weng, JMLR 2004)::
 
@@ -105,21 +105,6 @@ class OneVsOneClassifier(BinaryReduction):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def decision_function(self, X: Any) -> Floats:
-        """Return each class's votes, plus its confidence squeezed into (-1/3, 1/3).
-
-        Parameters
-        ----------
-        X : {array-like, sparse matrix} of shape (n_samples, n_features)
-            Rows to classify.
-
-        Returns
-        -------
-        scores : ndarray of shape (n_samples, n_classes) or (n_samples,)
-            For two classes, the second one's score less 1/2: positive if it wins.
-        """
-        return self._margins(X)
-
     def _fit(self, data: TrainingData, folds: Folds, context: FitContext) -> Log:
         self._refuse_multilabel()  # before the folds would
         return super()._fit(data, folds, context)
@@ -178,7 +163,9 @@ class OneVsOneClassifier(BinaryReduction):
                 proba[:, present] = couple(pairs, len(present))
             return in_order_of(scores, proba)
 
-        return DenseScores(scores, self._labels.link(coupled, self._calibration))
+        return DenseScores(
+            scores, self._labels.link(coupled, self._validation.calibration)
+        )
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -15,15 +15,14 @@ from .._core.docstrings import with_shared_text
 from .._core.folds import FitContext, Folds
 from .._core.warning_log import Log
 from .._linear.problem import BASE
-from .._linear.search import Search
+from .._linear.search import auto_context
 from .._linear.softmax import SoftmaxClassifier, softmax_search
 from .._scoring.adapter import scores_pairs
 from .._scoring.links import apply_link, hinge_link
 from .._scoring.scores import DenseScores, Scores
+from .._utils.indicators import Target, indicator, one_per_row
 from .._utils.params import integer
-from .._utils.public import exported_from
 from .._utils.rows import count_rows, rows_per_batch
-from .._utils.targets import Target, indicator
 from .._utils.types import Indices
 from .base import REDUCTION_RULES, Reduction
 from .default import is_default, with_penalty
@@ -32,7 +31,6 @@ from .submodels import Subproblem, Subproblems
 from .translation import MIN_GAP, problem_of
 
 
-@exported_from("sklmulti")
 @with_shared_text
 class LabelPowersetClassifier(Reduction):
     """One multiclass model, whose classes are the sets of labels seen in training.
@@ -115,11 +113,6 @@ class LabelPowersetClassifier(Reduction):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def _search(self) -> Search | None:
-        if not self._tunes:
-            return None
-        return softmax_search(self._base.fit_intercept, self._labels)
-
     def _fit(self, data: TrainingData, folds: Folds, context: FitContext) -> Log:
         sets, _ = _distinct_rows(data.Y)
         if sets.shape[0] > self.max_label_sets:
@@ -131,6 +124,11 @@ class LabelPowersetClassifier(Reduction):
             )
         if self._softmax(data) is None:  # one model has no parallel work of its own
             folds = replace(folds, at_once_in="processes")
+        if is_default(base := self._base):
+            folds = replace(folds, at_once_in=folds.at_once_in or "threads")
+            centred = base.fit_intercept
+            search = softmax_search(centred, self._labels) if self._tunes else None
+            context = auto_context(data, folds, context, centred, search)
         return super()._fit(data, folds, context)
 
     def _fit_model(self, data: TrainingData, context: FitContext) -> Log:
@@ -146,7 +144,7 @@ class LabelPowersetClassifier(Reduction):
             (self.estimator_,), log = self._fit_submodels(base, data, whole, context)
             return log
 
-        Y = indicator(classes, np.arange(len(classes) + 1), n_sets)
+        Y = one_per_row(classes, n_sets)
         sets = replace(data, target=Target(Y, np.arange(n_sets), "classes"))
         softmax, log = fit_untuned(softmax, sets, context)
         self.estimator_, self.solver_ = softmax, softmax.solver_
@@ -197,7 +195,7 @@ class LabelPowersetClassifier(Reduction):
 
     def _scores(self, X: Any) -> Scores:
         of_sets, sets = self._set_scores(X), self.label_sets_
-        link = partial(self._labels.link, calibration=self._calibration)
+        link = partial(self._labels.link, calibration=self._validation.calibration)
         if self._labels.exclusive and sets.shape[0] == len(self.labels_):
             # Each set is a class, so `predict` needs no probabilities.
             of_classes = link(lambda _: of_sets.proba().copy())

@@ -15,11 +15,9 @@ from .._core.data import TrainingData
 from .._core.docstrings import with_shared_text
 from .._core.folds import Folds
 from .._core.labels import LabelFacts
-from .._core.predictor import NativeAdapter
 from .._core.scorer import BatchScorer
 from .._core.tuning import HeldOut, Validation, validate
 from .._scoring.scores import Scores
-from .._utils.public import exported_from
 from .._utils.targets import Target, encode_target
 from .._utils.types import Floats, Indices, Self
 from . import inputs
@@ -33,7 +31,6 @@ from .ranker import Examples, Ranker, fit_ranker
 MIN_HELD_OUT = 20
 
 
-@exported_from("sklmulti")
 @with_shared_text
 class RerankingClassifier(BaseClassifier):
     """Several models propose labels, and a second model rescores them together.
@@ -120,7 +117,6 @@ class RerankingClassifier(BaseClassifier):
     _ranker: dict[str, Any] | None
     _floor: float  # the probability of a label that is no candidate
     _parents: Any  # an indicator of each label's parents, or None
-    _lineage: Any  # each label's ancestors and itself, or None
 
     def __init__(
         self,
@@ -244,11 +240,6 @@ class RerankingClassifier(BaseClassifier):
             self._lineage = lineages(self._parents)
         return target, descriptions
 
-    def _adapter(self, X: Any) -> NativeAdapter:
-        adapter = super()._adapter(X)
-        adapter.lineage = self._lineage
-        return adapter
-
     def _batch_rows(self) -> int:
         return batch_rows(self.n_candidates_)
 
@@ -261,7 +252,7 @@ class RerankingClassifier(BaseClassifier):
 
     def _scores_of_rows(self, labels: Indices, log_odds: Floats, rows: Any) -> Scores:
         """Return the probabilities of some rows, given the log-odds of candidates."""
-        link = self._labels.link(np.copy, self._calibration)
+        link = self._labels.link(np.copy, self._validation.calibration)
         return candidate_scores(
             labels[rows],
             log_odds[rows],
@@ -277,13 +268,6 @@ class RerankingClassifier(BaseClassifier):
             tags.input_tags = get_tags(self.transformer).input_tags
         return tags
 
-    def __getstate__(self) -> dict[str, Any]:
-        state = super().__getstate__()
-        if "_stage" in state:
-            state["_stage"] = self._stage.to_state()
-        return state
-
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
-        if "_stage" in state:
-            self._stage = FirstStage.from_state(state["_stage"])
+        self._restore("_stage", FirstStage.from_state)

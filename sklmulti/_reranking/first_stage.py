@@ -6,22 +6,23 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse, special
+from scipy import sparse, special, stats
 
 from .._core.data import TrainingData
 from .._core.folds import FitContext
+from .._linear.weights import sparse_product
 from .._parallel.threads import single_threaded_blas
 from .._scoring.scores import SparseScores, best_first
 from .._solvers.repeats import merge_rows
 from .._utils.compressed import narrow_indices
+from .._utils.indicators import one_per_row
 from .._utils.label_weights import weight_unit
-from .._utils.targets import indicator
 from .._utils.types import Floats, Indices, Mask, Ranking
 from .evidence import SOURCES
 from .evidence.base import Candidates, Columns, Source, with_gap
 from .evidence.training import TrainingView
 from .models import Named, best_labels, fit_model, takes_weights
-from .vectors import as_csr, identity, is_dense, look_up, product
+from .vectors import as_csr, identity, is_dense, look_up
 from .views import Span, View
 
 # Each model and source ranks `DEPTH` times as many labels as there are candidates. The
@@ -164,7 +165,7 @@ class FirstStage:
         is_listed = (values > EPSILON**2) & (self.prior[labels] >= 0)
         size = len(self.prior)
         terms = as_csr((labels, is_listed / (RANK_OFFSET + ranks)), size)
-        sums = product(terms, identity(size), size)
+        sums = sparse_product(terms, identity(size), np.zeros(size))
         total = SparseScores(sums, self.prior, rest_order=self._prior_order)
         return total.top_k(self.n_candidates)[0]
 
@@ -190,22 +191,9 @@ def _row_context(candidates: Candidates, X: Any) -> Columns:
         "row lead": log_odds - rival,
         "row share": np.log(proba / total),
         "row total": np.log(total),
-        "row rank": np.log(_ranks(log_odds)),
+        "row rank": np.log(stats.rankdata(-log_odds, axis=1)),
         "row values": np.log1p(n_values)[:, None],
     }
-
-
-def _ranks(values: Floats) -> Floats:
-    """Rank each row from the largest down. Ties get their mean rank.
-
-    SciPy's `rankdata` would take a tenth of the time of predicting one row.
-    """
-    each, order = np.arange(len(values))[:, None], np.argsort(-values, axis=1)
-    starts = np.diff(values[each, order], prepend=np.inf).ravel() != 0
-    run, ranks = starts.cumsum() - 1, np.empty(values.shape)
-    means = starts.nonzero()[0] % values.shape[1] + (np.bincount(run) + 1) / 2
-    ranks[each, order] = means[run].reshape(values.shape)
-    return ranks
 
 
 def without_repeats(data: TrainingData, unit: float) -> TrainingData:
@@ -224,7 +212,7 @@ def _with_descriptions(data: TrainingData, plan: Plan) -> TrainingData:
         return data
     labels = np.flatnonzero(plan.described & plan.eligible)
     rows = plan.descriptions[labels]
-    own = indicator(labels, np.arange(len(labels) + 1), data.Y.shape[1])
+    own = one_per_row(labels, data.Y.shape[1])
     stack = sparse.vstack if sparse.issparse(data.X) else np.vstack
     groups = data.groups
     if groups is not None:

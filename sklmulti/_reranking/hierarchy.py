@@ -12,7 +12,7 @@ from .._scoring.links import LOWEST, Link
 from .._scoring.scores import Scores, SparseScores, calibrate_listed, turned_off
 from .._utils.compressed import narrow_indices, with_values
 from .._utils.frames import is_missing
-from .._utils.indicators import Target, indicator, reached, with_ancestors
+from .._utils.indicators import Target, indicator, one_per_row, reached, with_ancestors
 from .._utils.names import columns_of
 from .._utils.rows import entry_rows
 from .._utils.types import Floats, Indices, Mask
@@ -70,7 +70,7 @@ def _as_list(above: Any) -> list[Any]:
 def lineages(parents: sparse.csr_array) -> sparse.csr_array:
     """Return an indicator whose row for each label holds it and all its ancestors."""
     size = parents.shape[0]
-    lineage = parents + indicator(np.arange(size), np.arange(size + 1), size)
+    lineage = parents + one_per_row(np.arange(size), size)
     while (longer := reached(lineage, lineage)).nnz > lineage.nnz:
         lineage = longer
     return longer

@@ -12,9 +12,9 @@ from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import FeatureUnion
 
 from .._utils.frames import as_frame, is_missing
+from .._utils.indicators import Target, indicator
 from .._utils.names import by_name, columns_of
 from .._utils.rows import count_rows, take_rows
-from .._utils.targets import Target, indicator
 from .._utils.types import Mask
 from .._utils.validation import check_features
 from ..feature_extraction import TextVectorizer

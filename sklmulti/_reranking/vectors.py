@@ -8,28 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from .._kernels.listing import list_scores
 from .._kernels.reranking.similarity import largest_entries, products_at, products_with
-from .._utils.compressed import Compressed, LightCsr, compressed
+from .._utils.compressed import Compressed, LightCsr, compressed, holding, only
 from .._utils.rows import entry_rows, row_batches, rows_per_batch
-from .._utils.types import Floats, Indices, Mask, Ranking
+from .._utils.types import Floats, Indices, Ranking
 
 
 def is_dense(A: Any) -> bool:
     """Tell an array from SciPy's CSR matrices and from `LightCsr`."""
     return isinstance(A, np.ndarray)
-
-
-def holding(A: Any, values: Floats) -> LightCsr:
-    """Return CSR rows that store other values in the same places."""
-    return LightCsr(values, A.indices, A.indptr, A.shape)
-
-
-def only(A: Any, kept: Mask) -> LightCsr:
-    """Return CSR rows with only some of their stored values."""
-    places = kept.nonzero()[0]
-    indptr = places.searchsorted(A.indptr).astype(A.indptr.dtype)
-    return LightCsr(A.data[places], A.indices[places], indptr, A.shape)
 
 
 def lengths(A: Any) -> Floats:
@@ -81,12 +68,6 @@ def as_csr(ranking: Ranking, n_columns: int) -> LightCsr:
     indptr = np.arange(n_rows + 1) * width
     rows = LightCsr(values.ravel(), columns.ravel(), indptr, (n_rows, n_columns))
     return only(rows, rows.data != 0)
-
-
-def product(rows: LightCsr, table: Compressed, n_columns: int) -> LightCsr:
-    """Return `rows @ table`."""
-    arrays = list_scores(compressed(rows), table, np.zeros(n_columns))
-    return LightCsr(*arrays, (rows.shape[0], n_columns))
 
 
 def look_up(ranking: Ranking, n_columns: int, picks: Indices) -> Floats:

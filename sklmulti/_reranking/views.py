@@ -12,11 +12,13 @@ from .._utils.compressed import (
     LightCsr,
     compressed,
     drop_empty_columns,
+    holding,
     nonzeros,
+    only,
     with_values,
 )
 from .._utils.types import Floats, Indices
-from .vectors import holding, is_dense, only, unit_rows
+from .vectors import is_dense, unit_rows
 
 # Columns with more than this share of non-zeros are a table or an embedding.
 DENSE_SHARE = 0.5

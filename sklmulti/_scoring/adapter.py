@@ -13,7 +13,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from .._utils.rows import count_rows, row_batches, rows_per_batch, take_rows
-from .._utils.targets import Target, align_target, aligned_target, encode_target
+from .._utils.targets import Target, aligned_target, encode_target
 from .._utils.types import Floats, Mask
 from .scores import DenseScores
 
@@ -128,19 +128,16 @@ class ForeignAdapter(Adapter):
 
     def predict(self, like: Target) -> Target:
         if like.kind not in ("classes", "tags"):  # the output may be dense
-            parts = [
-                align_target(
-                    self.classifier.predict(take_rows(self.X, rows)),
-                    like.labels,
-                    like.kind,
-                )
-                for rows in self._batches(len(like.labels))
-            ]
+            parts = []
+            for rows in self._batches(len(like.labels)):
+                output = self.classifier.predict(take_rows(self.X, rows))
+                parts.append(aligned_target(output, like.labels, like.kind).indicator)
             return like._replace(indicator=sparse.vstack(parts, format="csr"))
         output = self.classifier.predict(self.X)
         if like.kind == "tags" and getattr(output, "ndim", 1) == 2:
             return encode_target(output)._replace(kind="tags")  # they name its columns
-        return like._replace(indicator=align_target(output, like.labels, like.kind))
+        predicted = aligned_target(output, like.labels, like.kind)
+        return like._replace(indicator=predicted.indicator)
 
     def read_target(self, y: Any, unknown: str = "error") -> Target:
         return aligned_target(y, self.labels, encode_target(y, unknown).kind, unknown)

@@ -9,9 +9,9 @@ import numpy as np
 from scipy import sparse
 
 from .._kernels.ranking import labels_above, top_of_dense, top_of_listed
-from .._utils.compressed import Compressed, LightCsr, compressed, full_rows, with_values
+from .._utils.compressed import Compressed, LightCsr, compressed, full_rows, holding
+from .._utils.indicators import indicator
 from .._utils.rows import entry_rows
-from .._utils.targets import indicator
 from .._utils.types import Floats, Indices, Mask, Ranking
 from .links import Link, calibrated
 
@@ -191,7 +191,9 @@ class SparseScores(Scores):
     rest_proba: Floats | None = None
 
     def to_dense(self) -> Floats:
-        return _fill_in(self.listed, self.rest)
+        dense = self.rest[None].repeat(self.listed.shape[0], axis=0)
+        dense[entry_rows(self.listed), self.listed.indices] = self.listed.data
+        return dense
 
     def as_proba(self) -> Scores:
         if (link := self.link) is None:
@@ -199,12 +201,8 @@ class SparseScores(Scores):
         if link.exclusive:
             return DenseScores(link(self.to_dense()))
         rest = link(self.rest) if self.rest_proba is None else self.rest_proba
-        return SparseScores(self._listing(link.of_entries(self.listed.data)), rest)
-
-    def _listing(self, values: Any) -> LightCsr:
-        """Return other values in the places of the listed ones."""
-        listed = self.listed
-        return LightCsr(values, listed.indices, listed.indptr, listed.shape)
+        proba = link.of_entries(self.listed.data)
+        return SparseScores(holding(self.listed, proba), rest)
 
     def proba_of(self, top: Indices, values: Floats | None = None) -> Floats:
         if values is None or (self.link is not None and self.link.exclusive):
@@ -222,7 +220,7 @@ class SparseScores(Scores):
 
     def times(self, factors: Floats) -> Scores:
         values = self.listed.data * factors[self.listed.indices]
-        return SparseScores(self._listing(values), self.rest * factors)
+        return SparseScores(holding(self.listed, values), self.rest * factors)
 
     def of_labels(self, labels: Indices) -> Scores:
         return SparseScores(self.listed.tocsr()[:, labels], self.rest[labels])
@@ -231,11 +229,11 @@ class SparseScores(Scores):
         # A sum of the scores themselves would drop those that are 0.
         places = self._places() + entries.astype(np.int64) * (len(self.listed.data) + 1)
         values = np.append(self.listed.data, value).take(places.data - 1, mode="clip")
-        return SparseScores(with_values(places, values), self.rest)
+        return SparseScores(holding(places, values), self.rest)
 
     def _places(self) -> sparse.csr_array:
         """Number the listed entries from 1."""
-        return self._listing(np.arange(1, len(self.listed.data) + 1)).tocsr()
+        return holding(self.listed, np.arange(1, len(self.listed.data) + 1)).tocsr()
 
     def top_k(self, k: int, rows: Indices | None = None) -> Ranking:
         listed = self.listed if rows is None else self.listed.tocsr()[rows]
@@ -267,9 +265,3 @@ def calibrate_listed(proba: Csr, link: Link) -> Csr:
 def best_first(scores: Floats) -> Indices:
     """Order labels by falling score, then by index."""
     return np.argsort(-scores, kind="stable")
-
-
-def _fill_in(listed: Csr, rest: Floats) -> Floats:
-    dense = rest[None].repeat(listed.shape[0], axis=0)
-    dense[entry_rows(listed), listed.indices] = listed.data
-    return dense

@@ -7,6 +7,7 @@ cancelled by name, and its solvers notice at their next checkpoint.
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from uuid import uuid4
 
 _current_job: ContextVar[str | None] = ContextVar("job", default=None)
 _cancelled_jobs: set[str] = set()
@@ -22,9 +23,18 @@ def part_of(job: str) -> Iterator[None]:
         _current_job.reset(token)
 
 
-def cancel(job: str) -> None:
-    """Stop the work of `job` that is still running in this process."""
-    _cancelled_jobs.add(job)
+@contextmanager
+def new_job() -> Iterator[str]:
+    """Yield a job's name, and stop its work in this process if the body fails.
+
+    Inside another job it is that one's name, so one Ctrl-C stops them all.
+    """
+    name = uuid4().hex
+    try:
+        yield _current_job.get() or name
+    except BaseException:
+        _cancelled_jobs.add(name)
+        raise
 
 
 def checkpoint() -> None:

@@ -24,7 +24,6 @@ from .._solvers.hinge.solver import HingeSettings
 from .._solvers.repeats import merge_rows
 from .._solvers.tree.forest import Node, NodeModels
 from .._utils.params import AUTO, RANDOM_STATE, integer, is_auto, real
-from .._utils.public import exported_from
 from .._utils.rows import rows_per_batch
 from .model import TreeModel
 from .training import TreeProblem, cluster, train
@@ -40,7 +39,6 @@ LEAF_SIZE, DENSE_CLASSES_LEAF_SIZE = 200, 2000
 FEW_LABELS_TOL_SHARE = 0.25
 
 
-@exported_from("sklmulti")
 @with_shared_text
 class LabelTreeClassifier(BaseClassifier):
     """Robust hinge models on trees of related labels, for very many labels.
@@ -180,8 +178,7 @@ class LabelTreeClassifier(BaseClassifier):
             if one_leaf and self._tunes and is_auto(self.l2):
                 probe = probe_like(self, LabelTreeClassifier)
                 search = Search(probe, strengths=(1.0, 3.0, 1 / 4))
-            centred = bool(self.fit_intercept)
-            context = auto_context(data, folds, context, centred, search)
+            context = auto_context(data, folds, context, self.fit_intercept, search)
             if search is not None:  # a flat hinge stands in, as it has margins
                 flat = probe_like(self, RobustHingeClassifier).set_params(l2="auto")
                 context = with_prior_share(self, flat, folds, context)
@@ -256,16 +253,14 @@ class LabelTreeClassifier(BaseClassifier):
 
     def _scores(self, X: Any) -> Scores:
         X = divide_columns(X, self.penalty_factor_)  # the weights are in those units
-        return self._tree.scores(X, int(self.beam_size), self._calibration)
-
-    def __getstate__(self) -> dict[str, Any]:
-        state = super().__getstate__()
-        return state | {"_tree": self._tree.to_state()} if "_tree" in state else state
+        return self._tree.scores(X, int(self.beam_size), self._validation.calibration)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
-        if stored := vars(self).get("_tree"):
-            self._tree = TreeModel.from_state(stored, self._labels, self.n_features_in_)
+        self._restore(
+            "_tree",
+            lambda t: TreeModel.from_state(t, self._labels, self.n_features_in_),
+        )
 
 
 def _leaf_size(value: Any, data: TrainingData) -> int:

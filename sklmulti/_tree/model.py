@@ -9,7 +9,7 @@ from scipy import sparse
 
 from .._core.labels import LabelFacts
 from .._core.scorer import LastResult
-from .._kernels.tree.beam import ForestIndex
+from .._kernels.tree.beam import BeamSearch, ForestIndex
 from .._linear.weights import SparseWeights
 from .._scoring.links import (
     CERTAIN,
@@ -82,8 +82,8 @@ class TreeModel:
         beam_size = min(beam_size, len(self.forest.first_child))
         rows = compressed(X) if sparse.issparse(X) else nonzeros(X)
         _, floor, knee = self.link
-        arrays = self._index.search(rows, beam_size, (floor, knee, self.upper_power))
-        proba = LightCsr(*arrays, shape=(X.shape[0], len(rest)))
+        search = BeamSearch(self._index, rows, beam_size, floor, knee, self.upper_power)
+        proba = LightCsr._make((*search.run(), (X.shape[0], len(rest))))
         order = self._unreached_order
         if link.exclusive or calibration is None:
             return SparseScores(calibrate_listed(proba, link), rest, None, order)

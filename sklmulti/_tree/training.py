@@ -20,8 +20,8 @@ from .._solvers.hinge.solver import HingeObjectives, HingeSettings, solve
 from .._solvers.tree import forest
 from .._solvers.tree.kmeans import cluster_labels, describe_labels
 from .._utils.compressed import drop_empty_columns
+from .._utils.indicators import Target
 from .._utils.label_weights import positive_weights
-from .._utils.targets import Target
 from .._utils.types import Floats, Indices
 
 # A node with more than 1 / _SHARES of all the work is trained in parts. Each part lays

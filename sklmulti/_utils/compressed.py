@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from .types import Floats, Indices
+from .types import Floats, Indices, Mask
 
 
 class Compressed(NamedTuple):
@@ -73,9 +73,21 @@ def nonzeros(A: NDArray[Any]) -> Compressed:
     return Compressed(A[kept].astype(np.float64, copy=False), columns[kept], indptr)
 
 
+def holding(A: Any, values: NDArray[Any]) -> LightCsr:
+    """Return CSR rows that store other values in the same places."""
+    return LightCsr(values, A.indices, A.indptr, A.shape)
+
+
 def with_values(A: sparse.csr_array, values: NDArray[Any]) -> sparse.csr_array:
-    """Return a CSR array that stores other values in the same places."""
-    return sparse.csr_array((values, A.indices, A.indptr), shape=A.shape)
+    """The same, as SciPy's matrix."""
+    return holding(A, values).tocsr()
+
+
+def only(A: Any, kept: Mask) -> LightCsr:
+    """Return CSR rows with only some of their stored values."""
+    places = kept.nonzero()[0]
+    indptr = places.searchsorted(A.indptr).astype(A.indptr.dtype)
+    return LightCsr(A.data[places], A.indices[places], indptr, A.shape)
 
 
 def narrow_indices(A: Any) -> sparse.csr_array:

@@ -57,6 +57,11 @@ def indicator(
     return Y
 
 
+def one_per_row(columns: NDArray[Any], n_labels: int) -> sparse.csr_array:
+    """Build the indicator of one label on each row."""
+    return indicator(columns, np.arange(len(columns) + 1), n_labels)
+
+
 def reached(A: sparse.csr_array, B: sparse.csr_array) -> sparse.csr_array:
     """Return the indicator of the non-zeros of `A @ B`, for non-negative matrices."""
     product = A.astype(bool) @ B.astype(bool)

@@ -1,16 +1,32 @@
-"""Give public classes the address of the module that exports them."""
+"""How the public classes and functions present themselves."""
 
-from collections.abc import Callable
+import re
+import sys
+import textwrap
+from collections.abc import Callable, Mapping
 from typing import TypeVar
 
-Exported = TypeVar("Exported", bound=type)
+Documented = TypeVar("Documented")
 
 
-def exported_from(module: str) -> Callable[[Exported], Exported]:
-    """Make pickles name a class by its public path, so that its file can move."""
+def claim_classes(module: str) -> None:
+    """Make pickles name a public module's classes by it, so their files can move."""
+    members = vars(sys.modules[module])
+    for name in members["__all__"]:
+        if isinstance(members[name], type):
+            members[name].__module__ = module
 
-    def decorate(cls: Exported) -> Exported:
-        cls.__module__ = module
-        return cls
+
+def filled_from(texts: Mapping[str, str]) -> Callable[[Documented], Documented]:
+    """Replace each line such as `$name` in a docstring with the text of that name."""
+
+    def text(match: re.Match[str]) -> str:
+        return textwrap.indent(texts[match[2]].strip(), match[1])
+
+    def decorate(documented: Documented) -> Documented:
+        documented.__doc__ = re.sub(
+            r"(?m)^( *)\$(\w+)$", text, documented.__doc__ or ""
+        )
+        return documented
 
     return decorate

@@ -13,7 +13,14 @@ from sklearn.utils.multiclass import check_classification_targets
 
 from .compressed import LightCsr
 from .frames import as_frame, is_missing
-from .indicators import Target, encode_dense, encode_frame, encode_sparse, indicator
+from .indicators import (
+    Target,
+    encode_dense,
+    encode_frame,
+    encode_sparse,
+    indicator,
+    one_per_row,
+)
 from .lookalikes import check_not_joined, refuse_truth_words
 from .names import are_positions, columns_of
 from .rows import entry_rows
@@ -49,13 +56,6 @@ def encode_target(
     if rows.ndim == 2 and rows.shape[1] > 1:
         return encode_dense(rows, unknown)
     return _encode_classes(rows, check_joined)
-
-
-def align_target(
-    y: Any, labels: NDArray[Any], kind: str, unknown: str = "error"
-) -> sparse.csr_array:
-    """Return the indicator of `aligned_target`."""
-    return aligned_target(y, labels, kind, unknown).indicator
 
 
 def aligned_target(
@@ -200,7 +200,7 @@ def _encode_classes(y: NDArray[Any], check_joined: bool) -> Target:
     if not (is_text or whole):
         check_classification_targets(y)
     classes, codes = np.unique(y, return_inverse=True)
-    Y = indicator(codes, np.arange(len(y) + 1), len(classes))
+    Y = one_per_row(codes, len(classes))
     return Target(Y, classes, "classes")
 
 

@@ -8,17 +8,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from .._core.storage import FORMAT_VERSION, migrate
+from .._core.storage import Stored
 from .._kernels.text.terms import TermLists, Vocabulary
 from .._parallel.blocks import count_threads, map_on_threads
 from .._solvers.interrupt import checkpoint
 from .._utils.compressed import LightCsr
 from .._utils.params import AUTO, N_JOBS, NONE, integer, is_auto
-from .._utils.public import exported_from
 from .._utils.rows import row_batches
 from .._utils.types import Indices, Self
 from ._texts import as_texts
@@ -35,8 +34,7 @@ COMMON_SHARE = 0.02
 TEXTS_PER_THREAD = 500
 
 
-@exported_from("sklmulti.feature_extraction")
-class TextVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
+class TextVectorizer(TransformerMixin, Stored, auto_wrap_output_keys=None):  # type: ignore[call-arg]
     """Turn texts in any script into tf-idf of words, pairs and character n-grams.
 
     These three *views* lie side by side. Each is a sublinear tf-idf of unit length,
@@ -242,15 +240,13 @@ class TextVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None
         return tags
 
     def __getstate__(self) -> dict[str, Any]:
-        state = {**super().__getstate__(), "_format_version": FORMAT_VERSION}
+        state = super().__getstate__()
         if "idf_" in state:
             state["_terms"] = np.frombuffer(state.pop("_vocabulary").lines(), np.uint8)
             del state["output_indices_"], state["_ends"]
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        state = migrate(type(self), state)
-        terms = state.pop("_terms", None)
         super().__setstate__(state)
-        if terms is not None:
-            self._set_terms(terms.tobytes())
+        if "_terms" in state:
+            self._set_terms(self.__dict__.pop("_terms").tobytes())

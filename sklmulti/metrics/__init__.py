@@ -1,5 +1,6 @@
 """Ranking metrics, scorers for searches, and reports by label and by frequency."""
 
+from .._utils import public as _public
 from ._frequency import LabelFrequencyReport, label_frequency_report
 from ._propensity import inverse_propensity, psndcg_at_k, psprecision_at_k
 from ._ranking import coverage_at_k, ndcg_at_k, precision_at_k, recall_at_k
@@ -23,3 +24,4 @@ __all__ = [
     "recall_at_k",
     "top_k_scorer",
 ]
+_public.claim_classes(__name__)

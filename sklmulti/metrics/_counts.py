@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from .._utils.targets import Target
+from .._utils.indicators import Target
 from .._utils.types import Floats
 from .._utils.validation import check_same_length
 

@@ -1,6 +1,6 @@
 """The parts of their docstrings that the ranking metrics share."""
 
-from .._utils.shared_text import filled_from
+from .._utils.public import filled_from
 
 _SHARED = {
     "ranking": """

@@ -7,8 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._utils.params import real, sequence_of
-from .._utils.public import exported_from
-from .._utils.targets import align_target, aligned_target, encode_target
+from .._utils.targets import aligned_target, encode_target
 from .._utils.types import Indices, Mask
 from .._utils.validation import check_sample_weight
 from ._counts import Counts
@@ -18,7 +17,6 @@ _GROUPS = ("head", "torso", "tail")
 _SCORES = ("precision", "recall", "f1", "macro_f1")
 
 
-@exported_from("sklmulti.metrics")
 class LabelFrequencyReport(dict[str, dict[str, float]]):
     """The result of :func:`label_frequency_report`: a dict that prints as a table.
 
@@ -98,10 +96,11 @@ def label_frequency_report(
         raise ValueError(f"boundaries must be two rising shares; got {boundaries!r}.")
     train, labels, kind, *_ = encode_target(Y_train, unknown="ignore")
     target = aligned_target(Y_true, labels, kind, unknown="ignore")
-    true, predicted = target.indicator, align_target(Y_pred, labels, kind)
+    true = target.indicator
+    predicted = aligned_target(Y_pred, labels, kind).indicator
     if min(true.shape[1], predicted.shape[1]) > len(labels):
         # Both hold tags unseen in training, which must get the same columns in both.
-        both = align_target([*Y_true, *Y_pred], labels, kind)
+        both = aligned_target([*Y_true, *Y_pred], labels, kind).indicator
         target = target._replace(indicator=both[: true.shape[0]])
         predicted = both[true.shape[0] :]
     weight = check_sample_weight(sample_weight, true.shape[0])

@@ -9,7 +9,7 @@ from scipy import sparse
 from .._utils.names import columns_of
 from .._utils.params import NONE, integer
 from .._utils.rows import values_at
-from .._utils.targets import align_target, encode_target
+from .._utils.targets import aligned_target, encode_target
 from .._utils.types import Floats, Mask
 from .._utils.validation import check_same_length, check_sample_weight
 
@@ -88,7 +88,7 @@ def _common_columns(
     elif (top.dtype.kind == "U") != (given.dtype.kind in "biuf") or not len(given):
         # The ranking holds the tags themselves, perhaps some that no row has.
         names = np.union1d(target.labels, top)
-        Y = align_target(Y_true, names, target.kind)
+        Y = aligned_target(Y_true, names, target.kind).indicator
         return Y, np.searchsorted(names, top).astype(np.int64), None
     else:
         true, ranked = ("numbers", "names") if by_name else ("names", "positions")
@@ -103,4 +103,5 @@ def _common_columns(
             f"top_indices must be from 0 to {len(names) - 1}, as there are "
             f"{len(names)} labels; got {top[outside][0]}."
         )
-    return align_target(Y_true, names, target.kind), top.astype(np.int64), names
+    Y = aligned_target(Y_true, names, target.kind).indicator
+    return Y, top.astype(np.int64), names

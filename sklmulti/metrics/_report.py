@@ -7,7 +7,6 @@ from numpy.typing import ArrayLike, NDArray
 
 from .._utils.frames import as_frame
 from .._utils.names import columns_of
-from .._utils.public import exported_from
 from .._utils.targets import Target, aligned_target, encode_target
 from .._utils.validation import check_sample_weight
 from ._counts import Counts
@@ -21,7 +20,6 @@ def format_table(lines: list[list[str]]) -> str:
     return "\n".join("  ".join(map(str.rjust, line, widths)) for line in lines)
 
 
-@exported_from("sklmulti.metrics")
 class LabelReport(dict[Any, dict[str, float]]):
     """The result of :func:`label_report`: a dict that prints as a table.
 

@@ -15,7 +15,6 @@ from .._scoring.top_k import rank
 from .._utils.indicators import with_ancestors
 from .._utils.label_weights import check_inverse_propensity, positive_weights
 from .._utils.params import POSITIVE, integer, one_of
-from .._utils.public import exported_from
 from .._utils.rows import count_rows
 from .._utils.targets import Target, aligned_target, encode_target
 from .._utils.types import Floats, Self
@@ -80,7 +79,6 @@ class Scorer:
         return True
 
 
-@exported_from("sklmulti.metrics")
 class F1Scorer(Scorer):
     """The scorer that :func:`f1_scorer` returns.
 
@@ -176,7 +174,6 @@ def f1_scorer(average: str = "micro", beta: float = 1.0) -> F1Scorer:
     return F1Scorer(average, beta)
 
 
-@exported_from("sklmulti.metrics")
 class TopKScorer(Scorer):
     """The scorer that :func:`top_k_scorer` returns.
 

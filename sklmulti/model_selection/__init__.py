@@ -1,5 +1,6 @@
 """Stratified folds, out-of-fold probabilities, and thresholds that meet a goal."""
 
+from .._utils import public as _public
 from ._at_least import PrecisionAtLeast, RecallAtLeast
 from ._cross_val import cross_val_proba
 from ._goals import FScore
@@ -17,3 +18,4 @@ __all__ = [
     "cross_val_proba",
     "tune_thresholds",
 ]
+_public.claim_classes(__name__)

@@ -8,7 +8,6 @@ import numpy as np
 
 from .._kernels.binning import N_BINS
 from .._utils.params import one_of, real
-from .._utils.public import exported_from
 from .._utils.rows import row_batches, rows_per_batch
 from .._utils.types import Floats, Indices
 from ..metrics._counts import Counts
@@ -32,7 +31,6 @@ class _AtLeast(Goal):
         one_of("micro", "macro").check("average", self.average)
 
 
-@exported_from("sklmulti.model_selection")
 class PrecisionAtLeast(_AtLeast):
     """The goal of the most recall at a given precision.
 
@@ -57,7 +55,7 @@ class PrecisionAtLeast(_AtLeast):
     [False, False, False, True, True]
     """
 
-    _without_evidence = 1.0
+    fallback = 1.0
 
     def _choose_bins(self, counts: BinnedCounts) -> Indices:
         bins = self._lowest_precise_bins(counts)
@@ -100,7 +98,6 @@ class PrecisionAtLeast(_AtLeast):
         return np.where(best.any(axis=-1), middle, -1)
 
 
-@exported_from("sklmulti.model_selection")
 class RecallAtLeast(_AtLeast):
     """The goal of the most precision at a given recall.
 

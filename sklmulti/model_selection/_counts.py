@@ -15,7 +15,7 @@ from scipy import sparse, special
 from .._kernels.binning import N_BINS, bins_of, count_batch, log_odds_at
 from .._scoring.links import ALWAYS, NEVER
 from .._scoring.scores import Scores
-from .._utils.compressed import compressed, with_values
+from .._utils.compressed import compressed, only, with_values
 from .._utils.rows import entry_rows, values_at
 from .._utils.types import Floats, Indices
 from ..metrics._counts import Counts, ratio
@@ -72,17 +72,19 @@ class BinnedCounts:
         floor = np.append(self.floor, LOWEST_CUT)[labels]
         return replace(self, listed=listed, right=right, floor=floor)
 
+    def plus(self, other: "BinnedCounts") -> "BinnedCounts":
+        """Add other counts of the same labels."""
+        sums = {name: getattr(self, name) + getattr(other, name) for name in _SUMMED}
+        return BinnedCounts(floor=np.maximum(self.floor, other.floor), **sums)
+
     def blend(self, fade: float, new: "BinnedCounts | None" = None) -> "BinnedCounts":
         """Return these counts times `fade`, plus any new ones."""
-        sums = {name: fade * getattr(self, name) for name in _SUMMED}
-        if new is not None:
-            sums = {name: old + getattr(new, name) for name, old in sums.items()}
-        floor = self.floor if new is None else np.maximum(self.floor, new.floor)
-        for table, lowest in (sums["listed"], floor), (sums["right"], 0 * floor):
-            kept = table.indices >= np.repeat(lowest, np.diff(table.indptr))
-            table.data *= kept & (table.data > FADED)
-            table.eliminate_zeros()
-        return BinnedCounts(floor=floor, **sums)
+        total = replace(self, **{name: fade * getattr(self, name) for name in _SUMMED})
+        total = total if new is None else total.plus(new)
+        listed, right = (only(A, A.data > FADED) for A in (total.listed, total.right))
+        return replace(
+            total, listed=_from_floor(listed, total.floor), right=right.tocsr()
+        )
 
     def without(self, label: int) -> "BinnedCounts":
         """Return the counts of the other labels, in the same places."""
@@ -175,14 +177,17 @@ class Counter:
         n_labels, true = Y.shape[1], Y.T @ weight
         self._depth = None if lowest else _depth(true)
         floor = np.searchsorted(CUTS, lowest) if lowest else LOWEST_CUT
-        self._floor = np.full(n_labels, floor, np.int32)
         per_row = true.sum() / weight.sum()
         n_ranks = math.ceil(RANKS_PER_LABEL * per_row - 1e-9) + SPARE_RANKS
         self._n_ranks = min(n_ranks, n_labels)
-        self._listed = self._right = sparse.csr_array((n_labels, N_BINS))
-        self._row_gains = np.zeros((len(ROW_BETAS), N_BINS))
-        self._n_rows = 0.0
-        self._pooled = np.zeros((2, N_BINS))
+        self._total = BinnedCounts(
+            n_rows=0.0,
+            listed=sparse.csr_array((n_labels, N_BINS)),
+            right=sparse.csr_array((n_labels, N_BINS)),
+            floor=np.full(n_labels, floor, np.intp),
+            row_gains=np.zeros((len(ROW_BETAS), N_BINS)),
+            pooled=np.zeros((2, N_BINS)),
+        )
 
     def count(
         self,
@@ -192,56 +197,53 @@ class Counter:
         unknown: sparse.csr_array | None = None,
     ) -> BinnedCounts:
         """Count the probabilities of a batch, except at its `unknown` entries."""
-        proba = scores.as_proba()
+        proba, floor = scores.as_proba(), self._total.floor
         listed, rest = proba.arrays()
         varies = (rest > NEVER) & (rest < ALWAYS)
         if unknown is not None:  # they go to bin 0, which is below every floor
             proba = proba.masked(unknown, 0.0)
             listed, _ = proba.arrays()
         table, pooled, bins = count_batch(
-            listed, rest, compressed(Y), weight, self._floor, varies.view(np.uint8)
+            listed, rest, compressed(Y), weight, floor, varies.view(np.uint8)
         )
         pooled[0] = 0.0  # only the unknown entries have a probability of 0
-        shape, weights = self._listed.shape, weight[entry_rows(Y)]
+        shape, weights = (len(floor), N_BINS), weight[entry_rows(Y)]
         right = sparse.coo_array((weights, (Y.indices, bins)), shape).tocsr()
         pooled_right = np.bincount(bins, weights * varies[Y.indices], N_BINS)
         return BinnedCounts(
             float(weight.sum()),
             sparse.csr_array(table, shape),
             right,
-            self._floor,
+            floor,
             _row_gains(proba, Y, weight, self._n_ranks),
             np.array([pooled, pooled_right]),
         )
 
     def add(self, batch: BinnedCounts) -> None:
         """Add a batch's counts, and drop the bins that are now below the depth."""
-        self._listed = self._listed + batch.listed
-        self._right = self._right + batch.right
-        self._n_rows += batch.n_rows
-        self._pooled += batch.pooled
-        self._row_gains += batch.row_gains
+        self._total = self._total.plus(batch)
         if self._depth is not None:
             self._prune(self._depth)
 
     def result(self) -> BinnedCounts:
         """Return the counts of all that was added."""
         if self._depth is not None:
-            self._prune(_depth(self._right.sum(axis=1)))
-        tables = self._listed, self._right, self._floor.astype(np.intp)
-        return BinnedCounts(self._n_rows, *tables, self._row_gains, self._pooled)
+            self._prune(_depth(self._total.true))
+        return self._total
 
     def _prune(self, depth: Floats) -> None:
         """Raise each floor to the bin in which the depth is reached.
 
         Counts only grow, so the order of the batches does not change the last floor.
         """
-        table = self._listed
+        table = self._total.listed
         labels = entry_rows(table)
         deep = _from_entry_up(table) >= depth[labels]
-        floor = self._floor.copy()  # other threads may be reading it
-        np.maximum.at(floor, labels[deep], table.indices[deep].astype(np.int32))
-        self._floor, self._listed = floor, _from_floor(table, floor)
+        floor = self._total.floor.copy()  # other threads may be reading it
+        np.maximum.at(floor, labels[deep], table.indices[deep])
+        self._total = replace(
+            self._total, listed=_from_floor(table, floor), floor=floor
+        )
 
 
 def from_bin_up(counts: NDArray[Any]) -> Floats:
@@ -261,11 +263,10 @@ def _depth(true: Floats) -> Floats:
     return DEPTH_PER_POSITIVE * true + shared + 0.01
 
 
-def _from_floor(table: sparse.csr_array, floor: NDArray[Any]) -> sparse.csr_array:
-    kept = table.data * (table.indices >= floor[entry_rows(table)])
-    table = with_values(table, kept).copy()
-    table.eliminate_zeros()
-    return table
+def _from_floor(table: Any, floor: Indices) -> sparse.csr_array:
+    return only(
+        table, (table.indices >= floor[entry_rows(table)]) & (table.data != 0)
+    ).tocsr()
 
 
 def _row_gains(

@@ -9,7 +9,7 @@ from scipy import sparse
 from .._solvers.repeats import rank_rows
 from .._utils.compressed import with_values
 from .._utils.frames import as_frame
-from .._utils.indicators import indicator, reached
+from .._utils.indicators import one_per_row, reached
 from .._utils.label_weights import weight_unit
 from .._utils.rows import entry_rows
 from .._utils.types import Floats, Indices, Mask
@@ -56,7 +56,7 @@ class DistinctRows(NamedTuple):
 
 def labels_of_sets(Y: sparse.csr_array, sets: Indices) -> sparse.csr_array:
     """Return the labels of any row of each set, given the set of each row."""
-    members = indicator(sets, np.arange(len(sets) + 1), sets.max() + 1)
+    members = one_per_row(sets, sets.max() + 1)
     return reached(members.T.tocsr(), Y)
 
 

@@ -10,7 +10,7 @@ from sklearn.model_selection import check_cv
 from sklearn.utils.metadata_routing import get_routing_for_object
 
 from .._utils.errors import errors_naming
-from .._utils.targets import Target
+from .._utils.indicators import Target
 from .._utils.types import Indices
 from ._distinct import DistinctRows, labels_of_sets
 from ._groups import MultilabelStratifiedGroupKFold

@@ -7,7 +7,6 @@ import numpy as np
 
 from .._parallel.threads import single_threaded_blas
 from .._utils.params import POSITIVE, Rule, one_of
-from .._utils.public import exported_from
 from .._utils.types import Floats, Indices
 from ..metrics._counts import ratio
 from ._counts import CUTS, ROW_BETAS, BinnedCounts
@@ -17,17 +16,11 @@ from ._smoothing import SmoothedCounts
 class Goal:
     """An immutable rule that chooses thresholds from validation counts."""
 
-    # The threshold if no validation row has a label.
-    _without_evidence = 0.5
+    fallback = 0.5  # the threshold if no validation row has a label
 
     def _choose_bins(self, counts: BinnedCounts) -> Indices:
         """Return each label's lowest bin that is predicted; `N_BINS` for none."""
         raise NotImplementedError
-
-    def _thresholds(self, counts: BinnedCounts) -> Floats:
-        if not counts.true.any():
-            return np.full(len(counts.true), self._without_evidence)
-        return CUTS[self._choose_bins(counts)]
 
     def __sklearn_clone__(self) -> "Goal":
         return self
@@ -35,11 +28,12 @@ class Goal:
 
 def meet_goal(goal: Goal, counts: BinnedCounts) -> Floats:
     """Return each label's threshold, in the units of the probabilities counted."""
+    if not counts.true.any():
+        return np.full(len(counts.true), goal.fallback)
     with single_threaded_blas():
-        return goal._thresholds(counts)  # noqa: SLF001 (users must not see it)
+        return CUTS[goal._choose_bins(counts)]  # noqa: SLF001 (users must not see it)
 
 
-@exported_from("sklmulti.model_selection")
 @dataclass(frozen=True)
 class FScore(Goal):
     """The goal of the highest F-score, as a `threshold` or for `tune_thresholds`.

@@ -5,10 +5,8 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy import sparse
 
 from .._utils.frames import is_missing
-from .._utils.public import exported_from
 from ._split import MultilabelStratifiedKFold, Split
 
 
@@ -39,7 +37,6 @@ def check_groups(groups: ArrayLike | None, n_samples: int) -> NDArray[Any]:
     return values
 
 
-@exported_from("sklmulti.model_selection")
 class MultilabelStratifiedGroupKFold(MultilabelStratifiedKFold):
     """K folds that never split a group, with each label spread evenly over them.
 
@@ -75,9 +72,9 @@ class MultilabelStratifiedGroupKFold(MultilabelStratifiedKFold):
     """
 
     __metadata_request__split = {"groups": True}
-    _uses_groups = True
 
-    def _splits(self, Y: sparse.csr_array, groups: Any) -> Iterator[Split]:
+    def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[Split]:
+        Y = self._read(X, y)
         names, codes = np.unique(check_groups(groups, Y.shape[0]), return_inverse=True)
         if self.n_splits > len(names):
             raise ValueError(

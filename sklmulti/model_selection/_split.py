@@ -12,7 +12,6 @@ from sklearn.model_selection import BaseCrossValidator
 from sklearn.utils import check_random_state
 
 from .._utils.params import BOOLEAN, NONE, RANDOM_STATE, integer, real
-from .._utils.public import exported_from
 from .._utils.rows import count_rows
 from .._utils.targets import encode_target
 from .._utils.types import Indices
@@ -24,10 +23,6 @@ Split = tuple[Indices, Indices]
 
 class _StratifiedSplitter(BaseCrossValidator):
     n_splits: int
-    _uses_groups = False
-
-    def _splits(self, Y: sparse.csr_array, groups: Any) -> Iterator[Split]:
-        raise NotImplementedError
 
     def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[Split]:
         """Generate the training and test rows of each split.
@@ -47,13 +42,17 @@ class _StratifiedSplitter(BaseCrossValidator):
         splits : iterator of (train, test)
             Arrays of row indices, in increasing order.
         """
-        if groups is not None and not self._uses_groups:
+        raise NotImplementedError
+
+    def _read(self, X: Any, y: Any, ignored_groups: Any = None) -> sparse.csr_array:
+        """Return the positives of y, which are all that is balanced."""
+        if ignored_groups is not None:
             message = f"The groups parameter is ignored by {type(self).__name__}."
-            warnings.warn(message, stacklevel=2)
-        Y = encode_target(y, unknown="ignore").indicator  # only positives are balanced
+            warnings.warn(message, stacklevel=3)
+        Y = encode_target(y, unknown="ignore").indicator
         if X is not None:
             check_same_length("X and y", count_rows(X), Y.shape[0])
-        return self._splits(Y, groups)
+        return Y
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
         """Return the number of splits.
@@ -71,7 +70,6 @@ class _StratifiedSplitter(BaseCrossValidator):
         return self.n_splits
 
 
-@exported_from("sklmulti.model_selection")
 class MultilabelStratifiedKFold(_StratifiedSplitter):
     """K folds of equal size, with each label spread evenly over them.
 
@@ -108,13 +106,14 @@ class MultilabelStratifiedKFold(_StratifiedSplitter):
             )
         self.n_splits, self.shuffle, self.random_state = n_splits, shuffle, random_state
 
-    def _splits(self, Y: sparse.csr_array, groups: Any) -> Iterator[Split]:
+    def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[Split]:
+        Y = self._read(X, y, groups)
         if self.n_splits > Y.shape[0]:
             raise ValueError(
                 f"n_splits={self.n_splits} needs as many rows; got "
                 f"n_samples={Y.shape[0]}."
             )
-        yield from self._folds(Y, np.arange(Y.shape[0]))
+        return self._folds(Y, np.arange(Y.shape[0]))
 
     def _folds(self, Y: sparse.csr_array, groups: Indices) -> Iterator[Split]:
         sizes = np.bincount(np.arange(Y.shape[0]) % self.n_splits)
@@ -126,7 +125,6 @@ class MultilabelStratifiedKFold(_StratifiedSplitter):
             yield np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
 
 
-@exported_from("sklmulti.model_selection")
 class MultilabelStratifiedShuffleSplit(_StratifiedSplitter):
     """Random splits, with each label divided in proportion to the parts' sizes.
 
@@ -189,9 +187,10 @@ class MultilabelStratifiedShuffleSplit(_StratifiedSplitter):
             )
         return np.trim_zeros(np.array([*sizes, n_samples - sum(sizes)], np.intp))
 
-    def _splits(self, Y: sparse.csr_array, groups: Any) -> Iterator[Split]:
+    def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[Split]:
+        Y = self._read(X, y, groups)
         sizes = self._sizes(Y.shape[0])
         rng = check_random_state(self.random_state)
-        for _ in range(self.n_splits):
-            parts = stratify(Y, sizes, rng.permutation(Y.shape[0]))
-            yield np.flatnonzero(parts == 0), np.flatnonzero(parts == 1)
+        orders = (rng.permutation(Y.shape[0]) for _ in range(self.n_splits))
+        parts = (stratify(Y, sizes, order) for order in orders)
+        return ((np.flatnonzero(p == 0), np.flatnonzero(p == 1)) for p in parts)

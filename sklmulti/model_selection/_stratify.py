@@ -5,8 +5,8 @@ from scipy import sparse
 
 from .._kernels.stratify import deal_groups
 from .._utils.compressed import compressed, with_values
+from .._utils.indicators import one_per_row
 from .._utils.rows import entry_rows
-from .._utils.targets import indicator
 from .._utils.types import Indices
 
 # Groups above this share of a fold are placed first, so that the rest can even out.
@@ -22,7 +22,7 @@ def stratify(
     is a permutation of those numbers, and breaks ties.
     """
     groups = np.arange(Y.shape[0]) if groups is None else groups
-    members = indicator(groups, np.arange(len(groups) + 1), len(order)).T.tocsr()[order]
+    members = one_per_row(groups, len(order)).T.tocsr()[order]
     counts = _rarest_first(members.astype(np.float64) @ Y)
     # Scaled so that a label's average group holds 1 of it.
     n_groups = np.bincount(counts.indices, minlength=Y.shape[1])[counts.indices]

@@ -1,5 +1,6 @@
 """Plots of calibration, and of scores by threshold, label frequency and penalty."""
 
+from .._utils import public as _public
 from ._frequency import LabelFrequencyDisplay
 from ._path import AlphaPathDisplay
 from ._reliability import ReliabilityDisplay
@@ -11,3 +12,4 @@ __all__ = [
     "ReliabilityDisplay",
     "ThresholdCurveDisplay",
 ]
+_public.claim_classes(__name__)

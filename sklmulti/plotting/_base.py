@@ -6,8 +6,8 @@ from typing import Any
 from sklearn.utils import check_consistent_length
 
 from .._scoring.adapter import Adapter, adapt
-from .._utils.shared_text import filled_from
-from .._utils.targets import Target
+from .._utils.indicators import Target
+from .._utils.public import filled_from
 from .._utils.types import Self
 
 # Matplotlib would read a name with dollar signs as a formula.
@@ -37,10 +37,7 @@ with_display_text = filled_from(_SHARED)
 
 
 class Display:
-    """The numbers of a plot, which a subclass draws in `_draw`."""
-
-    def _draw(self, ax: Any, line_kw: dict[str, Any]) -> None:
-        raise NotImplementedError
+    """The numbers of a plot, which a subclass draws on the axes that it gets here."""
 
     @with_display_text
     def plot(self, ax: Any = None, **line_kw: Any) -> Self:
@@ -52,7 +49,6 @@ class Display:
         """
         if ax is None:
             _, ax = import_pyplot().subplots(layout="constrained")
-        self._draw(ax, line_kw)
         self.ax_, self.figure_ = ax, ax.figure
         return self
 

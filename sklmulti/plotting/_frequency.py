@@ -10,9 +10,8 @@ from scipy import sparse
 
 from .._scoring.adapter import adapt
 from .._utils.params import integer, one_of
-from .._utils.public import exported_from
 from .._utils.targets import Target, aligned_target, encode_target
-from .._utils.types import Floats, Indices, Mask
+from .._utils.types import Floats, Indices, Mask, Self
 from .._utils.validation import check_sample_weight
 from ..metrics._counts import Counts
 from ..metrics._frequency import summarise
@@ -33,7 +32,6 @@ _AXIS_LABELS = {
 }
 
 
-@exported_from("sklmulti.plotting")
 @with_display_text
 @dataclass(kw_only=True, eq=False, repr=False)
 class LabelFrequencyDisplay(Display):
@@ -142,7 +140,8 @@ class LabelFrequencyDisplay(Display):
         )
         return display.plot(ax, **line_kw)
 
-    def _draw(self, ax: Any, line_kw: dict[str, Any]) -> None:
+    def plot(self, ax: Any = None, **line_kw: Any) -> Self:
+        ax = super().plot(ax).ax_
         self.lines_ = {
             name: ax.plot(score, **{"marker": "o"} | line_kw)[0]
             for name, score in self.scores.items()
@@ -156,6 +155,7 @@ class LabelFrequencyDisplay(Display):
         ax.set_ylabel(self.score_name, **PLAIN_TEXT)
         ax.set_ylim(bottom=-0.02)
         add_legend(ax, self.lines_)
+        return self
 
 
 def _predict(estimator: Any, X: Any, train: Target) -> sparse.csr_array:

@@ -5,12 +5,10 @@ from typing import Any
 
 from .._linear.hinge_cv import RobustHingeClassifierCV
 from .._scoring.adapter import find_classifier
-from .._utils.public import exported_from
-from .._utils.types import Floats, Indices
+from .._utils.types import Floats, Indices, Self
 from ._base import DOTTED_LINE, PLAIN_TEXT, Display, add_legend, with_display_text
 
 
-@exported_from("sklmulti.plotting")
 @dataclass(kw_only=True, eq=False, repr=False)
 class AlphaPathDisplay(Display):
     """The cross-validated score and the non-zero weights, against the penalty λ.
@@ -91,7 +89,8 @@ class AlphaPathDisplay(Display):
         )
         return display.plot(ax, **line_kw)
 
-    def _draw(self, ax: Any, line_kw: dict[str, Any]) -> None:
+    def plot(self, ax: Any = None, **line_kw: Any) -> Self:
+        ax = super().plot(ax).ax_
         self.nonzeros_ax_ = right = ax.twinx()
         alphas, scores, nonzeros = self.alphas, self.scores, self.nonzeros
         if alphas.all():
@@ -118,3 +117,4 @@ class AlphaPathDisplay(Display):
         if self.chosen is not None:
             lines[f"chosen: {self.chosen:.3g}"] = ax.axvline(self.chosen, **DOTTED_LINE)
         add_legend(right, lines, loc="lower left")
+        return self

@@ -8,9 +8,9 @@ from scipy import sparse
 from sklearn.utils import check_array
 
 from .._scoring.scores import Scores, SparseScores
+from .._utils.indicators import one_per_row
 from .._utils.params import integer
 from .._utils.rows import entry_rows
-from .._utils.targets import indicator
 from .._utils.types import Floats
 
 
@@ -53,7 +53,7 @@ def sum_bins(
     proba, n_rows = scores.as_proba(), len(weight)
     if exclusive:
         best = np.ones(n_rows, np.intp) if Y.shape[1] == 2 else scores.top_k(1)[0][:, 0]
-        chosen = indicator(best, np.arange(n_rows + 1), Y.shape[1])
+        chosen = one_per_row(best, Y.shape[1])
         sums, Y = _sum_entries(edges, proba, chosen, weight), Y.multiply(chosen)
     else:
         sums = _sum_all(edges, proba, weight)

@@ -10,10 +10,9 @@ from numpy.typing import ArrayLike
 
 from .._scoring.adapter import parts_of
 from .._scoring.scores import DenseScores
-from .._utils.public import exported_from
 from .._utils.rows import row_batches, rows_per_batch
 from .._utils.targets import aligned_target, encode_target
-from .._utils.types import Floats
+from .._utils.types import Floats, Self
 from .._utils.validation import check_same_length, check_sample_weight
 from ._base import (
     DOTTED_LINE,
@@ -27,7 +26,6 @@ from ._base import (
 from ._probability_bins import check_probabilities, inner_edges, sum_bins
 
 
-@exported_from("sklmulti.plotting")
 @with_display_text
 @dataclass(kw_only=True, eq=False, repr=False)
 class ReliabilityDisplay(Display):
@@ -169,7 +167,8 @@ class ReliabilityDisplay(Display):
             counts[name] = entries.astype(np.int64)
         return cls(prob_pred=prob_pred, prob_true=prob_true, counts=counts)
 
-    def _draw(self, ax: Any, line_kw: dict[str, Any]) -> None:
+    def plot(self, ax: Any = None, **line_kw: Any) -> Self:
+        ax = super().plot(ax).ax_
         (diagonal,) = ax.plot([0, 1], [0, 1], **DOTTED_LINE)
         self.lines_ = {}
         for name, stated in self.prob_pred.items():
@@ -179,3 +178,4 @@ class ReliabilityDisplay(Display):
         ax.set(xlabel="Mean predicted probability", ylabel="Share that is right")
         ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
         add_legend(ax, self.lines_ | {"Perfectly calibrated": diagonal})
+        return self

@@ -11,11 +11,10 @@ from scipy import sparse
 
 from .._scoring.adapter import Adapter
 from .._scoring.scores import Scores, SparseScores
+from .._utils.indicators import Target
 from .._utils.names import columns_of
-from .._utils.public import exported_from
 from .._utils.rows import row_batches, rows_per_batch
-from .._utils.targets import Target
-from .._utils.types import Floats
+from .._utils.types import Floats, Self
 from .._utils.validation import check_sample_weight
 from ..metrics._counts import Counts
 from ..model_selection._counts import (
@@ -38,7 +37,6 @@ from ._base import (
 SHOWN = slice(*np.searchsorted(CUTS, [0.01, 0.9997]))
 
 
-@exported_from("sklmulti.plotting")
 @with_display_text
 @dataclass(kw_only=True, eq=False, repr=False)
 class ThresholdCurveDisplay(Display):
@@ -139,7 +137,8 @@ class ThresholdCurveDisplay(Display):
         )
         return display.plot(ax, **line_kw)
 
-    def _draw(self, ax: Any, line_kw: dict[str, Any]) -> None:
+    def plot(self, ax: Any = None, **line_kw: Any) -> Self:
+        ax = super().plot(ax).ax_
         self.lines_ = {
             name: ax.plot(self.thresholds, score, **line_kw)[0]
             for name, score in self.scores.items()
@@ -153,6 +152,7 @@ class ThresholdCurveDisplay(Display):
             ax.set_title(self.title, **PLAIN_TEXT)
         ax.set(xlabel="Threshold", ylabel="Score", xlim=(0, 1), ylim=(-0.02, 1.02))
         add_legend(ax, self.lines_ | marks)
+        return self
 
 
 def _common_threshold(adapter: Adapter, columns: slice) -> float | None:

@@ -21,7 +21,7 @@ class Echo(BaseClassifier):
         return []
 
     def _scores(self, X):
-        link = self._labels.link(np.copy, self._calibration)
+        link = self._labels.link(np.copy, self._validation.calibration)
         if sparse.issparse(X):
             return SparseScores(X, np.full(X.shape[1], 0.01), link)
         return DenseScores(X, link)

@@ -171,7 +171,7 @@ def as_list(predicted):
 def attributes(model):
     steps = model.named_steps.values() if isinstance(model, Pipeline) else [model]
     pickle.dumps(model)  # which makes a stream derive all that it stores
-    return [set(vars(step)) - {"_packed"} for step in steps]
+    return [set(vars(step)) for step in steps]
 
 
 def fit_all(suffix):
@@ -232,7 +232,7 @@ def test_a_stored_stream_goes_on():
 
 def test_a_later_format_is_refused(monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(sklmulti._core.base, "FORMAT_VERSION", FORMAT_VERSION + 1)
+        patch.setattr(sklmulti._core.storage, "FORMAT_VERSION", FORMAT_VERSION + 1)
         stored = pickle.dumps(sklmulti.SigmoidClassifier())
     with pytest.raises(ValueError, match="Upgrade sklmulti"):
         pickle.loads(stored)

@@ -50,6 +50,6 @@ def test_only_some_rows_of_a_very_large_fold_are_scored(monkeypatch):
     monkeypatch.setattr("sklmulti._core.base.ENOUGH_TO_TUNE", 50)
     monkeypatch.setattr("sklmulti._core.base.MOST_TO_TUNE", 100)
     X, Y = make_long_tail_classification(1500, 200, 10, random_state=0)
-    assert 70 < SigmoidClassifier().fit(X, Y)._counts["n_rows"] < 130
+    assert 70 < SigmoidClassifier().fit(X, Y)._validation.counts["n_rows"] < 130
     rare = np.arange(1500) % 7 == 0  # its 71 held-out positives are all needed
-    assert SigmoidClassifier().fit(X, rare)._counts["n_rows"] >= 500
+    assert SigmoidClassifier().fit(X, rare)._validation.counts["n_rows"] >= 500

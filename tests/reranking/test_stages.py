@@ -2,16 +2,14 @@
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from numpy.testing import assert_allclose
-from scipy import sparse, stats
+from scipy import sparse
 from scipy.special import expit, logit
 from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import LogisticRegression
 
 from sklmulti import RerankingClassifier
-from sklmulti._reranking import first_stage, models, network, ranker
+from sklmulti._reranking import models, network, ranker
 from sklmulti._reranking.first_stage import Pairs
 from sklmulti._reranking.views import Span, View
 
@@ -87,12 +85,6 @@ def test_a_huge_column_does_not_decide_the_cosines():
     cosines = (rows @ rows.T).toarray()
     assert cosines[0, 10] == pytest.approx(1)
     assert cosines[0, 1] < 0.2
-
-
-@given(st.lists(st.lists(st.integers(0, 3), min_size=5, max_size=5), min_size=1))
-def test_ranks_are_those_of_scipy(rows):
-    values = np.array(rows, float)
-    assert_allclose(first_stage._ranks(values), stats.rankdata(-values, axis=1))
 
 
 def test_the_network_learns_an_interaction_from_weighted_pairs():

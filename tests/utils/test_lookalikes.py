@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from sklmulti import OneVsAllClassifier
-from sklmulti._utils.targets import align_target, encode_target
+from sklmulti._utils.targets import aligned_target, encode_target
 from sklmulti.datasets import load_fasttext
 
 WORDS = ["rice", "oven", "pan", "salt", "tea", "milk", "egg", "jam"]
@@ -95,9 +95,11 @@ def test_ordinary_classes_still_fit(classes):
 
 def test_the_classes_of_a_fitted_model_are_not_doubted():
     classes = np.array(["a", "a,b", "b"])
-    assert_array_equal(align_target(classes, classes, "classes").toarray(), np.eye(3))
+    assert_array_equal(
+        aligned_target(classes, classes, "classes").indicator.toarray(), np.eye(3)
+    )
     with pytest.raises(ValueError, match=r"y is 1-D.*parse_tags"):
-        align_target(["a,b", "c,d"], classes, "tags")
+        aligned_target(["a,b", "c,d"], classes, "tags")
 
 
 @pytest.mark.parametrize("form", [list, np.array, pd.DataFrame])

@@ -9,7 +9,7 @@ from sklearn.exceptions import DataConversionWarning
 from sklearn.preprocessing import MultiLabelBinarizer
 
 from sklmulti import OneVsAllClassifier, RobustHingeClassifierCV
-from sklmulti._utils.targets import align_target, decode_target, encode_target
+from sklmulti._utils.targets import aligned_target, decode_target, encode_target
 from sklmulti.metrics import f1_scorer
 
 
@@ -33,7 +33,7 @@ def test_padding_is_no_tag(form, padding):
     rows = [form(row) for row in [("food", "rye"), ("food", padding), 2 * [padding]]]
     target = encode_target(rows)
     assert decode_target(target) == [("food", "rye"), ("food",), ()]
-    assert align_target(rows, target.labels, "tags").shape == (3, 2)
+    assert aligned_target(rows, target.labels, "tags").indicator.shape == (3, 2)
 
 
 @pytest.mark.skipif(not hasattr(np.dtypes, "StringDType"), reason="needs NumPy 2")
@@ -95,18 +95,20 @@ def test_a_column_is_a_1d_target():
 
 def test_alignment_with_a_model():
     labels = np.array(["a", "b"], dtype=object)
-    tags = align_target([{"z", "b"}, {"a"}], labels, "tags")
+    tags = aligned_target([{"z", "b"}, {"a"}], labels, "tags").indicator
     assert_array_equal(tags.toarray(), [[0, 1, 1], [1, 0, 0]])
-    frame = align_target(pd.DataFrame({"b": [1, 1], "a": [0, 1]}), labels, "dense")
+    frame = aligned_target(
+        pd.DataFrame({"b": [1, 1], "a": [0, 1]}), labels, "dense"
+    ).indicator
     assert_array_equal(frame.toarray(), [[0, 1], [1, 1]])
-    numbers = align_target([(5, 9), (1, 5)], np.array([1, 5, 9]), "tags")
+    numbers = aligned_target([(5, 9), (1, 5)], np.array([1, 5, 9]), "tags").indicator
     assert_array_equal(numbers.toarray(), [[0, 1, 1], [1, 1, 0]])
     with pytest.raises(ValueError, match="labels like 'a', and the model like 0"):
-        align_target([{"a"}], np.arange(2), "dense")
+        aligned_target([{"a"}], np.arange(2), "dense")
     with pytest.raises(ValueError, match="y has 3 labels, and the model has 2"):
-        align_target(np.eye(3), labels, "dense")
+        aligned_target(np.eye(3), labels, "dense")
     with pytest.raises(ValueError, match="fitted on a multilabel target; y is 1-D"):
-        align_target(["a", "b"], labels, "tags")
+        aligned_target(["a", "b"], labels, "tags")
 
 
 @pytest.mark.filterwarnings("error")

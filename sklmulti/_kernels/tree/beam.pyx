@@ -71,10 +71,6 @@ cdef class ForestIndex:
                         table[at].feature, table[at].start = features[p], p - first
                     table[at].stop = p + 1 - first
 
-    def search(self, X, int beam_size, link):
-        """Return the CSR arrays of the labels' mean probabilities in the trees."""
-        return BeamSearch(self, X, beam_size, link).run()
-
     @cython.boundscheck(False)  # a node may have no children, and no weights
     cdef int score_children(
         self, Py_ssize_t node, const Csr* X, Py_ssize_t i, double* margins
@@ -127,9 +123,9 @@ cdef class BeamSearch:
     cdef int[::1] out_label
     cdef Py_ssize_t count  # of the output
 
-    def __init__(self, ForestIndex index, X, int beam_size, link):
+    def __init__(self, ForestIndex index, X, int beam_size, floor, knee, upper_power):
         self.index, self.arrays, self.X = index, X, csr_of(X)
-        self.floor, self.knee, self.upper_power = link
+        self.floor, self.knee, self.upper_power = floor, knee, upper_power
         self.beam_size = beam_size
         self.margins = np.zeros(index.most_children + N_LANES)
         self.beam_proba = np.empty((2, beam_size))
@@ -141,6 +137,7 @@ cdef class BeamSearch:
         self.out_label = np.empty(len(self.out_proba), np.intc)
 
     def run(self):
+        """Return the CSR arrays of the labels' mean probabilities in the trees."""
         cdef int[::1] indptr = np.zeros(self.X.n_rows + 1, np.intc)
         cdef Py_ssize_t i
         cdef int tree

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 
 from ..._kernels.ranking import top_of_dense
+from ..._utils.compressed import holding
 from ..._utils.rows import entry_rows, row_batches
 from ..._utils.types import Floats, Indices, Ranking
 from ..search import Index, build_index, nearest
-from ..vectors import as_csr, dots, holding, is_dense, lengths, ones_in
+from ..vectors import as_csr, dots, is_dense, lengths, ones_in
 from .base import Candidates, Columns, Source, log_share, with_gap
 from .training import TrainingView
 

@@ -8,10 +8,10 @@ import numpy as np
 from scipy import sparse, special
 
 from ..._kernels.reranking.similarity import shared_sums
-from ..._utils.compressed import compressed, narrow_indices
+from ..._utils.compressed import compressed, holding, narrow_indices
 from ..._utils.rows import entry_rows
 from ..._utils.types import Floats
-from ..vectors import holding, is_dense, keep_largest, ones_in
+from ..vectors import is_dense, keep_largest, ones_in
 from .base import Candidates, Columns, Source, log_share, with_gap
 from .training import TrainingView
 

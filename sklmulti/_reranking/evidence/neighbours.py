@@ -8,11 +8,12 @@ import numpy as np
 from scipy import sparse
 
 from ..._kernels.reranking.similarity import products_at
+from ..._linear.weights import sparse_product
 from ..._scoring.scores import SparseScores
 from ..._utils.compressed import Compressed, LightCsr, compressed
 from ..._utils.types import Floats, Ranking
 from ..search import Index, build_index, nearest
-from ..vectors import as_csr, product
+from ..vectors import as_csr
 from .base import Candidates, Columns, Source, log_share, with_gap
 from .training import TrainingView
 
@@ -53,9 +54,9 @@ class Neighbours(Source):
             shares /= shares.sum(axis=1, keepdims=True) + 1e-3
             return as_csr((found, shares), len(self.weight))
 
-        broad, sharp, n_labels = votes(BROAD), votes(SHARP), self.Y.shape[1]
-        totals, others = product(broad, self._labels, n_labels), np.zeros(n_labels)
-        proposal = SparseScores(totals, others, rest_order=np.arange(n_labels))
+        broad, sharp, zeros = votes(BROAD), votes(SHARP), np.zeros(self.Y.shape[1])
+        totals = sparse_product(broad, self._labels, zeros)
+        proposal = SparseScores(totals, zeros, rest_order=np.arange(len(zeros)))
         return proposal.top_k(depth), (broad, sharp, cosines)
 
     def describe(self, votes_and_cosines: Any, candidates: Candidates) -> Columns:

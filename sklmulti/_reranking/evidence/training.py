@@ -8,11 +8,11 @@ import numpy as np
 from scipy import sparse
 
 from ..._solvers.repeats import rank_rows
-from ..._utils.compressed import narrow_indices
+from ..._utils.compressed import holding, narrow_indices
 from ..._utils.rows import entry_rows
 from ..._utils.types import Floats, Indices, Mask
 from ..groups import similar_groups
-from ..vectors import holding, in_scipy, is_dense, ones_in, unit_rows
+from ..vectors import in_scipy, is_dense, ones_in, unit_rows
 
 # Unless the rows themselves are stored, a summary is of at least `MIN_ROWS` distinct
 # rows. It has a sparse feature only if `MIN_SHARING` of them have that.

@@ -71,7 +71,8 @@ class LabelBlock(NamedTuple):
         while older and len(older[-1][2]) <= 2 * len(newest[2]):
             both = older.pop(), newest
             features = features_of(both)
-            newest = features, *gather(both, features)
+            indptr, entries = gather(both, features)
+            newest = features, indptr, entries
         if older or len(newest[2]) <= 2 * max(self.size_when_pruned, SPARE_ENTRIES):
             return self._replace(segments=(*older, newest))
         features, indptr, entries = newest

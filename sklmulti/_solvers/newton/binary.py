@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from ..._kernels.newton import binary, binary_wide
+from ..._kernels.newton import binary, binary_wide  # type: ignore[attr-defined]
 from ..._utils.compressed import Compressed, compressed, full_rows
 from ..._utils.rows import entry_rows, rows_per_batch
 from ..._utils.types import Floats, Indices, Map, Mask
