@@ -1,1 +1,0 @@
-from .binary import *  # noqa: F403
