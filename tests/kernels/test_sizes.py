@@ -3,13 +3,13 @@
 import numpy as np
 import pytest
 from scipy import sparse
-
 from sklmulti._kernels.hinge.coordinate import CoordinateAscent
-from sklmulti._kernels.newton.products import add_product, combine, precondition
+from sklmulti._kernels.newton.products import add_product
 from sklmulti._kernels.pairs import net_gain, solve_coupling
 from sklmulti._kernels.ranking import top_of_dense, top_of_listed
 from sklmulti._kernels.stratify import deal_groups
 from sklmulti._kernels.tree.kmeans import Halver
+
 from sklmulti._solvers.hinge.design import make_design
 from sklmulti._solvers.hinge.solver import HingeObjectives, HingeSettings, solve
 from sklmulti._utils.compressed import compressed
@@ -67,11 +67,3 @@ def test_coordinate_ascent():
     ascent = CoordinateAscent(ones, *ARRAYS[1:], 3, ones, ones, options, lambda: None)
     with pytest.raises(ValueError, match="positives must have the size 2; got 3"):
         ascent.fit(ARRAYS, np.ones((4, 2)))
-
-
-def test_conjugate_gradients():
-    square = np.ones((3, 3))
-    with pytest.raises(ValueError, match="x must have the size 3; got 2"):
-        combine(square, 1, square[:2], 1)
-    with pytest.raises(ValueError, match="variance must have the size 6; got 9"):
-        precondition(square, square, square, 1, 1, False, square)

@@ -7,24 +7,6 @@ cdef double NEAR = 0.9
 cdef double SCAN_ADVANTAGE = 3, ROW_COST = 20
 
 
-cdef dispatched list_large(
-    const double* scattered, const double* column_sum, double common, double cut,
-    Py_ssize_t stop, int* out, Py_ssize_t* n_out,
-) noexcept nogil:
-    """List the features below `stop` whose gradient exceeds `cut`."""
-    cdef Py_ssize_t t, j, count = 0, n_whole = stop // N_LANES
-    cdef lanes gradient
-    for t in range(n_whole + 1):
-        if t < n_whole:
-            gradient = load(scattered, t) + common * load(column_sum, t)
-            if not any_nonzero(larger(magnitude(gradient) - cut, 0)):
-                continue
-        for j in range(t * N_LANES, min((t + 1) * N_LANES, stop)):
-            out[count] = j
-            count += fabs(scattered[j] + common * column_sum[j]) > cut
-    n_out[0] = count
-
-
 @cython.final
 cdef class Dual:
     """A feasible point of the dual problem, and the gradient in all features there."""
@@ -43,7 +25,6 @@ cdef class Dual:
     cdef double* scattered
     cdef int* support
     cdef double* factor
-    cdef int* large  # scratch for `list_large`
     # Only these parts of the gradient are kept; see also `estimate_gap`.
     cdef double alpha, largest, excess_square
     cdef double* working_gradient
@@ -62,7 +43,6 @@ cdef class Dual:
         self.column_norm = space.vector("column_norm", design.column_norm, d)
         self.scattered, self.working_gradient = space.doubles(d), space.doubles(d)
         self.support, self.factor = space.ints(n), space.doubles(n)
-        self.large = space.ints(d)
         self.candidate, self.priority = space.ints(d), space.doubles(d)
 
     cdef int update(
@@ -141,7 +121,7 @@ cdef class Dual:
         A candidate is in one of the `count` rows of `support`, or has a large column
         sum. If those rows are few, `by_rows` looks there, and not at all features.
         """
-        cdef Py_ssize_t s, j, q, p, n_large, d = self.X.by_column.n_rows
+        cdef Py_ssize_t s, j, q, p, d = self.X.by_column.n_rows
         cdef Py_ssize_t n_scanned = self.X.dense_columns.count if by_rows else d
         cdef double gradient, part, common = self.common, cut = NEAR * self.alpha
         cdef double* scattered = self.scattered
@@ -156,10 +136,10 @@ cdef class Dual:
                 self.add_candidate(j, gradient, coef[s] != 0)
         while n_scanned < d and common * self.largest_sum[n_scanned] > cut:
             n_scanned += 1
-        list_large(scattered, column_sum, common, cut, n_scanned, self.large, &n_large)
-        for j in self.large[:n_large]:
-            if self.X.slot[j] < 0:
-                self.add_candidate(j, scattered[j] + common * column_sum[j], False)
+        for j in range(n_scanned):
+            gradient = scattered[j] + common * column_sum[j]
+            if fabs(gradient) > cut and self.X.slot[j] < 0:
+                self.add_candidate(j, gradient, False)
         memset(scattered, 0, n_scanned * sizeof(double))
         for q in range(count if by_rows else 0):
             row = line_at(&self.X.by_row, self.support[q])

@@ -26,6 +26,8 @@ cdef double LIPSCHITZ_BASE = 1.2, FIRST_LIPSCHITZ = 4
 cdef double LIPSCHITZ_TOLERANCE = 1.5
 # FISTA's sequence t restarts from here after the momentum has overshot.
 cdef double RESTART_T = 2
+# A label gets at most so many steps. The Hessians' diagonals are measured at these.
+MAX_STEPS, METRIC_STEPS = 272, (0, 3, 7, 15, 32, 48, 80, 144)
 
 
 @cython.final
@@ -67,26 +69,27 @@ cdef class GroupFista:
         self.group.gradient = at + 3 * d
         self.group.curvature = <Curvature*> (at + 4 * d)
 
-    def fit(self, positives, start, const double[:, :] parameters, settings):
+    def fit(
+        self, positives, start, const double[:, :] parameters, fit_intercept, double tol
+    ):
         """Fit at most `WIDTH` labels, which have a row in `positives` and in `start`.
 
         `parameters` has the rows pos_weight, alpha, l2, the first intercept and the
         slope of its L1 penalty. Returns a row per label, of its weights and its
-        intercept, and whether each label needs more steps.
+        intercept.
         """
         cdef Csr Y = csr_of(positives), coef = csr_of(start)
         cdef int label, n_labels = parameters.shape[1]
-        cdef double tol
         cdef bint measure_metric, any_running
         check_size("parameters", parameters.shape[0], 5)
         check_size("positives", Y.n_rows, min(n_labels, <int> N_SINGLES))
         check_size("start", coef.n_rows, n_labels)
-        self.group.fit_intercept, tol, n_steps, metric_steps = settings
+        self.group.fit_intercept = fit_intercept
         with nogil:
             self.start(Y, coef, parameters)
-        for step in range(n_steps):
+        for step in range(MAX_STEPS):
             self.space.checkpoint()
-            measure_metric, any_running = step == 0 or step in metric_steps, False
+            measure_metric, any_running = step in METRIC_STEPS, False
             with nogil:
                 differentiate(&self.rows, &self.group, measure_metric)
                 if measure_metric:
@@ -176,4 +179,4 @@ cdef class GroupFista:
             for j in range(size):
                 for k in range(n_labels):
                     coef[k, j] = each_single(latest[k] + j)[k]
-        return coef.base, [self.running[k] for k in range(n_labels)]
+        return coef.base

@@ -3,7 +3,6 @@
 cdef enum:
     MAX_MODELS = 30  # quadratic models per working set
     MAX_STALLS = 8  # working sets in a row that improve neither objective nor gap
-    EASY_ITERATIONS = 10  # After so many, a label is not trusted to converge quickly.
     MAX_DOUBLINGS = 8  # of the limit in `drop_costly_candidates`
 
 # A working set is solved to a share of the present gap, which is larger if the set
@@ -12,10 +11,8 @@ cdef double COMPLETE_SET_SHARE = 0.005
 cdef double PARTIAL_SET_SHARE = 0.3, PARTIAL_SET_SHARE_WITH_L2 = 0.03
 # It is never solved beyond a share of `tol`. A smoothing leaves a gap of its own.
 cdef double TOL_SHARE = 0.8, SMOOTHED_TOL_SHARE = 0.3
-# It gains MIN_GROWTH features and SUPPORT_GROWTH times the support, or if that is more,
-# one in VIOLATORS_PER_FEATURE of the violators beyond MANY_VIOLATORS.
+# It gains MIN_GROWTH features, and SUPPORT_GROWTH times the support.
 cdef double MIN_GROWTH = 5, SUPPORT_GROWTH = 0.6
-cdef double MANY_VIOLATORS = 2000, VIOLATORS_PER_FEATURE = 6
 # With an L2 penalty, violators may stay out that cause this share of the allowed gap.
 cdef double DROPPED_SHARE = 0.7
 # An L1 penalty far below the gradient of one row is reached from there in stages. Each
@@ -111,7 +108,7 @@ cdef class LabelSolver:
     cdef int iterate(self, double alpha, double tol, int max_iter) except -1 nogil:
         cdef int n_iter = 0, stalls = 0
         cdef double target, best_gap = INFINITY, best_primal = INFINITY
-        cdef bint complete, easy, smoothed = self.loss.is_smoothed
+        cdef bint complete, smoothed = self.loss.is_smoothed
         cdef double least = (SMOOTHED_TOL_SHARE if smoothed else TOL_SHARE) * tol
         cdef double share = PARTIAL_SET_SHARE_WITH_L2 if self.l2 else PARTIAL_SET_SHARE
         self.alpha, self.stage_tol = alpha, tol
@@ -123,14 +120,14 @@ cdef class LabelSolver:
             if self.l2 > 0:
                 self.drop_costly_candidates(DROPPED_SHARE * tol * self.primal)
             # A new stage makes violators of nearly all features, most of them falsely.
+            # If they joined, they would keep tiny weights that the gap cannot show.
             if n_iter == 0 and self.dual.remembered_bound(alpha) > 0:
                 self.dual.keep_support()
             complete = self.choose_features()
             target = max((COMPLETE_SET_SHARE if complete else share) * self.gap, least)
             if smoothed and complete and self.smoothing_causes_gap():
                 self.loss.sharpen()
-            easy = not smoothed and n_iter < EASY_ITERATIONS
-            self.descend(target * self.primal, easy)
+            self.descend(target * self.primal)
             self.settle_intercept()
             self.certify()
             n_iter += 1
@@ -219,10 +216,10 @@ cdef class LabelSolver:
         # Small sets touch few rows; a label with more to explain gets a larger one.
         room = MIN_GROWTH + SUPPORT_GROWTH * (n_candidates - n_others)
         room += sqrt(self.terms.sum_abs_grad / (2 * self.unit_weight))
-        room = max(room, (n_others - MANY_VIOLATORS) / VIOLATORS_PER_FEATURE)
         if n_others > room:
-            cut = nth_largest(self.scratch, n_others, <int> (room + 1e-6) - 1)
-            cut -= 1e-9 * fabs(cut)  # ties go in together, whatever their rounding
+            s = n_others - <int> (room + 1e-6)
+            nth_element(self.scratch, self.scratch + s, self.scratch + n_others)
+            cut = self.scratch[s] - 1e-9 * fabs(self.scratch[s])  # ties go in together
         for q in range(n_candidates):
             if priority[q] >= cut:
                 s = self.working.X.slot[candidate[q]]
@@ -242,7 +239,7 @@ cdef class LabelSolver:
                 total += self.occupied[self.dual.candidate[q]]
         return total
 
-    cdef int descend(self, double target, bint easy) except -1 nogil:
+    cdef int descend(self, double target) except -1 nogil:
         """Minimise over the working features, until their own gap is about `target`."""
         cdef int s, n_models
         cdef double intercept_step, slope, gap, shift, damping, length
@@ -272,8 +269,8 @@ cdef class LabelSolver:
             self.fista.solve(self.coef, self.alpha)
             intercept_step -= self.fista.coupling(self.fista.step)
             length = self.take_step(self.fista.step, intercept_step, loss_gradient)
-            # On an easy problem a whole step leaves about a third of the gap.
-            if length == 0 or (easy and length == 1 and gap <= 3 * target):
+            # A whole step usually leaves about a third of the gap.
+            if length == 0 or (length == 1 and gap <= 3 * target):
                 break
         return 0
 

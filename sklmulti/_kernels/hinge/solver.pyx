@@ -3,16 +3,16 @@
 cimport cython
 from cython cimport floating
 from libc.math cimport INFINITY, NAN, fabs, isfinite, isnan, sqrt
-from libc.string cimport memcpy, memset
+from libc.string cimport memset
+from libcpp.algorithm cimport nth_element
 from scipy.linalg.cython_blas cimport daxpy, ddot, dsymv, dsyrk
 
 from ..arrays cimport Csr, check_size
 from ..lanes cimport (
-    N_LANES, any_nonzero, by_sign, count_vectors, dispatched, lanes, larger, load,
-    magnitude, smaller, store, total_of,
+    N_LANES, by_sign, count_vectors, dispatched, lanes, larger, load, smaller, store,
+    total_of,
 )
 from ..prefetch cimport ROWS_AHEAD, prefetch, prefetch_row
-from ..quickselect cimport nth_largest
 from ..workspace cimport Buffer, Workspace, spend
 from .fista_rules cimport FIRST_T, estimate_gap, next_t, power_above
 

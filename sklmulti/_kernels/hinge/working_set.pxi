@@ -36,7 +36,6 @@ cdef class WorkingSet:
     cdef int* every_position  # 0, 1, 2, ...
     cdef double* active_grad
     cdef double* active_hess
-    cdef double* hess  # at the indices of `copy`
     cdef double* scratch  # for values by position, or by dense feature
     cdef int* listed  # for active rows, or for dense features
 
@@ -148,23 +147,15 @@ cdef class WorkingSet:
         cdef Py_ssize_t s, p, q
         cdef double value, weighted, total, squares, slope
         cdef Line column
-        cdef Terms* terms = self.terms
-        cdef double touched = self.loss.total_weight - terms.weight[0]
-        cdef const double* grad = terms.raw_grad + 1
-        self.hess, self.n_active = terms.raw_hess + 1, terms.size - 1
-        if self.X.n_dense or terms.sum_hess - terms.raw_hess[0] <= touched / 2:
-            self.list_active()
-            self.copy_columns()
-            grad, self.hess = self.active_grad, self.active_hess
-        else:  # Most rows are active, so the columns can serve as they are.
-            memcpy(self.copy, self.column, self.X.size * sizeof(Line))
+        self.list_active()
+        self.copy_columns()
         for s in range(self.X.size):
             column = self.copy[s]
             total = squares = slope = 0
             for p in range(column.size):
                 q, value = column.indices[p], column.values[p]
-                slope += grad[q] * value
-                weighted = self.hess[q] * value
+                slope += self.active_grad[q] * value
+                weighted = self.active_hess[q] * value
                 total += weighted
                 squares += weighted * value
             self.mean[s], self.diagonal[s], gradient[s] = total, squares, slope
@@ -201,7 +192,7 @@ cdef class WorkingSet:
         for s in range(self.X.size):
             if vector[s] != 0:
                 add_to(self.scratch, vector[s], self.copy[s])
-        scale_by(self.scratch, self.hess, n_active)
+        scale_by(self.scratch, self.active_hess, n_active)
         for s in range(self.X.size):
             product[s] = dot(self.copy[s], self.scratch)
         return spend(

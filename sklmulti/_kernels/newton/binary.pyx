@@ -21,7 +21,6 @@ from ..lanes cimport (
 )
 from ..workspace cimport Workspace, spend
 from .line_search cimport MAX_TRIALS, Bracket, start_search, take_derivatives
-from .preconditioner cimport gap_diagonal, preconditioner_diagonal
 
 import numpy as np
 
@@ -61,6 +60,7 @@ cdef class NewtonSolver:
         self.max_kept_values = constants.MAX_KEPT_VALUES // 8
         self.rows = new_rows(self.space, n_rows, settings.squared_hinge)
         cdef System* s = &self.system
+        s.scaling_share, s.gap_share = constants.SCALING_SHARE, constants.GAP_SHARE
         cdef lanes* memory = <lanes*> self.space.zeros(11 * n_features, sizeof(lanes))
         s.coef, s.mean = memory, memory + n_features
         s.preconditioner = memory + 2 * n_features

@@ -1,16 +1,13 @@
-"""The compiled steps of the Newton solver in `_solvers.newton.conjugate`."""
+"""Products and the line search, for the Newton solver that is written in NumPy."""
 
 from cython cimport floating
 from scipy.linalg.cython_blas cimport daxpy, ddot, saxpy, sdot
 
 from ..arrays cimport Csr, check_size, csr_of
-from ..lanes cimport N_LANES, dispatched, lanes, load, total_of
+from ..lanes cimport dispatched
 from .line_search cimport MAX_TRIALS, Bracket, take_derivatives, start_search
-from .preconditioner cimport gap_diagonal, preconditioner_diagonal
 
 import numpy as np
-
-include "conjugate.pxi"
 
 
 cdef dispatched _add_row(

@@ -4,6 +4,7 @@
 
 cdef struct System:
     Py_ssize_t size, capacity, n_kept
+    double scaling_share, gap_share
     lanes alpha
     lanes* coef
     lanes* moments  # three for each feature, from `add_moments`
@@ -32,8 +33,8 @@ cdef dispatched start_system(
         mean = s.moments[3 * j + 1] * inverse_curvature[0]
         variance = magnitude(s.moments[3 * j + 2] - mean * s.moments[3 * j + 1])
         remainder = mean * sum_residual[0] - s.moments[3 * j] - s.alpha * s.coef[j]
-        s.preconditioner[j] = 1 / preconditioner_diagonal(s.alpha, variance)
-        s.gap_weight[j] = 0.5 / gap_diagonal(s.alpha, variance)
+        s.preconditioner[j] = 1 / (s.alpha + s.scaling_share * variance)
+        s.gap_weight[j] = 0.5 / (s.alpha + s.gap_share * variance)
         s.mean[j], s.remainder[j], s.solution[j] = mean, remainder, 0
         s.direction[j] = s.preconditioner[j] * remainder
         shift -= mean * s.direction[j]

@@ -1,11 +1,12 @@
+# distutils: language = c++
 """Balanced spherical 2-means over labels, each the normalised sum of its rows."""
 
 cimport cython
 from libc.math cimport rint, sqrt
+from libcpp.algorithm cimport nth_element
 
 from ..arrays cimport Csr, csr_of
 from ..prefetch cimport ROWS_AHEAD, prefetch_row
-from ..quickselect cimport nth_largest
 
 import numpy as np
 
@@ -72,7 +73,6 @@ cdef class Halver:
     cdef void find_rows_and_columns(self, int[::1] labels) noexcept nogil:
         cdef Py_ssize_t q, p
         cdef int label, row, index, n_rows = 0, n_columns = 0
-        cdef double entries = 0
         for q in range(labels.shape[0]):
             label = labels[q]
             for p in range(self.members.indptr[label], self.members.indptr[label + 1]):
@@ -81,16 +81,8 @@ cdef class Halver:
                 self.row_seen[index] = 1
         self.n_rows = n_rows
         for q in range(n_rows):
-            row = self.rows[q]
-            self.row_seen[row] = 0
-            entries += self.X.indptr[row + 1] - self.X.indptr[row]
-        if entries > 2.0 * self.centre.shape[0]:  # not worth looking for empty columns
-            self.n_columns = self.centre.shape[0]
-            for index in range(self.n_columns):
-                self.columns[index] = index
-            return
-        for q in range(n_rows):
             row = self.row_at(q)
+            self.row_seen[row] = 0
             for p in range(self.X.indptr[row], self.X.indptr[row + 1]):
                 index = self.columns[n_columns] = self.X.indices[p]
                 n_columns += 1 - self.column_seen[index]
@@ -165,14 +157,16 @@ cdef class Halver:
         cdef int q, label, size = labels.shape[0], n_left = 0, n_right = 0
         cdef int ties = size // 2
         cdef double total, median
+        cdef double* ranked = &self.ranked[0]
         for q in range(size):
             total = 0
             label = labels[q]
             for p in range(self.members.indptr[label], self.members.indptr[label + 1]):
                 total -= self.members.data[p] * self.row_margin[self.members.indices[p]]
             # Rounded, so that rounding errors break no tie.
-            self.margin[q] = self.ranked[q] = rint(1e8 * total)
-        median = nth_largest(&self.ranked[0], size, size // 2 - 1)
+            self.margin[q] = ranked[q] = rint(1e8 * total)
+        nth_element(ranked, ranked + size - ties, ranked + size)
+        median = ranked[size - ties]
         for q in range(size):
             ties -= self.margin[q] > median
         for q in range(size):

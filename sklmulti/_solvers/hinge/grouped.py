@@ -16,7 +16,7 @@ from scipy import sparse
 
 from ..._kernels.hinge.group_fista import WIDTH, GroupFista
 from ..._utils.compressed import compressed, nonzeros, with_values
-from ..._utils.rows import replacing, row_batches
+from ..._utils.rows import row_batches
 from ..._utils.types import Indices
 from ..interrupt import checkpoint
 from .design import Design, Weights
@@ -25,16 +25,10 @@ from .solver import HingeObjectives, HingeSettings
 # A label switches to this solver when its working set would cost over MIN_SHARE of a
 # full pass. A pass costs nnz + ROW_COST * n_rows + FEATURE_COST * n_features.
 MIN_SHARE, ROW_COST, FEATURE_COST = 0.25, 6, 10
-# Only the commonest features stay in the cache. An entry of another adds MISS_COST.
-CACHED_FEATURES, MISS_COST = 2**14, 12
 # With fewer labels, or fewer entries in X, working sets are always faster.
 MIN_LABELS, MIN_ENTRIES = 6, 50_000
 # The gap here is an estimate, so it aims at a share of `tol`, as far as float32 allows.
 TOL_SHARE, MIN_TOL = 0.8, 1e-4
-# After each round, the labels that need more steps are put into new, full groups. A
-# round has a number of steps, and measures the Hessians' diagonals at its first step
-# and at those listed.
-ROUNDS = (32, (3, 7, 15)), (16, ()), (32, ()), (64, ()), (128, ())
 
 
 class ScaledRows(NamedTuple):
@@ -64,7 +58,6 @@ def max_working_entries(
     ):
         return np.inf
     entries += ROW_COST * design.weight.sum()
-    entries += MISS_COST * design.occupied[CACHED_FEATURES:].sum()
     return MIN_SHARE * (entries + FEATURE_COST * design.unit * len(design.offset))
 
 
@@ -122,19 +115,13 @@ def approximate(
     )
     tol = max(TOL_SHARE * settings.tol, MIN_TOL)
     fista, positives = GroupFista(rows, checkpoint), positives[:, rows.order]
-    left = np.arange(len(alpha))
-    for n_steps, metric_steps in ROUNDS:
-        options = design.fit_intercept, tol, n_steps, metric_steps
-        parts, running = [coef], []
-        for labels in (left[group] for group in row_batches(len(left), WIDTH)):
-            lines = compressed(positives[labels]), compressed(coef[labels])
-            found, more = fista.fit(*lines, parameters[:, labels], options)
-            found[~np.isfinite(found).all(axis=1)] = 0  # weights beyond float32
-            shape, parameters[3, labels] = (len(labels), len(unscale)), found[:, -1]
-            parts.append(sparse.csr_array(nonzeros(found[:, :-1]), shape))
-            running += more
-        coef = sparse.vstack(parts, "csr")[replacing(len(alpha), left)]
-        if len(left := left[running]) == 0:
-            break
+    parts = []
+    for group in row_batches(len(alpha), WIDTH):
+        given = compressed(positives[group]), compressed(coef[group])
+        found = fista.fit(*given, parameters[:, group], design.fit_intercept, tol)
+        found[~np.isfinite(found).all(axis=1)] = 0  # weights beyond float32
+        weights, intercept[group] = found[:, :-1], found[:, -1]
+        parts.append(sparse.csr_array(nonzeros(weights), weights.shape))
+    coef = sparse.vstack(parts, "csr")
     arrays = coef.data * unscale[coef.indices], coef.indices, coef.indptr
-    return design.export_weights(arrays, parameters[3])
+    return design.export_weights(arrays, intercept)

@@ -9,20 +9,12 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from ..._kernels.newton.products import combine, precondition
 from ..._utils.types import Floats, Indices, Mask
-from .settings import (
-    FORCING,
-    MAX_CONJUGATE_STEPS,
-    MAX_KEPT,
-    MAX_KEPT_VALUES,
-    NEGLIGIBLE,
-    TIGHTEST,
-    NewtonSettings,
-)
+from . import settings as constants
+from .settings import NewtonSettings
 
 # The most arrays of features x labels that are alive at once, with the result.
-WORK_ARRAYS = 13
+WORK_ARRAYS = 14
 
 
 class Expansion(NamedTuple):
@@ -70,9 +62,9 @@ def minimise(
     for step in range(settings.max_iter + 1):
         system = _NewtonSystem(loss, parameters, alpha, settings.fit_intercept)
         if step == 0:
-            floor = NEGLIGIBLE * system.value
+            floor = constants.NEGLIGIBLE * system.value
         allowed = settings.tol * (system.value + floor)
-        allowed = np.clip(max_gap, TIGHTEST * allowed, allowed)
+        allowed = np.clip(max_gap, constants.TIGHTEST * allowed, allowed)
         done = np.minimum(system.gap, system.value) <= allowed
         n_iter[running], converged[running] = step, done
         if result is not parameters:
@@ -113,46 +105,48 @@ class _NewtonSystem:
         self, loss: NewtonLoss, at: Floats, alpha: Any, fit_intercept: bool
     ) -> None:
         self.loss, self.alpha = loss, alpha
-        value, self.remainder, self.first, self.variance = loss.expand()
+        value, self.remainder, first, variance = loss.expand()
         self.value = value + alpha / 2 * _dot(loss, at[:-1], at[:-1])
-        combine(self.remainder[:-1], -1, at[:-1], -alpha)
-        self.remainder[-1] *= -1
+        self.remainder[:-1] += alpha * at[:-1]
+        self.remainder *= -1
         # A label's shares can all round to 0 or 1.
         least = np.finfo(float).eps * self.value + np.finfo(float).tiny
-        # 0 fixes the intercepts.
-        self.inverse_curvature = fit_intercept / (self.first[-1] + least)
+        self.inverse_curvature = fit_intercept / (first[-1] + least)  # in the intercept
+        self.mean = np.multiply(first[:-1], self.inverse_curvature, out=first[:-1])
+        self.gap_weight = 0.5 / (alpha + constants.GAP_SHARE * variance)
+        self.scaling = np.divide(
+            1, alpha + constants.SCALING_SHARE * variance, variance
+        )
         self.scaled = np.empty(at.shape)
         self._precondition()
 
     def _precondition(self) -> None:
-        """Set `scaled`, its product with the remainder, and the gap that that leaves.
-
-        If the loss is shift invariant, a move of all labels alike is taken out: it
-        would only add to the penalty.
-        """
-        sums: Any = precondition(
-            self.remainder,
-            self.first,
-            self.variance,
-            self.alpha,
-            self.inverse_curvature,
-            self.loss.shift_invariant,
-            self.scaled,
-        )
-        self.norm, self.gap = sums if self.loss.independent else np.sum(sums, axis=1)
+        """Set `scaled`, its product with the remainder, and the gap that remains."""
+        weights, of_intercept = self.scaled[:-1], self.remainder[-1]
+        np.multiply(self.mean, -of_intercept, out=weights)
+        weights += self.remainder[:-1]
+        step = of_intercept * self.inverse_curvature
+        gap = np.einsum("jl,jl,jl->l", weights, weights, self.gap_weight)
+        gap += step * of_intercept / 2
+        weights *= self.scaling
+        shift = np.einsum("jl,jl->l", self.mean, weights)
+        self.scaled[-1] = step / constants.SCALING_SHARE - shift
+        if self.loss.shift_invariant:  # moving all labels only adds to the penalty
+            self.scaled -= self.scaled.mean(axis=1, keepdims=True)
+        self.norm = _dot(self.loss, self.remainder, self.scaled)
+        self.gap = gap if self.loss.independent else gap.sum()
 
     def solve(self, enough: Any, active: Any) -> Floats:
         """Run conjugate gradients roughly, and no further than a gap of `enough`."""
         loss, solution = self.loss, np.zeros(self.scaled.shape)
-        direction, goal = self.scaled.copy(), FORCING**2 * self.norm
+        direction, goal = self.scaled.copy(), constants.FORCING**2 * self.norm
         # A limit on the whole array would make a label depend on how many others run.
-        n_kept = (
-            0 if loss.independent else min(MAX_KEPT, MAX_KEPT_VALUES // solution.size)
-        )
+        most_values = 0 if loss.independent else constants.MAX_KEPT_VALUES
+        n_kept = min(constants.MAX_KEPT, most_values // solution.size)
         kept: list[tuple[Floats, Floats]] = []
-        for _ in range(MAX_CONJUGATE_STEPS):
+        for _ in range(constants.MAX_CONJUGATE_STEPS):
             product, norm = loss.hessian_times(direction), self.norm
-            combine(product[:-1], 1, direction[:-1], self.alpha)
+            product[:-1] += self.alpha * direction[:-1]
             curvature = _dot(loss, direction, product)
             # Where either is not positive, only rounding is left to solve for.
             active = active & (curvature > 0) & (norm > 0)
@@ -161,8 +155,8 @@ class _NewtonSystem:
             if len(kept) < n_kept:
                 kept.append((self.remainder / norm, self.scaled.copy()))
             length = active * norm / np.where(active, curvature, 1)
-            combine(self.remainder, 1, product, -length)
-            combine(solution, 1, direction, length)
+            self.remainder -= np.multiply(length, product, out=product)
+            solution += np.multiply(length, direction, out=product)
             del product
             for earlier, scaled in kept:
                 self.remainder -= _dot(loss, self.remainder, scaled) * earlier
@@ -170,8 +164,8 @@ class _NewtonSystem:
             active = active & (self.norm > goal) & (self.gap > enough)
             if not active.any():
                 break
-            beta = active * self.norm / np.where(active, norm, 1)
-            combine(direction, beta, self.scaled, 1)
+            direction *= active * self.norm / np.where(active, norm, 1)
+            direction += self.scaled
         return solution
 
 

@@ -9,6 +9,12 @@ MAX_CONJUGATE_STEPS = 500
 # rounding until dense and sparse X give different models. So each remainder is made
 # orthogonal to the first ones, as many as these limits allow.
 MAX_KEPT, MAX_KEPT_VALUES = 64, 2**18
+# The preconditioner is alpha plus this share of a feature's variance under the loss's
+# curvature. A small share keeps the eigenvalues that cluster at alpha together.
+SCALING_SHARE = 0.1
+# A gradient g leaves a duality gap of |g|^2 / (2 alpha), which rounding alone would
+# keep open on a huge column. So there alpha is raised by this share of the variance.
+GAP_SHARE = 1e-8
 # `tol` is relative to the objective plus this share of its value at the start. On
 # separable rows it would otherwise follow an objective that falls towards 0.
 NEGLIGIBLE = 1e-8

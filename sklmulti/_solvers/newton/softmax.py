@@ -1,8 +1,7 @@
 """Minimise a softmax loss plus an L2 penalty."""
 
-from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -117,22 +116,12 @@ class _SummedLoss:
     total_weight: float
     fit_intercept: bool
     independent: bool = False
-    # Arrays for sums are used again, as new memory takes as long as a product with X.
-    spare: dict[Any, list[Floats]] = field(default_factory=lambda: defaultdict(list))
-
-    def _zeros(self, shape: tuple[int, ...]) -> Floats:
-        try:
-            array = self.spare[shape].pop()
-        except IndexError:
-            return np.zeros(shape)
-        array.fill(0)
-        return array
 
     def _sum(self, add: Callable[..., None], *shapes: tuple[int, ...]) -> list[Floats]:
         """Call `add(batch, *sums)` on every batch, and return the sums."""
 
         def over(shard: list[Batch]) -> list[Floats]:
-            sums = list(map(self._zeros, shapes))
+            sums = list(map(np.zeros, shapes))
             for batch in shard:
                 interrupt.checkpoint()
                 add(batch, *sums)
@@ -143,7 +132,6 @@ class _SummedLoss:
         for sums in parts:
             for total, part in zip(totals, sums, strict=True):
                 total += part
-                self.spare[part.shape].append(part)
         return totals
 
     def expand(self) -> Expansion:
