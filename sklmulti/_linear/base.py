@@ -19,14 +19,16 @@ from .._parallel.blocks import Workers
 from .._scoring.links import SIGMOID, MarginLink, hinge_link
 from .._scoring.scores import Scores
 from .._solvers.hinge.design import Weights
+from .._solvers.solution import Solution
 from .._utils.params import BOOLEAN, POSITIVE, integer, is_auto
 from .._utils.targets import encode_target
 from .._utils.types import Floats, Mask, Self
 from .dispatch import choose_solver, solve
 from .model import LinearModel
 from .priors import excess, with_prior_share
-from .problem import NEWTON, PROXIMAL, Problem, Solution, weigh_classes
+from .problem import NEWTON, PROXIMAL, Problem, weigh_classes
 from .search import Search, auto_context
+from .units import in_users_units
 from .weights import DenseWeights, SparseWeights, read_only
 
 LINEAR_RULES = COMMON_RULES | {
@@ -112,9 +114,9 @@ class LinearClassifier(WithMargins, BaseClassifier):
         self, solution: Solution, solver: str, link: MarginLink, context: FitContext
     ) -> Log:
         """Keep what a solver found, and return the warnings that it calls for."""
-        solution = solution.in_users_units(context)
         weights, intercept, self.n_iter_, converged, gap = solution
         self.penalty_factor_ = context.penalty_factor
+        weights = in_users_units(weights, context)
         weights = SparseWeights(weights) if sparse.issparse(weights) else weights
         intercept = self._labels.with_constants(intercept)
         if context.priors is not None:
@@ -139,7 +141,7 @@ class LinearClassifier(WithMargins, BaseClassifier):
     ) -> Self:
         """Return a clone whose model is a solution. It has no thresholds yet."""
         model: LinearClassifier = self._unfitted()
-        model.n_features_in_ = solution.weights.shape[1]
+        model.n_features_in_ = solution.coef.shape[1]
         model._set_labels(labels)
         model._set_solution(solution, solver, link, context)
         return model
@@ -177,7 +179,7 @@ def as_binary_estimator(
     labels = LabelFacts.of(TrainingData(None, encode_target([0, 1]), counts))
     is_hinge = hasattr(template, "loss")
     if not is_hinge:
-        solution = solution._replace(weights=DenseWeights.of(solution.weights))
+        solution = solution._replace(coef=DenseWeights.of(solution.coef))
     link = hinge_link(labels.model_rates) if is_hinge else SIGMOID
     context = FitContext(Workers())
     model = template._with_solution(labels, solution, solver, link, context)  # noqa: SLF001

@@ -12,17 +12,16 @@ from .._core.data import TrainingData
 from .._parallel.blocks import Workers, map_blocks, split_by_cost
 from .._solvers.hinge import coordinate
 from .._solvers.hinge.design import Weights
-from .._solvers.hinge.solver import HingeSolution
 from .._solvers.mixed import is_mostly_dense
 from .._solvers.newton.binary import PairProblems
+from .._solvers.solution import Solution
 from .._utils.compressed import drop_empty_columns, narrow_indices
 from .._utils.indicators import Target, indicator
 from .._utils.rows import replacing
-from .._utils.types import Floats, Indices
+from .._utils.types import Indices
 from .._utils.validation import check_memory
-from .labelwise import fit_coordinate, fit_newton, join_solutions
-from .problem import BASE, COORDINATE, NEWTON, PROXIMAL, Problem, Solution
-from .proximal import fit_proximal
+from .labelwise import fit_coordinate, fit_newton, fit_proximal
+from .problem import BASE, COORDINATE, NEWTON, PROXIMAL, Problem
 from .weights import USE_SPARSE_MODEL, DenseWeights
 
 # Where coordinate ascent may take more epochs, other methods are faster.
@@ -39,11 +38,8 @@ TALL, UNEVEN = 40, 4
 
 def _takes_few_epochs(problem: Problem) -> bool:
     data = problem.data
-    if (
-        problem.pairs is not None
-        or data.unknown is not None
-        or not sparse.issparse(data.X)
-    ):
+    is_plain = problem.pairs is None and data.unknown is None
+    if not (is_plain and sparse.issparse(data.X)):
         return False
     pos_weight, _, l2 = problem.objectives
     weight = problem.weight * max(pos_weight.max(), 1.0)
@@ -95,37 +91,27 @@ def solve(
     if solver == NEWTON:
         return _solve_by_newton(problem, workers)
     if solver == PROXIMAL:
-        return from_hinges(_solve_by_proximal(problem, workers, start), problem.tol)
+        return _solve_by_proximal(problem, workers, start)
     X, columns = drop_empty_columns(problem.data.X)
     found = fit_coordinate(X, problem, workers)
     arrays = found.coef.data, columns[found.coef.indices], found.coef.indptr
     coef = sparse.csr_array(arrays, (len(found.intercept), problem.data.X.shape[1]))
-    return from_hinges(found._replace(coef=narrow_indices(coef)), problem.tol)
-
-
-def from_hinges(found: HingeSolution, tol: float) -> Solution:
-    """Return what a solver of hinges found, as a `Solution`."""
-    coef, intercept, n_iter, gap = found
-    return Solution(coef, intercept, n_iter, gap <= tol, gap)
+    return found._replace(coef=narrow_indices(coef))
 
 
 def _solve_by_newton(problem: Problem, workers: Workers) -> Solution:
     X, columns = drop_empty_columns(problem.data.X)
-    X, n_features = _with_bias(X, problem.bias), problem.data.X.shape[1]
-    shape = len(problem.class_weight), X.shape[1]
-    check_memory(shape, 8, "coef_", USE_SPARSE_MODEL)
-    coef, settings = np.zeros(shape, order="F"), problem.newton_settings
-    _, intercept, n_iter, converged = fit_newton(X, problem, settings, coef, workers)
-    coef, intercept = _without_bias(coef, intercept, problem.bias)
-    weights = DenseWeights(
-        coef, None if len(columns) == n_features else columns, n_features
+    X = _with_bias(X, problem.bias)
+    check_memory((len(problem.class_weight), X.shape[1]), 8, "coef_", USE_SPARSE_MODEL)
+    found = _without_bias(fit_newton(X, problem, workers), problem.bias)
+    return found._replace(
+        coef=DenseWeights.on(found.coef, columns, problem.data.X.shape[1])
     )
-    return Solution(weights, intercept, n_iter, converged)
 
 
 def _solve_by_proximal(
     problem: Problem, workers: Workers, start: Weights | None
-) -> HingeSolution:
+) -> Solution:
     """A column of `bias` would touch every row, so an intercept is tried first."""
     X, bias, settings = problem.data.X, problem.bias, problem.hinge_settings
     found, large = None, sparse.issparse(X) and X.shape[0] >= MANY_ROWS
@@ -138,10 +124,10 @@ def _solve_by_proximal(
         problem = problem.of_labels(left)
     X = _with_bias(X, bias)
     (rest,) = fit_proximal(X, problem, problem.objectives, settings, workers, start)
-    rest = HingeSolution(*_without_bias(*rest[:2], bias), *rest[2:])
+    rest = _without_bias(rest, bias)
     if found is None:
         return rest
-    return join_solutions([found, rest], replacing(len(found.intercept), left))
+    return Solution.join([found, rest], replacing(len(found.intercept), left))
 
 
 def _solve_pairs(
@@ -151,17 +137,16 @@ def _solve_pairs(
     classes = problem.data.Y.indices
     blocks = split_by_cost(np.bincount(classes)[pairs].sum(axis=1))
     options = {**workers._asdict(), "unit": "pair", "sizes": list(map(len, blocks))}
-    parts: list[Any]
     if solver == NEWTON:
         X = _with_bias(problem.data.X, problem.bias)
         shared = PairProblems(X, classes, problem.weight, problem.newton_settings)
         factors = problem.class_weight / problem.l2
         tasks = [(pairs[block], factors[block]) for block in blocks]
         found = map_blocks(PairProblems.solve, shared, tasks, **options)
-        parts = [Solution(*_without_bias(*f[:2], problem.bias), *f[2:]) for f in found]
+        parts = [_without_bias(part, problem.bias) for part in found]
     else:
         parts = list(map_blocks(_solve_each_pair, problem, blocks, **options))
-    return join_solutions(parts, np.argsort(np.concatenate(blocks)))
+    return Solution.join(parts, np.argsort(np.concatenate(blocks)))
 
 
 def _solve_each_pair(problem: Any, block: Indices) -> Solution:
@@ -173,11 +158,9 @@ def _solve_each_pair(problem: Any, block: Indices) -> Solution:
         Y = indicator(np.zeros(second.sum(), int), np.append(0, second.cumsum()), 1)
         target = Target(Y, pair[1:], "sparse_array")
         own = TrainingData(data.X[rows], target, data.weight[rows])
-        own = replace(
-            problem, data=own, class_weight=problem.class_weight[[i]], pairs=None
-        )
-        parts.append(solve(own, PROXIMAL, Workers()))
-    return join_solutions(parts, np.arange(len(parts)))
+        alone = replace(problem, data=own, class_weight=problem.class_weight[[i]])
+        parts.append(_solve_by_proximal(alone, Workers(), None))
+    return Solution.join(parts, np.arange(len(parts)))
 
 
 def _with_bias(X: Any, bias: float) -> Any:
@@ -189,10 +172,10 @@ def _with_bias(X: Any, bias: float) -> Any:
     return np.hstack([X, column])
 
 
-def _without_bias(coef: Any, intercept: Floats, bias: float) -> tuple[Any, Floats]:
+def _without_bias(found: Solution, bias: float) -> Solution:
     """Turn the weights of the last column into intercepts."""
     if not bias:
-        return coef, intercept
-    last = coef[:, [coef.shape[1] - 1]]
+        return found
+    last = found.coef[:, [found.coef.shape[1] - 1]]
     last = last.toarray() if sparse.issparse(last) else last
-    return coef[:, :-1], bias * last[:, 0]
+    return found._replace(coef=found.coef[:, :-1], intercept=bias * last[:, 0])

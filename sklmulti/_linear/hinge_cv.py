@@ -27,11 +27,10 @@ from .._utils.targets import decode_target
 from .._utils.types import Floats, Indices
 from ..model_selection._counts import Counter
 from .base import LINEAR_RULES, LinearClassifier
-from .dispatch import from_hinges
 from .hinge import HINGE_RULES
+from .labelwise import fit_proximal
 from .penalties import hinge_penalties
 from .problem import PROXIMAL
-from .proximal import fit_proximal
 from .search import auto_context
 from .units import equalised
 
@@ -192,9 +191,7 @@ class RobustHingeClassifierCV(LinearClassifier):
         path = problem.objectives._replace(alphas=np.tile(self.alphas_, (len(l2), 1)))
         settings, link = problem.hinge_settings, hinge_link(labels.model_rates)
         return [
-            self._with_solution(
-                labels, from_hinges(found, self.tol), PROXIMAL, link, context
-            )
+            self._with_solution(labels, found, PROXIMAL, link, context)
             for found in fit_proximal(data.X, problem, path, settings, context.workers)
         ]
 

@@ -1,12 +1,11 @@
-"""What the solvers of binary linear models minimise, and what they return."""
+"""What the solvers of binary linear models minimise."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
 
 from .._core.data import TrainingData
@@ -16,8 +15,7 @@ from .._solvers.mixed import in_best_form
 from .._solvers.newton.settings import NewtonSettings
 from .._utils.label_weights import positive_weights, weight_unit
 from .._utils.names import by_name, per_label
-from .._utils.types import Floats, Indices, Mask
-from .units import divide_columns
+from .._utils.types import Floats, Indices
 
 COORDINATE, BASE = "coordinate_ascent", "base"
 NEWTON, PROXIMAL = "newton", "proximal_gradient"
@@ -114,27 +112,10 @@ class Problem:
     @property
     def newton_settings(self) -> NewtonSettings:
         """When Newton's method stops."""
-        stop = self.tol, self.max_iter, self.gradient_tol
-        return NewtonSettings(self.fit_intercept, *stop, self.loss == "squared_hinge")
-
-
-class Solution(NamedTuple):
-    """A row or an entry for each model of a problem."""
-
-    weights: Any  # `DenseWeights`, or a CSR array
-    intercept: Floats
-    n_iter: NDArray[Any]
-    converged: Mask
-    dual_gap: Floats | None = None  # if the solver measures it
-
-    def in_users_units(self, context: FitContext) -> "Solution":
-        """Turn the weights of `equalised` data into those of the data itself."""
-        weights, factors = self.weights, context.penalty_factor
-        if factors is None or sparse.issparse(weights):
-            return self._replace(weights=divide_columns(weights, factors))
-        used = slice(None) if weights.columns is None else weights.columns
-        weights.coef[:] /= factors[used]
-        return self
+        hinge = self.loss == "squared_hinge"
+        return NewtonSettings(
+            self.fit_intercept, self.tol, self.max_iter, self.gradient_tol, hinge
+        )
 
 
 def weigh_classes(data: TrainingData, pos_weight: Any) -> tuple[TrainingData, Floats]:
@@ -142,20 +123,17 @@ def weigh_classes(data: TrainingData, pos_weight: Any) -> tuple[TrainingData, Fl
 
     Of two classes, only the second gets a model.
     """
+    names, binary = data.target.labels, data.target.is_binary
     by_rule = partial(
         positive_weights, Y=data.Y, weight=data.weight, unknown=data.unknown
     )
-    factors = class_factors(
-        pos_weight, data.target.labels, data.target.is_binary, by_rule
-    )
-    if data.target.is_binary:
-        if (
-            factors[0] != 1
-        ):  # both classes have factors, which go into the rows' weights
-            data = replace(data, sample_weight=data.weight * factors[data.Y.indices])
-            factors = np.ones(2)
-        return data.of_labels(np.array([1])), factors[None]
-    return data, np.column_stack([np.ones(len(factors)), factors])
+    factors = class_factors(pos_weight, names, binary, by_rule)
+    if not binary:
+        return data, np.column_stack([np.ones(len(factors)), factors])
+    if factors[0] != 1:  # both classes have factors, which go into the rows' weights
+        data = replace(data, sample_weight=data.weight * factors[data.Y.indices])
+        factors = np.ones(2)
+    return data.of_labels(np.array([1])), factors[None]
 
 
 def class_factors(
@@ -165,9 +143,8 @@ def class_factors(
     pos_weight = by_name(1.0 if pos_weight is None else pos_weight, names, "pos_weight")
     if isinstance(pos_weight, str):
         factors = by_rule(pos_weight)
-        return (
-            np.append(1, factors[1]) if binary and pos_weight == "balanced" else factors
-        )
+        only_second = binary and pos_weight == "balanced"
+        return np.append(1, factors[1]) if only_second else factors
     if binary and not isinstance(pos_weight, Mapping):
         return np.append(1, per_label("pos_weight", pos_weight, names[1:]))
     return per_label("pos_weight", pos_weight, names, default=1.0)

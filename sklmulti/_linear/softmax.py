@@ -14,12 +14,13 @@ from .._parallel.blocks import thread_map
 from .._scoring.links import SIGMOID, SOFTMAX
 from .._solvers.newton.conjugate import WORK_ARRAYS
 from .._solvers.newton.softmax import solve
+from .._solvers.solution import Solution
 from .._utils.compressed import drop_empty_columns
 from .._utils.params import AUTO, POSITIVE, is_auto
 from .._utils.validation import check_memory
 from .base import LINEAR_RULES, LinearClassifier
 from .penalties import AutoPenalties
-from .problem import NEWTON, Problem, Solution
+from .problem import NEWTON, Problem
 from .search import Search
 from .sigmoid import SigmoidClassifier
 from .units import equalised
@@ -156,8 +157,9 @@ def _solve(
     check_memory((size, len(columns)), 8, "coef_", USE_SPARSE_MODEL)
     work = (WORK_ARRAYS, len(labels), len(columns))
     check_memory(work, 8, "The softmax solver", USE_SPARSE_MODEL)
-    weights = DenseWeights.zeros(size, columns, problem.data.X.shape[1])
-    found = Solution(weights, np.zeros(size), np.zeros(size, int), np.ones(size, bool))
+    coef = np.zeros((size, len(columns)), order="F")
+    weights = DenseWeights.on(coef, columns, problem.data.X.shape[1])
+    found = Solution.before_any_step(weights)
     if len(labels) == 0:
         return found
 
@@ -167,7 +169,7 @@ def _solve(
         tqdm(unit="step", disable=not context.workers.verbose) as bar,
         thread_map(context.workers.n_jobs) as threads,
     ):
-        coef, intercept, found.n_iter[labels], found.converged[labels] = solve(
+        coef, intercept, found.n_iter[labels], found.converged[labels], _ = solve(
             X,
             problem.data.Y[:, labels[1:] if pair else labels],
             problem.weight,

@@ -139,6 +139,14 @@ def equalised(data: TrainingData, context: FitContext) -> TrainingData:
     return replace(data, X=divide_columns(data.X, context.penalty_factor))
 
 
+def in_users_units(weights: Any, context: FitContext) -> Any:
+    """Turn the weights of `equalised` data into those of the data itself."""
+    if (factors := context.penalty_factor) is None or sparse.issparse(weights):
+        return divide_columns(weights, factors)
+    weights.coef[:] /= factors if weights.columns is None else factors[weights.columns]
+    return weights
+
+
 def feature_scale(X: Any, weight: Floats, centred: bool) -> float:
     """Return the root of the sum of the columns' variances, the largest clipped."""
     share, _, variance = describe_columns(drop_empty_columns(X)[0], weight, centred)

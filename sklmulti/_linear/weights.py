@@ -34,16 +34,15 @@ class DenseWeights(NamedTuple):
     n_features: int
 
     @classmethod
-    def zeros(cls, n_models: int, columns: Indices, n_features: int) -> "DenseWeights":
-        """Make room for weights on some columns."""
-        used = None if len(columns) == n_features else columns
-        return cls(np.zeros((n_models, len(columns)), order="F"), used, n_features)
+    def on(cls, coef: Floats, columns: Indices, n_features: int) -> "DenseWeights":
+        """Place weights on some columns, which may be all."""
+        return cls(coef, None if len(columns) == n_features else columns, n_features)
 
     @classmethod
     def of(cls, coef: sparse.csr_array) -> "DenseWeights":
         """Make sparse weights dense, on the columns that they use."""
         used, columns = drop_empty_columns(coef)
-        return cls.zeros(0, columns, coef.shape[1])._replace(coef=used.toarray("F"))
+        return cls.on(used.toarray("F"), columns, coef.shape[1])
 
     @property
     def shape(self) -> tuple[int, ...]:

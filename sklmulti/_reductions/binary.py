@@ -21,6 +21,7 @@ from .._linear.hinge import RobustHingeClassifier
 from .._linear.model import LinearModel
 from .._linear.problem import BASE, Problem
 from .._linear.search import auto_context
+from .._linear.units import in_users_units
 from .._linear.weights import in_smaller_form
 from .._scoring.links import LOWEST, SIGMOID, MarginLink, apply_link
 from .._utils.rows import count_rows, rows_per_batch
@@ -142,7 +143,6 @@ class BinaryReduction(Reduction):
     ) -> Log:
         template = make_template(base)
         found = solve(problem.in_context(context), solver, context.workers)
-        found = found.in_users_units(context)
         own: dict[str, Any] = {"n_iter_": found.n_iter}
         l1, l2 = (np.full(len(counts), p, float) for p in (problem.l1, problem.l2))
         if is_default(self._base):
@@ -154,7 +154,8 @@ class BinaryReduction(Reduction):
             if found.dual_gap is not None:
                 own["dual_gap_"] = found.dual_gap
         self.solver_ = solver
-        stack = LinearModel(in_smaller_form(found.weights), found.intercept, None)
+        weights = in_smaller_form(in_users_units(found.coef, context))
+        stack = LinearModel(weights, found.intercept, None)
         self._keep(SolvedModels(stack, rows, template, own, solver))
         message = (
             f"{np.count_nonzero(~found.converged)} of {len(counts)} sub-models did not "

@@ -10,10 +10,10 @@ from sklearn.base import clone
 
 from .._linear.base import LinearClassifier, as_binary_estimator
 from .._linear.model import LinearModel
-from .._linear.problem import Solution
 from .._linear.softmax import SoftmaxClassifier
 from .._linear.view import linear_view
 from .._linear.weights import DenseWeights, in_smaller_form
+from .._solvers.solution import Solution
 from .._utils.types import Indices
 
 

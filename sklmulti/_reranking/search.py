@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from .._kernels.listing import largest_products
 from .._kernels.ranking import top_of_dense
-from .._kernels.reranking.similarity import largest_products
 from .._utils.compressed import compressed
 from .._utils.rows import row_batches, rows_per_batch
 from .._utils.types import Indices, Ranking

@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from .._kernels.reranking.similarity import largest_entries, products_at, products_with
+from .._kernels.listing import products_at
+from .._kernels.reranking.similarity import largest_entries, products_with
 from .._utils.compressed import Compressed, LightCsr, compressed, holding, only
 from .._utils.rows import entry_rows, row_batches, rows_per_batch
 from .._utils.types import Floats, Indices, Ranking

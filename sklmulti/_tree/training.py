@@ -178,7 +178,9 @@ def _train_part(training: TreeProblem, part: Part) -> forest.TrainedNode:
         design = make_design(X, weight, fit_intercept)
         (solution,) = solve(design, settings, positives, objectives)
     rate = counts[part.children] / total
-    weights = forest.sort_by_feature(solution.coef, features, part.children.start)
+    coef, intercept, n_iter, _, gap = solution
+    by_coordinates = np.full(len(rate), solver == COORDINATE)
+    weights = forest.sort_by_feature(coef, features, part.children.start)
     return weights, forest.NodeModels(
-        *solution[1:], rate, objectives.l2, np.full(len(rate), solver == COORDINATE)
+        intercept, n_iter, gap, rate, objectives.l2, by_coordinates
     )

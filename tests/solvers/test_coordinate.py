@@ -36,7 +36,9 @@ def test_it_reaches_the_optimum_of_proximal_gradient(alpha, fit_intercept):
         threshold=None,
         tol=1e-12,
     ).fit(X, Y, WEIGHT)
-    coef, intercept, _, gap = solve(alpha, 2.0, factors, None if fit_intercept else 0.0)
+    coef, intercept, *_, gap = solve(
+        alpha, 2.0, factors, None if fit_intercept else 0.0
+    )
     assert_allclose(coef.toarray(), expected.coef_.toarray(), atol=1e-3)
     assert_allclose(intercept, expected.intercept_, atol=1e-3)
     assert (gap <= 1e-9).all()

@@ -1,42 +1,9 @@
-"""A few entries of each row of a sparse product, without forming the product."""
+"""Compare each sparse row with a few rows of a table."""
 
 from ..arrays cimport Csr, check_size, csr_of
 from ..heap cimport Heap, offer
 
 import numpy as np
-
-
-def largest_products(rows, by_feature, Py_ssize_t n_columns, Py_ssize_t k):
-    """Return the columns of the `k` largest stored values of `rows @ by_feature`.
-
-    They come in no order, and -1 fills up a row that stores fewer.
-    """
-    cdef Csr X = csr_of(rows), W = csr_of(by_feature)
-    if k < 1:
-        raise ValueError(f"k must be at least 1; got {k}.")
-    cdef Py_ssize_t[:, ::1] top = np.full((X.n_rows, k), -1, np.intp)
-    cdef double[::1] values = np.empty(k), sums = np.zeros(n_columns)
-    cdef int[::1] touched = np.empty(n_columns + 1, np.intc)
-    cdef int[::1] marks = np.zeros(n_columns, np.intc)  # the last row, plus one
-    cdef Py_ssize_t i, p, q, count
-    cdef int column
-    cdef double x
-    cdef Heap heap
-    with nogil:
-        for i in range(X.n_rows):
-            count = 0
-            for p in range(X.indptr[i], X.indptr[i + 1]):
-                x = X.data[p]
-                for q in range(W.indptr[X.indices[p]], W.indptr[X.indices[p] + 1]):
-                    column = touched[count] = W.indices[q]
-                    count += marks[column] != i + 1
-                    marks[column] = <int> i + 1
-                    sums[column] += x * W.data[q]
-            heap = Heap(&values[0], &top[i, 0], 0, k)
-            for p in range(count):
-                offer(&heap, sums[touched[p]], touched[p])
-                sums[touched[p]] = 0
-    return top.base
 
 
 def products_with(rows, table, Py_ssize_t n_features, const Py_ssize_t[:, ::1] picks):
@@ -62,27 +29,6 @@ def products_with(rows, table, Py_ssize_t n_features, const Py_ssize_t[:, ::1] p
                 out[i, j] = total
             for p in range(X.indptr[i], X.indptr[i + 1]):
                 row[X.indices[p]] = 0
-    return out.base
-
-
-def products_at(rows, by_feature, Py_ssize_t n_columns, const Py_ssize_t[:, ::1] picks):
-    """Return `rows @ by_feature` in the columns that each row picks."""
-    cdef Csr X = csr_of(rows), W = csr_of(by_feature)
-    check_size("picks", picks.shape[0], X.n_rows)
-    cdef double[:, ::1] out = np.empty((X.n_rows, picks.shape[1]))
-    cdef double[::1] sums = np.zeros(n_columns)  # never read where it was not reset
-    cdef Py_ssize_t i, j, p, q
-    cdef double x
-    with nogil:
-        for i in range(X.n_rows):
-            for j in range(picks.shape[1]):
-                sums[picks[i, j]] = 0
-            for p in range(X.indptr[i], X.indptr[i + 1]):
-                x = X.data[p]
-                for q in range(W.indptr[X.indices[p]], W.indptr[X.indices[p] + 1]):
-                    sums[W.indices[q]] += x * W.data[q]
-            for j in range(picks.shape[1]):
-                out[i, j] = sums[picks[i, j]]
     return out.base
 
 

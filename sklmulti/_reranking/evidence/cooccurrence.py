@@ -6,7 +6,7 @@ from typing import Any
 
 from scipy import sparse
 
-from ..._kernels.reranking.similarity import products_at
+from ..._kernels.listing import products_at
 from ..._utils.compressed import Compressed, compressed, with_values
 from ..._utils.rows import entry_rows
 from ..._utils.types import Floats

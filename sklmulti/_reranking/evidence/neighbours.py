@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ..._kernels.reranking.similarity import products_at
+from ..._kernels.listing import products_at
 from ..._linear.weights import sparse_product
 from ..._scoring.scores import SparseScores
 from ..._utils.compressed import Compressed, LightCsr, compressed

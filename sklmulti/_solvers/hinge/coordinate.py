@@ -18,7 +18,8 @@ from ..._utils.compressed import compressed, with_values
 from ..._utils.label_weights import weight_unit
 from ..._utils.types import Floats
 from ..interrupt import checkpoint
-from .solver import HingeObjectives, HingeSettings, HingeSolution
+from ..solution import Solution
+from .solver import HingeObjectives, HingeSettings
 
 # The square of the intercept's column, over the mean squared length of a row.
 BIAS_SQUARE = 0.1
@@ -51,7 +52,7 @@ def solve(
     objectives: HingeObjectives,
     *,
     intercept_scaling: float | None,
-) -> HingeSolution:
+) -> Solution:
     """Fit the labels whose rows `positives` lists, on rows from `repeats.merge_rows`.
 
     The intercept is penalised as the weight of a column of `intercept_scaling`, by the
@@ -87,7 +88,7 @@ def solve(
             free * (positive - negative) / (positive + negative),
         ]
     )
-    (values, *places), *vectors = ascent.fit(compressed(positives), parameters)
-    arrays = np.divide(values, scale, dtype=np.float64), *places
+    weights, intercept, n_iter, gap = ascent.fit(compressed(positives), parameters)
+    arrays = np.divide(weights[0], scale, dtype=np.float64), *weights[1:]
     coef = sparse.csr_array(arrays, shape=(positives.shape[0], X.shape[1]))
-    return HingeSolution(coef, *vectors)
+    return Solution(coef, intercept, n_iter, gap <= settings.tol, gap)

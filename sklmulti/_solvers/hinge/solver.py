@@ -23,6 +23,7 @@ from ..._kernels.hinge.solver import largest_gradient, solve_paths
 from ..._utils.compressed import compressed
 from ..._utils.types import Floats, Indices
 from ..interrupt import checkpoint
+from ..solution import Solution
 from .design import Design, Weights
 
 
@@ -51,15 +52,6 @@ class HingeObjectives(NamedTuple):
         return HingeObjectives(*(part[labels] for part in self))
 
 
-class HingeSolution(NamedTuple):
-    """The models at one `alpha`, and how each was reached."""
-
-    coef: sparse.csr_array
-    intercept: Floats
-    n_iter: NDArray[np.int32]
-    dual_gap: Floats
-
-
 def solve(
     design: Design,
     settings: HingeSettings,
@@ -67,7 +59,7 @@ def solve(
     objectives: HingeObjectives,
     start: Weights | None = None,
     spent: NDArray[np.int32] | int = 0,
-) -> list[HingeSolution]:
+) -> list[Solution]:
     """Fit the labels whose rows `positives` lists; return a solution per alpha.
 
     An entry below 0 marks a row where the label is unknown. A label on no known row or
@@ -92,13 +84,12 @@ def solve(
         checkpoint,
     )
     coef, intercept = design.export_weights(arrays, intercept)
-    found = HingeSolution(coef, intercept, spent + n_iter, gap)
+    found = Solution(coef, intercept, spent + n_iter, gap <= settings.tol, gap)
     n_alphas = objectives.alphas.shape[1]
     if n_alphas == 1:
         return [found]
     return [
-        HingeSolution._make(part[a::n_alphas] for part in found)
-        for a in range(n_alphas)
+        Solution._make(part[a::n_alphas] for part in found) for a in range(n_alphas)
     ]
 
 

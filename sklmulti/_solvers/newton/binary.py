@@ -1,6 +1,6 @@
 """The log loss or the squared hinge under an L2 penalty, for many labels or pairs."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -12,6 +12,7 @@ from ..._utils.types import Floats, Indices, Map, Mask
 from .. import interrupt
 from ..centring import centre
 from ..mixed import in_best_form
+from ..solution import Solution
 from . import settings as constants
 from .conjugate import Expansion, minimise
 from .principal_axes import PrincipalAxes
@@ -25,15 +26,6 @@ MAX_LANES = 8
 # A row is in the exact part of a label's `SplitHessian` if its curvature is over
 # HEAVY_CURVATURE, or over HEAVY_SHARE of the label's whole curvature.
 HEAVY_CURVATURE, HEAVY_SHARE = 0.03, 1 / 3000
-
-
-class NewtonSolution(NamedTuple):
-    """One row or entry per model."""
-
-    coef: Any
-    intercept: Floats
-    n_iter: Indices
-    converged: Mask
 
 
 class LabelProblems:
@@ -71,27 +63,26 @@ class LabelProblems:
             return int(np.clip(-(-n_labels // 4), MAX_LANES, most))
         return MAX_LANES * int(np.clip(n_labels // (16 * MAX_LANES), 1, 8))
 
-    def solve(self, labels: Indices) -> NewtonSolution:
+    def solve(self, labels: Indices) -> Solution:
         """Fit some labels, each of which has positive and negative rows."""
         alpha = self.alpha[labels]
         if isinstance(self.rows, PrincipalAxes):
             loss = _DenseLoss(self, self.rows, labels)
             start = loss.start()
             parameters, n_iter, converged = minimise(loss, start, alpha, self.settings)
-            return NewtonSolution(*self.rows.restore(parameters), n_iter, converged)
-        solver = kernels.NewtonSolver(
-            len(self.weight),
-            len(self.offset),
-            self.settings,
-            constants,
-            interrupt.checkpoint,
-        )
+            return Solution(*self.rows.restore(parameters), n_iter, converged)
+        solver = _compiled_solver(len(self.weight), len(self.offset), self.settings)
         positives = compressed(self.positives[labels])
         coef, intercept, n_iter, converged = solver.fit_labels(
             self.rows, self.weight, positives, self.pos_weight[labels], alpha
         )
         intercept -= (coef * self.offset).sum(axis=1)
-        return NewtonSolution(coef, intercept, n_iter.astype(np.intp), converged > 0)
+        return Solution(coef, intercept, n_iter.astype(np.intp), converged > 0)
+
+
+def _compiled_solver(n_rows: int, width: int, settings: NewtonSettings) -> Any:
+    checkpoint = interrupt.checkpoint
+    return kernels.NewtonSolver(n_rows, width, settings, constants, checkpoint)
 
 
 def _as_rows(X: Any) -> Compressed:
@@ -125,9 +116,8 @@ class _DenseLoss:
             parameters[-1] = (odds - 1) / (odds + 1) if squared else np.log(odds)
         self.scores = np.repeat(parameters[-1][:, None], len(self.weight), axis=1)
         no_step = np.full(len(positive), -1.0)
-        self._advance(
-            np.zeros(self.scores.shape, self.axes.rows.dense.dtype), no_step, no_step
-        )
+        no_change = np.zeros(self.scores.shape, self.axes.rows.dense.dtype)
+        self._advance(no_change, no_step, no_step)
         return parameters
 
     def move(self, direction: Floats, cross: Floats, square: Floats) -> Floats:
@@ -174,7 +164,6 @@ class _DenseLoss:
         return Expansion(value, gradient, first, variance)
 
     def hessian_times(self, direction: Floats) -> Floats:
-        interrupt.checkpoint()
         return self.hessian.times(direction)
 
 
@@ -182,11 +171,7 @@ class PairProblems:
     """One model for each pair of classes, on their rows alone."""
 
     def __init__(
-        self,
-        X: Any,
-        classes: Indices,
-        weight: Floats,
-        settings: NewtonSettings,
+        self, X: Any, classes: Indices, weight: Floats, settings: NewtonSettings
     ) -> None:
         order = np.argsort(classes, kind="stable")
         X, self.offset = centre(in_best_form(X, weight), weight, settings.fit_intercept)
@@ -194,7 +179,7 @@ class PairProblems:
         self.weight, self.settings = weight[order], settings
         self.starts = np.append(0, np.cumsum(np.bincount(classes))).astype(np.intp)
 
-    def solve(self, task: tuple[Indices, Floats]) -> NewtonSolution:
+    def solve(self, task: tuple[Indices, Floats]) -> Solution:
         """Fit pairs, whose classes have factors, at a penalty of 1. `coef` is CSR."""
         pairs, class_weight = task
         n_features = len(self.offset)
@@ -202,17 +187,11 @@ class PairProblems:
             np.diff(starts)[pairs].sum(axis=1).max()
             for starts in (self.starts, self.rows.indptr[self.starts])
         )
-        solver = kernels.NewtonSolver(
-            n_rows,
-            min(n_entries, n_features),
-            self.settings,
-            constants,
-            interrupt.checkpoint,
-        )
+        solver = _compiled_solver(n_rows, min(n_entries, n_features), self.settings)
         arrays, intercept, n_iter, converged = solver.fit_pairs(
             self.rows, n_features, self.weight, self.starts, pairs, class_weight
         )
         coef = sparse.csr_array(arrays, shape=(len(pairs), n_features))
         coef.sort_indices()  # here, where it is done in parallel
         intercept -= coef @ self.offset
-        return NewtonSolution(coef, intercept, n_iter.astype(np.intp), converged > 0)
+        return Solution(coef, intercept, n_iter.astype(np.intp), converged > 0)

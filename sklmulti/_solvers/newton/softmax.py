@@ -13,7 +13,7 @@ from ..._utils.types import Floats, Map, Mask
 from .. import interrupt
 from ..centring import centre
 from ..mixed import MixedRows, in_best_form
-from .binary import NewtonSolution
+from ..solution import Solution
 from .conjugate import Expansion, minimise
 from .principal_axes import PrincipalAxes
 from .products import MixedProducts, SparseProducts
@@ -43,7 +43,7 @@ def solve(
     exclusive: bool,
     parallel_map: Map = map,
     on_step: Callable[[], object] = lambda: None,
-) -> NewtonSolution:
+) -> Solution:
     """Fit labels that all have positive and negative rows, of positive weights."""
     X = in_best_form(X, weight)
     (n_rows, n_labels), n_values = Y.shape, X.size
@@ -90,7 +90,7 @@ def solve(
         coef, intercept = parameters[:-1].T, parameters[-1] - offset @ parameters[:-1]
     if exclusive:
         intercept -= intercept.mean()
-    return NewtonSolution(coef, intercept, n_iter, converged)
+    return Solution(coef, intercept, n_iter, converged)
 
 
 def _best_shards(n_values: int, n_sums: int) -> float:
@@ -135,38 +135,31 @@ class _SummedLoss:
         return totals
 
     def expand(self) -> Expansion:
-        if self.axes is not None:
-            return self._expand_on_axes(self.axes)
-        value, gradient, first, second = self._sum(
-            lambda batch, *sums: batch.expand(self.parameters, *sums),
-            (),
-            *[self.parameters.shape] * 3,
+        shape = self.parameters.shape
+        moments = [shape, shape] if self.axes is None else [shape[1:]]
+        value, gradient, *sums = self._sum(
+            lambda batch, *out: batch.expand(self.parameters, *out), (), shape, *moments
         )
-        variance = second[:-1]
+        if self.axes is not None:
+            return Expansion(value, gradient, *self._split_hessian(self.axes, *sums))
+        first, variance = sums[0], sums[1][:-1]
         if self.fit_intercept:
             variance -= first[:-1] ** 2 / (first[-1] + np.finfo(float).tiny)
         return Expansion(value, gradient, first, np.abs(variance, out=variance))
 
-    def _expand_on_axes(self, axes: PrincipalAxes) -> Expansion:
-        shape = self.parameters.shape
-        value, gradient, rest = self._sum(
-            lambda batch, *sums: batch.expand(self.parameters, *sums),
-            (),
-            shape,
-            shape[1:],
-        )
+    def _split_hessian(
+        self, axes: PrincipalAxes, rest: Floats
+    ) -> tuple[Floats, Floats]:
+        """Set `hessian`, and return the moments that it gives."""
         entries = [batch.entries for shard in self.shards for batch in shard]
         work = sum(len(part.rows) for part in entries) * axes.rows.dense.shape[1]
         most = min(_best_shards(work, self.parameters.size), work / MIN_SHARD_VALUES)
-        shards = _into_shards(entries, most)
-        self.hessian = SplitHessian(axes, shards, rest, self.map)
+        self.hessian = SplitHessian(axes, _into_shards(entries, most), rest, self.map)
         first = self.hessian.first_moments()
-        variance = axes.mean_square[:, None] * first[-1]
-        return Expansion(value, gradient, first, variance)
+        return first, axes.mean_square[:, None] * first[-1]
 
     def hessian_times(self, direction: Floats) -> Floats:
         if self.axes is not None:
-            interrupt.checkpoint()
             return self.hessian.times(direction)
         return self._sum(
             lambda batch, out: batch.add_hessian_times(self.parameters, direction, out),

@@ -11,7 +11,7 @@ from scipy import sparse
 from ..._utils.rows import entry_rows
 from ..._utils.types import Floats
 from .products import MixedProducts, SparseProducts
-from .softmax_losses import SoftmaxLoss
+from .softmax_losses import ExclusiveLoss
 from .split_hessian import HeavyEntries
 
 # An entry is in the exact part of a `SplitHessian` if its softmax share is somewhat
@@ -28,7 +28,7 @@ class Batch:
         Y: sparse.csr_array,
         weight: Floats,
         first_row: int,
-        loss: type[SoftmaxLoss],
+        loss: type[ExclusiveLoss],
         keep: bool,
     ) -> None:
         self.X, self.weight, self.kind, self.keep = X, weight, loss, keep
@@ -43,7 +43,7 @@ class Batch:
         # theirs at once, the memory would go back to the system in every step.
         self._searching = False
 
-    def _loss(self, parameters: Floats) -> SoftmaxLoss:
+    def _loss(self, parameters: Floats) -> ExclusiveLoss:
         if self._tried is not None:
             return self._tried[1]
         scores = self.X.scores(parameters)
@@ -63,9 +63,10 @@ class Batch:
         loss = self._loss(parameters)
         value += self.weight @ loss.values
         self.X.add_transposed(loss.gradient(), self.weight, gradient)
-        self._add_moments(loss, *moments)
+        self.add_moments(loss, *moments)
 
-    def _add_moments(self, loss: SoftmaxLoss, *moments: Floats) -> None:
+    def add_moments(self, loss: ExclusiveLoss, *moments: Floats) -> None:
+        """Add the last two of those."""
         first, second = moments
         self.X.add_transposed(curvature := loss.diagonal(), self.weight, first)
         self.X.add_transposed(curvature, self.weight, second, squared=True)
@@ -95,7 +96,7 @@ class SplitBatch(Batch):
 
     entries: HeavyEntries
 
-    def _add_moments(self, loss: SoftmaxLoss, *moments: Floats) -> None:
+    def add_moments(self, loss: ExclusiveLoss, *moments: Floats) -> None:
         """Find the heavy `entries`, and add each label's sum of its other shares."""
         (rest,) = moments
         limit = float(np.clip(1.2 / len(rest), MIN_HEAVY_SHARE, MAX_HEAVY_SHARE))

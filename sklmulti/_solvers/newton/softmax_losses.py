@@ -4,6 +4,8 @@
 scores that it is given.
 """
 
+from typing import Any
+
 import numpy as np
 
 from ..._utils.types import Floats, Indices
@@ -17,18 +19,27 @@ class ExclusiveLoss:
     """log sum_j exp(s_j) - s_y, for rows of one class each, listed in order."""
 
     def __init__(self, scores: Floats, positives: Entries) -> None:
-        self.positives = positives
+        self.positives, self.positive_shares = positives, np.ones(len(scores))
         scores -= scores.max(axis=1, keepdims=True)
         true = scores[positives]
+        self.values = self._set_shares(scores, 0.0) - true
+
+    def _set_shares(self, scores: Floats, extra: Floats | float) -> Floats:
+        """Take the softmax, with an `extra` term in its sum. Return the log of that."""
         self.shares = np.exp(scores, out=scores)
-        total = self.shares.sum(axis=1)
+        total = extra + self.shares.sum(axis=1)
         self.shares *= 1 / total[:, None]
-        self.values = np.log(total) - true
+        return np.log(total)
+
+    def _over_positives(self, values: Floats) -> Any:
+        """Return each row's sum of a value for each positive, times its share."""
+        terms = self.positive_shares * values
+        return np.bincount(self.positives[0], terms, len(self.shares))
 
     def gradient(self) -> Floats:
         """Return each row's derivative by its scores."""
         gradient = self.shares.copy()
-        gradient[self.positives] -= 1
+        gradient[self.positives] -= self.positive_shares
         return gradient
 
     def diagonal(self) -> Floats:
@@ -36,13 +47,17 @@ class ExclusiveLoss:
         return self.shares * (1 - self.shares)
 
     def hessian_times(self, change: Floats) -> Floats:
-        """Return each row's Hessian times its change of scores."""
-        return _covariance_times(self.shares, change)
+        """Return each row's Hessian, diag(p) - p p', times its change of scores."""
+        product = change - np.einsum("ij,ij->i", self.shares, change)[:, None]
+        product *= self.shares
+        return product
 
     def along(self, change: Floats) -> tuple[Floats, Floats]:
         """Return each row's first and second derivative along a change of scores."""
-        mean, variance = _mean_and_variance(self.shares, change)
-        return mean - change[self.positives], variance
+        weighted = self.shares * change
+        mean = weighted.sum(axis=1)
+        variance = np.maximum(np.einsum("ij,ij->i", weighted, change) - mean**2, 0)
+        return mean - self._over_positives(change[self.positives]), variance
 
     def sum_shares(self, weight: Floats) -> Floats:
         """Return each label's weighted sum of its shares."""
@@ -50,13 +65,17 @@ class ExclusiveLoss:
 
     def heavy(self, limit: float) -> Heavy:
         """Return the shares over a limit, in groups that compete."""
-        return _over(self.shares, limit)
+        n_rows, n_labels = self.shares.shape
+        rows, labels = np.divmod(np.flatnonzero(self.shares > limit), n_labels)
+        ends = np.searchsorted(rows, np.arange(n_rows), "right")
+        return rows, labels, self.shares[rows, labels].astype(np.float64), ends
 
 
-class MultilabelLoss:
+class MultilabelLoss(ExclusiveLoss):
     """log(1 + sum_{j not in Y} exp(s_j)) + log(1 + sum_{j in Y} exp(-s_j)).
 
-    The first term's shares are a dense array, and the second's one per positive.
+    The second term is a softmax among each row's positives, whose curvature the methods
+    here add to that of the first.
     """
 
     def __init__(self, scores: Floats, positives: Entries) -> None:
@@ -72,51 +91,31 @@ class MultilabelLoss:
         scores[positives] = -np.inf
         top = scores.max(axis=1, initial=0.0)
         scores -= top[:, None]
-        self.shares = np.exp(scores, out=scores)
-        total = np.exp(-top) + self.shares.sum(axis=1)
-        self.shares *= 1 / total[:, None]
-        self.values += top + np.log(total)
-
-    def gradient(self) -> Floats:
-        """Return each row's derivative by its scores."""
-        gradient = self.shares.copy()
-        gradient[self.positives] = -self.positive_shares
-        return gradient
+        self.values += top + self._set_shares(scores, np.exp(-top))
 
     def diagonal(self) -> Floats:
-        """Return the diagonal of each row's Hessian."""
-        diagonal = self.shares * (1 - self.shares)
+        diagonal = super().diagonal()
         diagonal[self.positives] = self.positive_shares * (1 - self.positive_shares)
         return diagonal
 
     def hessian_times(self, change: Floats) -> Floats:
-        """Return each row's Hessian times its change of scores."""
-        rows, shares = self.positives[0], self.positive_shares
-        own = change[self.positives]
-        mean = np.bincount(rows, shares * own, len(change))
-        product = _covariance_times(self.shares, change)
-        product[self.positives] = shares * (own - mean[rows])
+        product, own = super().hessian_times(change), change[self.positives]
+        mean = self._over_positives(own)[self.positives[0]]
+        product[self.positives] = self.positive_shares * (own - mean)
         return product
 
     def along(self, change: Floats) -> tuple[Floats, Floats]:
-        """Return each row's first and second derivative along a change of scores."""
-        mean, variance = _mean_and_variance(self.shares, change)
-        rows, own = self.positives[0], change[self.positives]
-        first, second = (
-            np.bincount(rows, self.positive_shares * own**power, len(change))
-            for power in (1, 2)
-        )
-        return mean - first, variance + second - first**2
+        (slope, variance), own = super().along(change), change[self.positives]
+        mean, square = self._over_positives(own), self._over_positives(own**2)
+        return slope, variance + square - mean**2
 
     def sum_shares(self, weight: Floats) -> Floats:
-        """Return each label's weighted sum of its shares."""
         (rows, labels), n_labels = self.positives, self.shares.shape[1]
         positive = np.bincount(labels, weight[rows] * self.positive_shares, n_labels)
-        return weight.astype(self.shares.dtype) @ self.shares + positive
+        return super().sum_shares(weight) + positive
 
     def heavy(self, limit: float) -> Heavy:
-        """Return the shares over a limit and those of positives, in their groups."""
-        rows, labels, shares, ends = _over(self.shares, limit)
+        rows, labels, shares, ends = super().heavy(limit)
         own_rows, own_labels = self.positives
         own_ends = np.searchsorted(own_rows, np.arange(len(ends)), "right")
         return (
@@ -125,25 +124,3 @@ class MultilabelLoss:
             np.append(shares, self.positive_shares),
             np.append(ends, len(rows) + own_ends),
         )
-
-
-SoftmaxLoss = ExclusiveLoss | MultilabelLoss
-
-
-def _covariance_times(shares: Floats, change: Floats) -> Floats:
-    """Return (diag(p) - p p') v for each row p of `shares` and v of `change`."""
-    product = change - np.einsum("ij,ij->i", shares, change)[:, None]
-    product *= shares
-    return product
-
-
-def _mean_and_variance(shares: Floats, change: Floats) -> tuple[Floats, Floats]:
-    weighted = shares * change
-    mean = weighted.sum(axis=1)
-    return mean, np.maximum(np.einsum("ij,ij->i", weighted, change) - mean**2, 0)
-
-
-def _over(shares: Floats, limit: float) -> Heavy:
-    rows, labels = np.divmod(np.flatnonzero(shares > limit), shares.shape[1])
-    ends = np.searchsorted(rows, np.arange(len(shares)), "right")
-    return rows, labels, shares[rows, labels].astype(np.float64), ends

@@ -1,6 +1,8 @@
 """A Hessian on principal axes, of which only the rows that curve much are read."""
 
 from collections.abc import Sequence
+from functools import reduce
+from operator import iadd
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,6 +11,7 @@ from numpy.typing import NDArray
 from ..._kernels.newton.products import add_curvature
 from ..._utils.compressed import compressed
 from ..._utils.types import Floats, Indices, Map
+from .. import interrupt
 from .principal_axes import PrincipalAxes
 
 
@@ -48,6 +51,7 @@ class SplitHessian:
 
     def times(self, direction: Floats) -> Floats:
         """Multiply parameters, which have a column per label and intercepts last."""
+        interrupt.checkpoint()
         product = self._diagonal * direction
         product += self._exact(self._shards, direction)
         return product
@@ -70,8 +74,5 @@ class SplitHessian:
                 add_curvature(self._dense, self._sparse, entries, vectors, out)
             return out
 
-        parts = iter((self._map if len(shards) > 1 else map)(over, shards))
-        total = next(parts)
-        for part in parts:
-            total += part
-        return total.T
+        parts = (self._map if len(shards) > 1 else map)(over, shards)
+        return reduce(iadd, parts).T
