@@ -269,8 +269,10 @@ cdef class LabelSolver:
             self.fista.solve(self.coef, self.alpha)
             intercept_step -= self.fista.coupling(self.fista.step)
             length = self.take_step(self.fista.step, intercept_step, loss_gradient)
-            # A whole step usually leaves about a third of the gap.
-            if length == 0 or (length == 1 and gap <= 3 * target):
+            # On the squared hinge, a whole step leaves about a third of the gap.
+            if length == 0 or (
+                length == 1 and gap <= 3 * target and not self.loss.is_smoothed
+            ):
                 break
         return 0
 
