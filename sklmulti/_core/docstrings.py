@@ -59,6 +59,13 @@ unknown : {"error", "ignore"}, default="error"
 fit_intercept : bool, default=True
     Whether to fit an intercept, which is never penalised.
 """,
+    "newton": """
+tol : float, default=1e-4
+    A model stops when its :term:`duality gap`, which bounds the distance to the
+    optimum, is estimated at no more than this share of its objective.
+max_iter : int, default=200
+    The maximum number of Newton steps.
+""",
     "threads": """
 n_jobs : int, default=None
     The number of threads that fit and predict; -1 means all cores. The model does not

@@ -74,22 +74,14 @@ cdef class RowParser:
     def __len__(self):
         return len(self.label_ends) - 1
 
-    def add(self, str line not None):
+    def add(self, str line not None, str kind=None):
+        """With a `kind`, the row has only index:value pairs, which errors call so."""
         cdef bytes text = line.encode()
         cdef char* at = text
         cdef char* end = at + len(text)
-        at = self.add_labels(skip_blanks(at), end)
-        self.add_features(skip_blanks(at), end, "feature")
-        self.end_row()
-
-    def add_pairs(self, str line not None, str kind not None):
-        """Read a row of index:value pairs alone; errors call each one a `kind`."""
-        cdef bytes text = line.encode()
-        cdef char* at = text
-        self.add_features(skip_blanks(at), at + len(text), kind)
-        self.end_row()
-
-    cdef end_row(self):
+        if kind is None:
+            at = self.add_labels(skip_blanks(at), end)
+        self.add_features(skip_blanks(at), end, kind or "feature")
         self.label_ends.append(len(self.labels) // sizeof(int))
         self.feature_ends.append(len(self.features) // sizeof(int))
 

@@ -40,11 +40,7 @@ class SigmoidClassifier(LinearClassifier):
     $unknown
     $decision
     $fit_intercept
-    tol : float, default=1e-4
-        A label stops when the :term:`duality gap`, which bounds the distance to the
-        optimum, is estimated at no more than this share of the objective.
-    max_iter : int, default=200
-        The maximum number of Newton steps.
+    $newton
     $threads
 
     Attributes

@@ -54,11 +54,7 @@ class SoftmaxClassifier(LinearClassifier):
         :ref:`penalties`.
     $decision
     $fit_intercept
-    tol : float, default=1e-4
-        The fit stops when the :term:`duality gap`, which bounds the distance to the
-        optimum, is estimated at no more than this share of the objective.
-    max_iter : int, default=200
-        The maximum number of Newton steps.
+    $newton
     $threads
 
     Attributes
@@ -122,10 +118,10 @@ class SoftmaxClassifier(LinearClassifier):
         self.verbose = verbose
 
     def _fit(self, data: TrainingData, folds: Folds, context: FitContext) -> Log:
-        search = (
-            softmax_search(self.fit_intercept, self._labels) if self._tunes else None
+        search = softmax_search(self.fit_intercept, self._labels)
+        return self._search_and_fit(
+            search if self._tunes else None, data, folds, context
         )
-        return self._search_and_fit(search, data, folds, context)
 
     def _fit_model(self, data: TrainingData, context: FitContext) -> Log:
         data, alpha = equalised(data, context), self.alpha

@@ -87,19 +87,14 @@ class Stream:
     def with_labels(self, hinge: Any, names: Any, source: Indices) -> "Stream":
         """Add models with no weights for new labels, where `source` is -1."""
         moved, new = np.flatnonzero(source >= 0), np.flatnonzero(source < 0)
-        blocks = tuple(
-            block._replace(
-                labels=np.append(
-                    moved[block.labels],
-                    new[(first - len(moved)) % N_BLOCKS :: N_BLOCKS],
-                )
-            )
-            for first, block in enumerate(self.blocks)
-        )
+        blocks = []
+        for number, block in enumerate(self.blocks):  # the dealing goes on in turn
+            added = new[(number - len(moved)) % N_BLOCKS :: N_BLOCKS]
+            blocks.append(block._replace(labels=np.append(moved[block.labels], added)))
         blank = new_state(np.array([_first_intercept(hinge)]), np.zeros(1))
         state = np.vstack([self.state, blank])[source]
         labels = self.labels.with_names(names, source)
-        return replace(self, labels=labels, state=state, blocks=blocks)
+        return replace(self, labels=labels, state=state, blocks=tuple(blocks))
 
     def learn(
         self, hinge: Any, data: TrainingData

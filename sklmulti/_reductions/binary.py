@@ -44,8 +44,8 @@ class BinaryReduction(Reduction):
     _slots: Indices
     _stack: LinearModel | None  # of linear ones, once it is needed
 
-    def _fit_more(self, data: TrainingData, context: FitContext) -> Log:
-        """Call `partial_fit` on the sub-models, and start those that are missing."""
+    def _start_batch(self, data: TrainingData) -> Subproblems:
+        """Set `_link` and `_slots`, and return a problem for each of `estimators_`."""
         raise NotImplementedError
 
     @property
@@ -97,7 +97,11 @@ class BinaryReduction(Reduction):
                     "call tune(X, y) on validation rows."
                 )
             self.penalty_factor_ = None
-            give_warnings(self._fit_more(data, context))
+            problems = self._start_batch(data)
+            old = list(getattr(self, "estimators_", [None] * len(problems.cost)))
+            models, log = self._fit_submodels(self._base, data, problems, context, old)
+            self._keep(models, stack_now=False)
+            give_warnings(log)
             self._set_validation(Validation())
         return self
 

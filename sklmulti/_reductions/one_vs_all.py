@@ -151,15 +151,10 @@ class OneVsAllClassifier(BinaryReduction):
         subproblems = partial(_subproblems, data)
         return self._fit_binary(data, counts, rows, subproblems, context)
 
-    def _fit_more(self, data: TrainingData, context: FitContext) -> Log:
+    def _start_batch(self, data: TrainingData) -> Subproblems:
         self._link, first = hinge_link(self._labels.rates), int(self._labels.binary)
         self._slots = self._modelled - first
-        data = data.of_labels(np.arange(first, len(self.labels_)))
-        previous = list(getattr(self, "estimators_", [None] * data.Y.shape[1]))
-        problems = _subproblems(data)
-        models, log = self._fit_submodels(self._base, data, problems, context, previous)
-        self._keep(models, stack_now=False)
-        return log
+        return _subproblems(data.of_labels(np.arange(first, len(self.labels_))))
 
     @property
     def _model(self) -> LinearModel:

@@ -130,20 +130,16 @@ class OneVsOneClassifier(WithMargins, BinaryReduction):
         subproblems = partial(_subproblems, data, pairs)
         return self._fit_binary(data, counts, rows, subproblems, context, pairs)
 
-    def _fit_more(self, data: TrainingData, context: FitContext) -> Log:
+    def _start_batch(self, data: TrainingData) -> Subproblems:
         self._refuse_multilabel()
         self._start_pairs()
         pairs = _pairs_of(np.arange(len(self.labels_)))
-        previous = list(getattr(self, "estimators_", [None] * len(pairs)))
-        if len(previous) != len(pairs):
+        if len(getattr(self, "estimators_", pairs)) != len(pairs):
             raise ValueError(
                 "partial_fit cannot go on from a fit in which a class had no weight."
             )
         self._slots = np.flatnonzero(~self._labels.absent[pairs].any(axis=1))
-        problems = _subproblems(data, pairs)
-        models, log = self._fit_submodels(self._base, data, problems, context, previous)
-        self._keep(models, stack_now=False)
-        return log
+        return _subproblems(data, pairs)
 
     def _scores(self, X: Any) -> Scores:
         confidences = self._confidences(X)

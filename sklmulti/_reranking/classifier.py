@@ -185,8 +185,6 @@ class RerankingClassifier(BaseClassifier):
             self._set_validation(found)
         return self
 
-    fit.__doc__ = BaseClassifier.fit.__doc__
-
     def _fit_ranker(self, examples: Examples, rows: TrainingData, seed: int) -> HeldOut:
         """Fit the second stage, and return its out-of-fold scores of `rows`."""
         log_odds = examples.pairs.log_odds

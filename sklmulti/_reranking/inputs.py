@@ -96,9 +96,8 @@ def given_descriptions(descriptions: Any, target: Target) -> Any:
         descriptions = dict(zip(target.labels.tolist(), descriptions, strict=True))
     if not isinstance(descriptions, Mapping):
         return descriptions
-    return {
-        name: row for name, row in descriptions.items() if not is_missing(row)
-    } or None
+    given = {name: row for name, row in descriptions.items() if not is_missing(row)}
+    return given or None
 
 
 def with_labels(target: Target, names: Iterable[Any], argument: str) -> Target:

@@ -63,10 +63,8 @@ class TreeModel:
         try:
             forest = Forest(**arrays)
             forest.check(len(labels.names))
-            if np.isnan(forest.weight).any() or np.isnan(forest.intercept).any():
-                raise TypeError("a weight is NaN")
             return cls(forest, link, upper_power, labels, n_features)
-        except (AttributeError, IndexError, TypeError) as error:
+        except (AttributeError, IndexError, TypeError, ValueError) as error:
             raise ValueError(f"The stored tree is damaged: {error}.") from error
 
     def to_state(self) -> tuple[Any, ...]:

@@ -118,14 +118,7 @@ def _read_rows(
         n_features, feature_bound = _width("n_features", n_features, stated_features)
         n_labels, label_bound = _width("n_labels", n_labels, stated_labels)
         rows = RowParser(feature_bound, label_bound)
-        n_written = 0
-        for number, line in lines:
-            try:
-                rows.add(line)
-            except ValueError as error:
-                raise line_error(path, number, error) from None
-            if line != "\n":
-                n_written = len(rows)
+        n_written = _add_lines(rows, path, lines)
 
     (values, features, feature_ends), (labels, label_ends) = rows.arrays()
     if matrix_header and len(labels) == 0:
@@ -151,16 +144,27 @@ def _read_matrix(path: FilePath, kind: str, width: int | None) -> sparse.csr_mat
         n_rows, stated = _sizes(path, number, header)
         width, bound = _width(f"n_{kind}s", width, stated)
         rows = RowParser(bound, 0)
-        for number, line in _without_comments(lines):
-            try:
-                rows.add_pairs(line, kind)
-            except ValueError as error:
-                raise line_error(path, number, error) from None
+        _add_lines(rows, path, _without_comments(lines), kind)
 
     (values, columns, ends), _ = rows.arrays()
     # Here an empty line is the only way to write an empty row, even the last one.
     kept = _choose_rows(path, np.flatnonzero(np.diff(ends)), len(rows), n_rows)
     return _to_csr(values, columns, ends[np.append(0, 1 + kept)], width)
+
+
+def _add_lines(
+    rows: Any, path: FilePath, lines: NumberedLines, kind: Any = None
+) -> int:
+    """Parse each line as a row. Return their number, without empty ones at the end."""
+    n_written = 0
+    for number, line in lines:
+        try:
+            rows.add(line, kind)
+        except ValueError as error:
+            raise line_error(path, number, error) from None
+        if line != "\n":
+            n_written = len(rows)
+    return n_written
 
 
 def _half_of_split_format(path: FilePath, header: str) -> ValueError:

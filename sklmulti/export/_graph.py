@@ -195,12 +195,8 @@ class Graph:
             tensor = self._onnx.numpy_helper.from_array(array.astype(object), name)
             self.model.graph.initializer.append(tensor)
         else:  # Built in place to save a copy, since it may be most of the model.
-            self.model.graph.initializer.add(
-                name=name,
-                dims=array.shape,
-                data_type=self._element_type(array.dtype),
-                raw_data=array.astype(
-                    array.dtype.newbyteorder("<"), copy=False
-                ).tobytes(),
-            )
+            little_endian = array.astype(array.dtype.newbyteorder("<"), copy=False)
+            tensor = self.model.graph.initializer.add(name=name, dims=array.shape)
+            tensor.data_type = self._element_type(array.dtype)
+            tensor.raw_data = little_endian.tobytes()
         return name

@@ -55,18 +55,6 @@ class _StratifiedSplitter(BaseCrossValidator):
         return Y
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
-        """Return the number of splits.
-
-        Parameters
-        ----------
-        X, y, groups : object
-            Not needed.
-
-        Returns
-        -------
-        n_splits : int
-            As given to the constructor.
-        """
         return self.n_splits
 
 

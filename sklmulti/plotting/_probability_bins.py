@@ -82,10 +82,7 @@ def _sum_all(edges: Floats, proba: Scores, weight: Floats) -> Floats:
     listed, rest = proba.listed.tocsr(), proba.rest
     weights = weight[entry_rows(listed)]
     # A label has one probability on all the rows that do not list it.
-    entries = np.count_nonzero(weight) - np.bincount(
-        listed.indices, weights > 0, len(rest)
-    )
+    n_listing = np.bincount(listed.indices, weights > 0, len(rest))
     others = weight.sum() - np.bincount(listed.indices, weights, len(rest))
-    return _sum(edges, listed.data, weights > 0, weights) + _sum(
-        edges, rest, entries, others
-    )
+    unlisted = _sum(edges, rest, np.count_nonzero(weight) - n_listing, others)
+    return _sum(edges, listed.data, weights > 0, weights) + unlisted

@@ -17,12 +17,7 @@ from .._utils.rows import row_batches, rows_per_batch
 from .._utils.types import Floats, Self
 from .._utils.validation import check_sample_weight
 from ..metrics._counts import Counts
-from ..model_selection._counts import (
-    CUTS,
-    BinnedCounts,
-    Counter,
-    from_bin_up,
-)
+from ..model_selection._counts import CUTS, BinnedCounts, Counter, from_bin_up
 from ._base import (
     DOTTED_LINE,
     PLAIN_TEXT,
@@ -119,11 +114,10 @@ class ThresholdCurveDisplay(Display):
         binary = target.kind == "classes" and len(labels) == 2
         if binary and label is None:
             label = labels[1]
-        columns = (
-            slice(None)
-            if label is None
-            else slice(j := columns_of([label], labels, "label")[0], j + 1)
-        )
+        columns = slice(None)
+        if label is not None:
+            (column,) = columns_of([label], labels, "label")
+            columns = slice(column, column + 1)
 
         curves = _curves(_count(adapter, target, weight, columns))
         scores = {name: curve[: len(CUTS[SHOWN])] for name, curve in curves.items()}

@@ -72,9 +72,8 @@ class TrainingView:
         sums = self._distinct_in(sets) @ self.X
         if is_dense(sums):
             return sums.astype(self.X.dtype)
-        return narrow_indices(
-            sums.multiply(self.sharing(sets)).tocsr()
-        ).sorted_indices()
+        shared = sums.multiply(self.sharing(sets)).tocsr()
+        return narrow_indices(shared).sorted_indices()
 
     @cached_property
     def prototypes(self) -> tuple[Any, sparse.csr_array, Floats]:

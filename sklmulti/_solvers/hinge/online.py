@@ -49,13 +49,11 @@ class LabelBlock(NamedTuple):
         value, label = by_feature.data, labels[by_feature.indices]
         entries = np.zeros(len(value), ENTRY)
         entries["label"] = by_feature.indices
-        entries["steps"] = (
-            value * rules.damping[label] + np.sign(value) * rules.l1[label]
-        )
+        shrinkage = np.sign(value) * rules.l1[label]
+        entries["steps"] = value * rules.damping[label] + shrinkage
         features = np.arange(coef.shape[1], dtype=np.int32)
-        return cls(
-            labels, (_segment(features, by_feature.indptr, entries),), len(value)
-        )
+        segment = _segment(features, by_feature.indptr, entries)
+        return cls(labels, (segment,), len(value))
 
     def learner(
         self, features: NDArray[np.int32], rules: Floats, state: Floats
@@ -76,10 +74,8 @@ class LabelBlock(NamedTuple):
         if older or len(newest[2]) <= 2 * max(self.size_when_pruned, SPARE_ENTRIES):
             return self._replace(segments=(*older, newest))
         features, indptr, entries = newest
-        reach = (
-            np.abs(entries["steps"])
-            - l1[self.labels].astype(np.float32)[entries["label"]]
-        )
+        threshold = l1[self.labels].astype(np.float32)[entries["label"]]
+        reach = np.abs(entries["steps"]) - threshold  # positive if there is a weight
         n_kept = int(np.count_nonzero(reach > 0)) + SPARE_ENTRIES
         kept = np.sort(np.argpartition(-reach, min(n_kept, len(reach) - 1))[:n_kept])
         pruned = _segment(features, np.searchsorted(kept, indptr), entries[kept])
@@ -104,8 +100,5 @@ def _segment(
 ) -> Segment:
     """Leave out the features that have no entry."""
     used = np.flatnonzero(indptr[1:] > indptr[:-1])
-    return (
-        features[used],
-        np.append(indptr[used], len(entries)).astype(np.intp),
-        entries,
-    )
+    starts = np.append(indptr[used], len(entries)).astype(np.intp)
+    return features[used], starts, entries

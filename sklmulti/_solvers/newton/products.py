@@ -63,8 +63,7 @@ class MixedProducts:
             self.rest.add_transposed(values, weight, out[self.width :], squared=squared)
         if weight is not None:
             values = values * weight[:, None].astype(values.dtype)
-        out[: self.width] += (
-            np.square(self.dense) if squared else self.dense
-        ).T @ values
+        dense = np.square(self.dense) if squared else self.dense
+        out[: self.width] += dense.T @ values
         if not self.rest:
             out[-1] += values.sum(axis=0)

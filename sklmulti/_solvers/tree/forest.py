@@ -65,31 +65,24 @@ class Forest(NamedTuple):
         return min(reached, len(self.target))
 
     def check(self, n_labels: int) -> None:
-        """Refuse arrays that a search would read or write beyond."""
-        n_nodes, n_inner = (
-            len(self.first_child) - 1,
-            len(self.first_child) - 1 - self.n_trees,
-        )
+        """Refuse arrays that a search would read or write beyond, and NaN."""
         n_children, n_weights = np.diff(self.first_child), np.diff(self.first_weight)
+        n_nodes, n_inner = len(n_children), len(n_children) - self.n_trees
 
         def require(name: str, sound: Any) -> None:
             if not sound:
-                raise ValueError(
-                    f"The stored tree is damaged: its {name} is not valid."
-                )
+                raise ValueError(f"its {name} is not valid")
 
-        for name, sizes, first, parts in (
-            ("first_child", n_children, self.first_child, "target intercept"),
-            (
-                "first_weight",
-                n_weights,
-                self.first_weight,
-                "weight weight_feature weight_child",
-            ),
+        for name, parts in (
+            ("first_child", ["target", "intercept"]),
+            ("first_weight", ["weight", "weight_feature", "weight_child"]),
         ):
+            sizes = np.diff(first := getattr(self, name))
             require(name, len(sizes) == n_nodes > 0 and first[0] == 0 <= sizes.min())
-            for part in parts.split():
+            for part in parts:
                 require(part, len(getattr(self, part)) == first[-1])
+        for name in "weight", "intercept":
+            require(name, not np.isnan(getattr(self, name)).any())
         require("n_trees", 1 <= self.n_trees <= n_nodes)
         require("most_children", self.most_children == n_children.max())
         # Each level's children are the next level, and the last level's are labels.
@@ -97,15 +90,11 @@ class Forest(NamedTuple):
         for _ in range(min(self.depth - 1, n_nodes)):
             require("depth", start < stop <= n_nodes)
             start, stop = stop, self.n_trees + self.first_child[stop]
-        require(
-            "depth",
-            self.depth >= 1 and stop == n_nodes and self.first_child[start] == n_inner,
-        )
+        require("depth", self.depth >= 1 and stop == n_nodes)
+        require("depth", self.first_child[start] == n_inner)
         nodes, labels = self.target[:n_inner], self.target[n_inner:]
         require("target", np.array_equal(nodes, np.arange(self.n_trees, n_nodes)))
-        require(
-            "target", 0 <= labels.min(initial=0) <= labels.max(initial=0) < n_labels
-        )
+        require("target", ((labels >= 0) & (labels < n_labels)).all())
         require("weight_feature", self.weight_feature.min(initial=0) >= 0)
         filled = np.flatnonzero(n_weights)
         last = np.maximum.reduceat(self.weight_child, self.first_weight[filled])
