@@ -12,7 +12,7 @@ from ._scoring.top_k import predict_top_k
 from ._tree.classifier import LabelTreeClassifier
 from ._utils import public as _public
 
-__version__ = "0.3.0"
+__version__ = "0.3.1"
 
 __all__ = [
     "LabelPowersetClassifier",
