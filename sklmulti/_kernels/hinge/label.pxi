@@ -11,8 +11,11 @@ cdef double COMPLETE_SET_SHARE = 0.005
 cdef double PARTIAL_SET_SHARE = 0.3, PARTIAL_SET_SHARE_WITH_L2 = 0.03
 # It is never solved beyond a share of `tol`. A smoothing leaves a gap of its own.
 cdef double TOL_SHARE = 0.8, SMOOTHED_TOL_SHARE = 0.3
-# It gains MIN_GROWTH features, and SUPPORT_GROWTH times the support.
+# It gains MIN_GROWTH features and SUPPORT_GROWTH times the support, or if that is more,
+# one in VIOLATORS_PER_FEATURE of the violators beyond MANY_VIOLATORS. On wide text, the
+# latter also leaves fewer weights.
 cdef double MIN_GROWTH = 5, SUPPORT_GROWTH = 0.6
+cdef double MANY_VIOLATORS = 2000, VIOLATORS_PER_FEATURE = 6
 # With an L2 penalty, violators may stay out that cause this share of the allowed gap.
 cdef double DROPPED_SHARE = 0.7
 # An L1 penalty far below the gradient of one row is reached from there in stages. Each
@@ -216,6 +219,7 @@ cdef class LabelSolver:
         # Small sets touch few rows; a label with more to explain gets a larger one.
         room = MIN_GROWTH + SUPPORT_GROWTH * (n_candidates - n_others)
         room += sqrt(self.terms.sum_abs_grad / (2 * self.unit_weight))
+        room = max(room, (n_others - MANY_VIOLATORS) / VIOLATORS_PER_FEATURE)
         if n_others > room:
             s = n_others - <int> (room + 1e-6)
             nth_element(self.scratch, self.scratch + s, self.scratch + n_others)

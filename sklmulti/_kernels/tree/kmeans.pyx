@@ -73,6 +73,7 @@ cdef class Halver:
     cdef void find_rows_and_columns(self, int[::1] labels) noexcept nogil:
         cdef Py_ssize_t q, p
         cdef int label, row, index, n_rows = 0, n_columns = 0
+        cdef double entries = 0
         for q in range(labels.shape[0]):
             label = labels[q]
             for p in range(self.members.indptr[label], self.members.indptr[label + 1]):
@@ -81,8 +82,16 @@ cdef class Halver:
                 self.row_seen[index] = 1
         self.n_rows = n_rows
         for q in range(n_rows):
-            row = self.row_at(q)
+            row = self.rows[q]
             self.row_seen[row] = 0
+            entries += self.X.indptr[row + 1] - self.X.indptr[row]
+        if entries > 2.0 * self.centre.shape[0]:  # not worth looking for empty columns
+            self.n_columns = self.centre.shape[0]
+            for index in range(self.n_columns):
+                self.columns[index] = index
+            return
+        for q in range(n_rows):
+            row = self.row_at(q)
             for p in range(self.X.indptr[row], self.X.indptr[row + 1]):
                 index = self.columns[n_columns] = self.X.indices[p]
                 n_columns += 1 - self.column_seen[index]

@@ -25,6 +25,9 @@ from .solver import HingeObjectives, HingeSettings
 # A label switches to this solver when its working set would cost over MIN_SHARE of a
 # full pass. A pass costs nnz + ROW_COST * n_rows + FEATURE_COST * n_features.
 MIN_SHARE, ROW_COST, FEATURE_COST = 0.25, 6, 10
+# Only the commonest features stay in the cache. An entry of another adds MISS_COST.
+# That keeps wide text with working sets, which leave it fewer weights.
+CACHED_FEATURES, MISS_COST = 2**14, 12
 # With fewer labels, or fewer entries in X, working sets are always faster.
 MIN_LABELS, MIN_ENTRIES = 6, 50_000
 # The gap here is an estimate, so it aims at a share of `tol`, as far as float32 allows.
@@ -58,6 +61,7 @@ def max_working_entries(
     ):
         return np.inf
     entries += ROW_COST * design.weight.sum()
+    entries += MISS_COST * design.occupied[CACHED_FEATURES:].sum()
     return MIN_SHARE * (entries + FEATURE_COST * design.unit * len(design.offset))
 
 
