@@ -15,7 +15,7 @@ from scipy import sparse, special
 from .._kernels.binning import N_BINS, bins_of, count_batch, log_odds_at
 from .._scoring.links import ALWAYS, NEVER
 from .._scoring.scores import Scores
-from .._utils.compressed import compressed, only, with_values
+from .._utils.compressed import compressed, with_values
 from .._utils.rows import entry_rows, values_at
 from .._utils.types import Floats, Indices
 from ..metrics._counts import Counts, ratio
@@ -81,10 +81,9 @@ class BinnedCounts:
         """Return these counts times `fade`, plus any new ones."""
         total = replace(self, **{name: fade * getattr(self, name) for name in _SUMMED})
         total = total if new is None else total.plus(new)
-        listed, right = (only(A, A.data > FADED) for A in (total.listed, total.right))
-        return replace(
-            total, listed=_from_floor(listed, total.floor), right=right.tocsr()
-        )
+        listed = _from_floor(total.listed, total.floor, FADED)
+        right = _from_floor(total.right, 0 * total.floor, FADED)
+        return replace(total, listed=listed, right=right)
 
     def without(self, label: int) -> "BinnedCounts":
         """Return the counts of the other labels, in the same places."""
@@ -263,10 +262,12 @@ def _depth(true: Floats) -> Floats:
     return DEPTH_PER_POSITIVE * true + shared + 0.01
 
 
-def _from_floor(table: Any, floor: Indices) -> sparse.csr_array:
-    return only(
-        table, (table.indices >= floor[entry_rows(table)]) & (table.data != 0)
-    ).tocsr()
+def _from_floor(table: Any, floor: Indices, least: float = 0.0) -> sparse.csr_array:
+    """Keep each label's counts from its floor up, if they are over `least`."""
+    table, lowest = table.copy(), floor.astype(np.int16).repeat(np.diff(table.indptr))
+    table.data *= (table.indices >= lowest) & (table.data > least)
+    table.eliminate_zeros()
+    return table
 
 
 def _row_gains(
