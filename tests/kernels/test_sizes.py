@@ -3,13 +3,13 @@
 import numpy as np
 import pytest
 from scipy import sparse
+
 from sklmulti._kernels.hinge.coordinate import CoordinateAscent
 from sklmulti._kernels.newton.products import add_product
 from sklmulti._kernels.pairs import net_gain, solve_coupling
 from sklmulti._kernels.ranking import top_of_dense, top_of_listed
 from sklmulti._kernels.stratify import deal_groups
 from sklmulti._kernels.tree.kmeans import Halver
-
 from sklmulti._solvers.hinge.design import make_design
 from sklmulti._solvers.hinge.solver import HingeObjectives, HingeSettings, solve
 from sklmulti._utils.compressed import compressed

@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
+
 from sklmulti._kernels.listing import products_at
 from sklmulti._kernels.reranking.similarity import shared_sums
-
 from sklmulti._reranking import groups, search
 from sklmulti._reranking.vectors import dots, keep_largest, unit_rows
 from sklmulti._reranking.views import Span, View
