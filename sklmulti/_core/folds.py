@@ -1,6 +1,6 @@
 """Fit on the training rows of folds, so that a model can be judged on the others."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from numbers import Integral
@@ -80,20 +80,22 @@ class Folds:
 
     def first_splits(self, enough: float) -> list[Split]:
         """Return splits until they hold out `enough` distinct rows, and positives."""
-        for n_splits in range(1, len(self.splits)):
-            tests = [test for _, test in self.splits[:n_splits]]
-            if self._evidence(*tests) >= enough:
+        totals = self._evidence(test for _, test in self.splits)
+        for n_splits, total in enumerate(totals, start=1):
+            if total >= enough:
                 return self.splits[:n_splits]
         return self.splits
 
-    def _evidence(self, *tests: Indices) -> float:
-        """Count the distinct rows of some test sets, or their positives if fewer.
+    def _evidence(self, tests: Iterable[Indices]) -> Iterator[float]:
+        """After each test set, yield the distinct rows so far, or positives if fewer.
 
         The positives of the commonest label do not count, so a rare class gets its due.
         """
-        rows = np.concatenate([np.unique(self.distinct.number[test]) for test in tests])
-        counts = self.distinct.Y[rows].sum(axis=0, dtype=float)
-        return min(len(rows), counts.sum() - counts.max() * (len(counts) > 1))
+        n_rows, counts = 0, np.zeros(self.data.Y.shape[1])
+        for test in tests:
+            Y = self.distinct.Y[np.unique(self.distinct.number[test])]
+            n_rows, counts = n_rows + Y.shape[0], counts + Y.sum(axis=0, dtype=float)
+            yield min(n_rows, counts.sum() - counts.max() * (len(counts) > 1))
 
     def thinned(self, rows: Indices, step: int) -> Indices:
         """Keep one in `step` of the distinct rows, with all their copies."""
@@ -129,7 +131,8 @@ class Folds:
             models = (work(self.data, train) for train in trains)
         for _, test in splits:
             if isinstance(self.cv, Integral) and len(test) > 2 * most:
-                test = self.thinned(test, max(int(self._evidence(test) // most), 1))
+                (evidence,) = self._evidence([test])
+                test = self.thinned(test, max(int(evidence // most), 1))
             yield next(models), self.data.take(test)
         next(models, None)  # which lets the workers go
 
