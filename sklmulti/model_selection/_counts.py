@@ -239,7 +239,7 @@ class Counter:
         labels = entry_rows(table)
         deep = _from_entry_up(table) >= depth[labels]
         floor = self._total.floor.copy()  # other threads may be reading it
-        np.maximum.at(floor, labels[deep], table.indices[deep])
+        np.maximum.at(floor, labels[deep], table.indices[deep].astype(floor.dtype))
         self._total = replace(
             self._total, listed=_from_floor(table, floor), floor=floor
         )
@@ -262,7 +262,9 @@ def _depth(true: Floats) -> Floats:
     return DEPTH_PER_POSITIVE * true + shared + 0.01
 
 
-def _from_floor(table: Any, floor: Indices, least: float = 0.0) -> sparse.csr_array:
+def _from_floor(
+    table: sparse.csr_array, floor: Indices, least: float = 0.0
+) -> sparse.csr_array:
     """Keep each label's counts from its floor up, if they are over `least`."""
     table, lowest = table.copy(), floor.astype(np.int16).repeat(np.diff(table.indptr))
     table.data *= (table.indices >= lowest) & (table.data > least)
