@@ -19,11 +19,12 @@ from sklearn.utils import Tags, get_tags
 
 from .._core.base import COMMON_RULES, BaseClassifier
 from .._core.data import TrainingData
-from .._core.folds import FitContext
+from .._core.folds import FitContext, Folds
 from .._core.thresholds import Defaults
 from .._core.warning_log import Log
 from .._linear.penalties import AutoPenalties
 from .._linear.problem import BASE
+from .._linear.search import Search, auto_context
 from .._linear.units import equalised
 from .._scoring.links import MarginLink
 from .._utils.params import NONE, Rule
@@ -87,6 +88,22 @@ class Reduction(BaseClassifier):
     @property
     def _defaults(self) -> Defaults:
         return Defaults(threshold=None, calibrate=is_default(self._base))
+
+    def _fit(self, data: TrainingData, folds: Folds, context: FitContext) -> Log:
+        return self._search_and_fit(None, data, folds, context)
+
+    def _search_and_fit(
+        self,
+        search: Search | None,
+        data: TrainingData,
+        folds: Folds,
+        context: FitContext,
+    ) -> Log:
+        """Do `_fit`, after any search for the strength of the default penalty."""
+        if is_default(base := self._base):
+            folds = replace(folds, at_once_in=folds.at_once_in or "threads")
+            context = auto_context(data, folds, context, base.fit_intercept, search)
+        return super()._fit(data, folds, context)
 
     def set_params(self, **params: Any) -> Self:
         """Set parameters, also those of the base estimator, as in `estimator__C`.

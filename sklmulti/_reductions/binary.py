@@ -11,7 +11,7 @@ from sklearn.utils.metaestimators import available_if
 
 from .._core.batches import read_batch_target
 from .._core.data import TrainingData
-from .._core.folds import FitContext, Folds
+from .._core.folds import FitContext
 from .._core.labels import LabelFacts
 from .._core.tuning import Validation
 from .._core.warning_log import Log, give_warnings
@@ -20,7 +20,6 @@ from .._linear.dispatch import choose_solver, solve
 from .._linear.hinge import RobustHingeClassifier
 from .._linear.model import LinearModel
 from .._linear.problem import BASE, Problem
-from .._linear.search import auto_context
 from .._linear.units import in_users_units
 from .._linear.weights import in_smaller_form
 from .._scoring.links import LOWEST, SIGMOID, MarginLink, apply_link
@@ -104,12 +103,6 @@ class BinaryReduction(Reduction):
             give_warnings(log)
             self._set_validation(Validation())
         return self
-
-    def _fit(self, data: TrainingData, folds: Folds, context: FitContext) -> Log:
-        if is_default(base := self._base):
-            folds = replace(folds, at_once_in="threads")
-            context = auto_context(data, folds, context, base.fit_intercept)
-        return super()._fit(data, folds, context)
 
     def _fit_binary(
         self,

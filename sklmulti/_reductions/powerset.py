@@ -15,7 +15,6 @@ from .._core.docstrings import with_shared_text
 from .._core.folds import FitContext, Folds
 from .._core.warning_log import Log
 from .._linear.problem import BASE
-from .._linear.search import auto_context
 from .._linear.softmax import SoftmaxClassifier, softmax_search
 from .._scoring.adapter import scores_pairs
 from .._scoring.links import apply_link, hinge_link
@@ -124,12 +123,10 @@ class LabelPowersetClassifier(Reduction):
             )
         if self._softmax(data) is None:  # one model has no parallel work of its own
             folds = replace(folds, at_once_in="processes")
-        if is_default(base := self._base):
-            folds = replace(folds, at_once_in=folds.at_once_in or "threads")
-            centred = base.fit_intercept
-            search = softmax_search(centred, self._labels) if self._tunes else None
-            context = auto_context(data, folds, context, centred, search)
-        return super()._fit(data, folds, context)
+        search = None
+        if is_default(base := self._base) and self._tunes:
+            search = softmax_search(base.fit_intercept, self._labels)
+        return self._search_and_fit(search, data, folds, context)
 
     def _fit_model(self, data: TrainingData, context: FitContext) -> Log:
         self.label_sets_, classes = _distinct_rows(data.Y)
