@@ -159,7 +159,7 @@ def _solve_each_pair(problem: Any, block: Indices) -> Solution:
         target = Target(Y, pair[1:], "sparse_array")
         own = TrainingData(data.X[rows], target, data.weight[rows])
         alone = replace(problem, data=own, class_weight=problem.class_weight[[i]])
-        parts.append(_solve_by_proximal(alone, Workers(), None))
+        parts.append(solve(replace(alone, pairs=None), PROXIMAL, Workers()))
     return Solution.join(parts, np.arange(len(parts)))
 
 
